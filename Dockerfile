@@ -1,0 +1,25 @@
+# Any image with Python 3.11+, pip and venv will do as the base.
+ARG BASE=python:3.13-slim
+
+FROM ${BASE} AS build
+RUN python3 -m venv /tools && /tools/bin/pip install --no-cache-dir uv==0.13.15
+ENV UV_PROJECT_ENVIRONMENT=/opt/meanmap UV_NO_CACHE=1 UV_PYTHON_DOWNLOADS=never
+WORKDIR /source
+COPY pyproject.toml uv.lock ./
+RUN /tools/bin/uv sync --locked --no-dev --no-install-project
+COPY . .
+RUN /tools/bin/uv sync --locked --no-dev --no-editable
+
+FROM ${BASE}
+RUN useradd --uid 10001 --no-create-home meanmap && install -d -o meanmap /data
+COPY --from=build /opt/meanmap /opt/meanmap
+ENV PATH=/opt/meanmap/bin:$PATH MEANMAP_DATABASE_URL=sqlite:////data/meanmap.db
+USER 10001
+WORKDIR /data
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["python", "-c", \
+    "from urllib.request import urlopen; urlopen('http://127.0.0.1:8000/health/ready', timeout=4)"]
+ENTRYPOINT ["meanmap"]
+# Without --no-auth this refuses to start, so that nobody opens the service to a network unawares.
+CMD ["serve", "--host", "0.0.0.0"]

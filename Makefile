@@ -1,0 +1,27 @@
+# Needs only Python 3.11+ and make: uv installs the rest into this folder, from uv.lock.
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: run test check
+
+run: $(INSTALLED)
+	$(BIN)/meanmap serve --demo $(ARGS)
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses 2 $(ARGS)
+
+check: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(INSTALLED): pyproject.toml uv.lock | $(UV)
+	$(UV) sync --locked --python $(PYTHON)
+	touch $@
+
+$(UV):
+	$(PYTHON) -m venv --clear .tools
+	.tools/bin/pip install --quiet uv==0.13.15

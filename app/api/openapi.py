@@ -1,0 +1,57 @@
+"""Puts request bodies in the OpenAPI document.
+
+Routes read their own bodies, since these may be CSV, packed or huge, so FastAPI cannot see them.
+"""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from meanmap.app.api import requests
+from meanmap.app.api.problems import Problem
+from meanmap.app.inputs.body import JSON
+
+REFERENCE = "#/components/schemas/{model}"
+
+_ROWS = [{"links": 7, "sender": "unknown"}, {"links": 0, "sender": "colleague"}]
+_CSV = "links,sender\n7,unknown\n0,colleague\n"
+_EXAMPLES: dict[type[BaseModel], dict[str, Any]] = {
+    requests.BagBody: {"proportions": {"spam": 0.1, "ham": 0.9}, "rows": _ROWS},
+    requests.BagsBody: {
+        "bags": [
+            {"name": "trap", "proportions": {"spam": 1}, "rows": _ROWS[:1]},
+            {"name": "inbox", "proportions": {"spam": "50%"}, "rest": "ham", "rows": _ROWS},
+        ]
+    },
+    requests.RowsBody: {"rows": _ROWS},
+    requests.PredictBody: {"rows": _ROWS},
+    requests.ProportionsBody: {"proportions": {"spam": 0.15, "ham": 0.85}},
+    requests.FitBody: {"target": "inbox"},
+    requests.ActiveBody: {"version": 1},
+}
+
+
+def body(envelope: type[BaseModel], *, csv: bool = False, required: bool = True) -> dict[str, Any]:
+    """A route's `openapi_extra`."""
+    schema = {"$ref": REFERENCE.format(model=envelope.__name__)}
+    content: dict[str, Any] = {JSON: {"schema": schema, "example": _EXAMPLES[envelope]}}
+    if csv:
+        content["text/csv"] = {"schema": {"type": "string"}, "example": _CSV}
+    return {"requestBody": {"required": required, "content": content}}
+
+
+def install(app: FastAPI) -> None:
+    generate = app.openapi
+
+    def with_bodies() -> dict[str, Any]:
+        document = generate()
+        models: list[type[BaseModel]] = [Problem, *_EXAMPLES]
+        _, schemas = models_json_schema(
+            [(model, "validation") for model in models], ref_template=REFERENCE
+        )
+        document["components"]["schemas"].update(schemas["$defs"])
+        return document
+
+    app.openapi = with_bodies  # type: ignore[method-assign]

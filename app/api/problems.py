@@ -1,0 +1,74 @@
+"""Every error as RFC 9457 problem details, and as an entry in the OpenAPI document."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from meanmap.app.errors import Invalid, Refusal, Unavailable
+from meanmap.app.store.database import OUTAGES, cause
+from meanmap.core.errors import InputError, in_words, quoted
+
+logger = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str = Field(examples=["Unprocessable Entity"])
+    status: int = Field(examples=[422])
+    code: str = Field(description="Stable across releases.", examples=["invalid_proportions"])
+    detail: str = Field(
+        description="Names the bag, row or column, and the mend.",
+        examples=["Bag 'inbox': The proportions add up to 0.1, not 1. Add the missing labels."],
+    )
+
+
+def documented(*refusals: type[Refusal]) -> dict[int | str, dict[str, Any]]:
+    """A route's `responses`. Any route may find its input invalid, or the database down."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    kinds: list[type[Refusal]] = [*refusals, Invalid, Unavailable]
+    return {
+        refusal.status: {"description": refusal.__doc__, "content": content}
+        for refusal in kinds
+    }
+
+
+def install(app: FastAPI) -> None:
+    known = (Refusal, InputError, RequestValidationError, HTTPException, ClientDisconnect, *OUTAGES)
+    for kind in (*known, Exception):
+        app.add_exception_handler(kind, _handle)
+
+
+async def _handle(request: Request, error: Exception) -> Response:
+    match error:
+        case Refusal():
+            return _reply(error.status, error.code, error.detail)
+        case InputError():
+            return _reply(Invalid.status, error.code, error.detail)
+        case RequestValidationError():
+            return _reply(Invalid.status, "invalid_request", in_words(error.errors()))
+        case HTTPException():
+            detail = f"There is no route {request.method} {quoted(request.url.path)}. See /docs."
+            return _reply(error.status_code, "no_such_route", detail, error.headers)
+        case ClientDisconnect():
+            return _reply(400, "incomplete_body", "The connection closed before the body ended.")
+        case _ if isinstance(error, OUTAGES):
+            logger.warning("The database cannot be reached: %s", cause(error))
+            detail = "The database cannot be reached. Try again shortly."
+            return _reply(Unavailable.status, "database_unavailable", detail, {"Retry-After": "2"})
+    return _reply(500, "internal_error", "The server failed. Its log has the cause.")
+
+
+def _reply(
+    status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)

@@ -1,0 +1,186 @@
+"""What clients send: names, queries and JSON envelopes. Anything unknown is refused."""
+
+from typing import Annotated, Any
+
+from fastapi import Header, Path, Query
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SkipValidation, StrictBool
+
+from meanmap.app.store.pages import Paging
+from meanmap.core.errors import InputError, quoted
+from meanmap.core.options import FitOptions, Method
+from meanmap.core.proportions import Proportions, Unit, check_name, read_proportions
+
+MODEL_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+LARGEST_VERSION = 2**31 - 1
+
+
+def _check_bag_name(name: str) -> str:
+    if {"", ".", ".."} & set(check_name(name, "bag's name").split("/")):
+        raise ValueError(
+            f"{quoted(name)} cannot be a bag's name: HTTP clients rewrite a path with an empty, "
+            "'.' or '..' part between slashes."
+        )
+    return name
+
+
+BagName = Annotated[str, AfterValidator(_check_bag_name)]
+Rows = Annotated[
+    SkipValidation[list[dict[str, Any]] | list[list[Any]]],
+    Field(description="Objects, with columns by name, or arrays, with columns by position."),
+]
+Stated = Annotated[
+    SkipValidation[dict[str, float | str] | None],
+    Field(description="A fraction or a percentage for each label. They add up to 1."),
+]
+
+ModelInPath = Annotated[str, Path(pattern=MODEL_NAME, examples=["spam"])]
+BagInPath = Annotated[BagName, Path(examples=["inbox"])]
+VersionInPath = Annotated[int, Path(ge=1, le=LARGEST_VERSION, examples=[1])]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(min_length=1, max_length=255, description="A repeat within a day gets the first reply."),
+]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+NoQuery = Annotated[Strict, Query()]
+
+
+class Statement(Strict):
+    """What may stand beside proportions or a prior."""
+
+    unit: Unit | None = None
+    """If the values are not fractions."""
+
+    rest: str | None = None
+    """The label that takes what is left."""
+
+    def stated(self) -> object:
+        """The values by label, as they were sent."""
+        raise NotImplementedError
+
+    def read(self) -> Proportions | None:
+        stated = self.stated()
+        if stated is None and self.unit is None and self.rest is None:
+            return None
+        if not isinstance(stated, dict):
+            detail = 'State the proportions by label, as in {"spam": 0.1, "ham": 0.9} or spam:0.1.'
+            raise InputError("invalid_proportions", detail)
+        return read_proportions(stated, self.unit, self.rest)
+
+
+def one_statement(query: Statement, body: Statement | None) -> Proportions | None:
+    in_query, in_body = query.read(), body.read() if body else None
+    if in_query and in_body:
+        detail = "There are proportions in the query and in the body. Keep one of them."
+        raise InputError("invalid_proportions", detail)
+    return in_query or in_body
+
+
+def _pairs(texts: list[str]) -> dict[str, str] | None:
+    values: dict[str, str] = {}
+    for text in texts:
+        label, colon, value = text.rpartition(":")
+        if not colon or label in values:
+            detail = f"Cannot use {quoted(text)}. Give each label once, as in spam:0.1."
+            raise InputError("invalid_proportions", detail)
+        values[label] = value
+    return values or None
+
+
+class ProportionsQuery(Statement):
+    proportion: list[str] = Field([], examples=[["spam:0.1", "ham:0.9"]])
+    """`label:value`, once for each label. For bodies that are not JSON."""
+
+    def stated(self) -> object:
+        return _pairs(self.proportion)
+
+
+class ProportionsBody(Statement):
+    proportions: Stated = None
+
+    def stated(self) -> object:
+        return self.proportions
+
+
+class RowsBody(Strict):
+    rows: Rows
+
+
+class BagBody(ProportionsBody):
+    rows: Rows
+
+
+class NamedBagBody(BagBody):
+    name: BagName
+
+
+class BagsBody(Strict):
+    bags: list[NamedBagBody] = Field(min_length=1)
+
+
+class FitBody(FitOptions):
+    activate: StrictBool = True
+    """Whether the version becomes active when ready, unless a later choice was made meanwhile."""
+
+
+class ActiveBody(Strict):
+    version: int = Field(ge=1, le=LARGEST_VERSION, strict=True)
+
+
+class PageQuery(Strict):
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
+    """The `next_cursor` of the page before."""
+
+    @property
+    def paging(self) -> Paging:
+        return Paging(self.limit, int(self.cursor or 0))
+
+
+class VersionsQuery(PageQuery):
+    bag: BagName | None = None
+    """Only the versions that were fitted on this bag."""
+
+
+class WaitQuery(Strict):
+    wait: float = Field(0, ge=0, le=86_400)
+    """Seconds to wait for the fit to end."""
+
+
+class ServingQuery(Strict):
+    model: str = Field(pattern=MODEL_NAME, examples=["spam"])
+    version: int | None = Field(None, ge=1, le=LARGEST_VERSION)
+    """By default, the active one."""
+
+
+class PredictQuery(Statement, ServingQuery):
+    prior: list[str] = Field([], examples=[["spam:0.3", "ham:0.7"]])
+    """`label:value`, once for each label. Replaces the version's prior."""
+
+    adapt: bool = False
+    """Estimate the prior from these rows, so that each answer depends on the others."""
+
+    id_column: str | None = None
+    """A column to echo as each prediction's `id`."""
+
+    def stated(self) -> object:
+        return _pairs(self.prior)
+
+
+class PredictBody(Statement):
+    rows: Rows
+    prior: Stated = None
+
+    def stated(self) -> object:
+        return self.prior
+
+
+class EstimateQuery(ServingQuery):
+    method: Method = "auto"
+    """`mean_map` is the paper's equation (15)."""
+
+    confidence: float = Field(0.95, gt=0, lt=1)

@@ -1,0 +1,134 @@
+"""Fits, the versions that they make, and which of those is active."""
+
+import asyncio
+import time
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from meanmap.app.api import openapi, replies
+from meanmap.app.api.dependencies import Options, Service
+from meanmap.app.api.problems import documented
+from meanmap.app.api.requests import (
+    ActiveBody,
+    FitBody,
+    IdempotencyKey,
+    ModelInPath,
+    NoQuery,
+    VersionInPath,
+    VersionsQuery,
+    WaitQuery,
+)
+from meanmap.app.errors import Conflict, NotFound, TooLarge, Unsupported
+from meanmap.app.inputs import envelopes
+from meanmap.app.store import models, receipts, versions
+from meanmap.app.store.tables import UNFINISHED
+
+router = APIRouter(prefix="/models/{model}", tags=["versions"], responses=documented(NotFound))
+
+POLL_SECONDS = 0.2
+
+
+@router.post(
+    "/fit",
+    status_code=202,
+    responses=documented(TooLarge, Unsupported),
+    openapi_extra=openapi.body(FitBody, required=False),
+)
+def fit(
+    model: ModelInPath,
+    _: NoQuery,
+    body: Options,
+    service: Service,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> replies.Version:
+    """Queues a fit of the bags as they are now. Bags that cannot be fitted are refused here."""
+    options = envelopes.read(body, FitBody)
+    fingerprint = f"fit {options.model_dump_json()}"
+    with service.database.writing() as session:
+        owner = models.lock(session, model)
+
+        def request() -> replies.Version:
+            version = versions.request(session, service.queue, owner, options, options.activate)
+            return replies.Version.of(session, owner, version)
+
+        reply = receipts.once(
+            session, owner, idempotency_key, fingerprint, replies.Version, request
+        )
+    response.headers["Location"] = f"/models/{model}/versions/{reply.version}"
+    return reply
+
+
+@router.get("/versions")
+def list_versions(
+    model: ModelInPath, query: Annotated[VersionsQuery, Query()], service: Service
+) -> replies.Page[replies.Version]:
+    """Oldest first."""
+    with service.database.reading() as session:
+        owner = models.get(session, model)
+        page = versions.page(session, owner, query.paging, query.bag)
+        items = [replies.Version.of(session, owner, version) for version in page.rows]
+        return replies.Page(items=items, next_cursor=page.next_cursor)
+
+
+@router.get("/versions/{version}")
+async def get_version(
+    model: ModelInPath,
+    version: VersionInPath,
+    query: Annotated[WaitQuery, Query()],
+    service: Service,
+    request: Request,
+) -> replies.Version:
+    """With `wait`, answers when the fit ends or the time is up, whichever is first."""
+
+    def look() -> replies.Version:
+        with service.database.reading() as session:
+            owner = models.get(session, model)
+            return replies.Version.of(session, owner, versions.get(session, owner, version))
+
+    deadline = time.monotonic() + query.wait
+    while (reply := await run_in_threadpool(look)).status in UNFINISHED:
+        if (left := deadline - time.monotonic()) <= 0 or await request.is_disconnected():
+            return reply
+        await asyncio.sleep(min(POLL_SECONDS, left))
+    # Whoever has seen a version become active expects their next prediction to come from it.
+    await run_in_threadpool(service.shelf.refresh, model)
+    return reply
+
+
+@router.post("/versions/{version}/cancel", responses=documented(Conflict))
+def cancel_version(
+    model: ModelInPath, version: VersionInPath, _: NoQuery, service: Service
+) -> replies.Version:
+    with service.database.writing() as session:
+        owner = models.lock(session, model)
+        return replies.Version.of(session, owner, versions.cancel(session, owner, version))
+
+
+@router.delete("/versions/{version}", status_code=204, responses=documented(Conflict))
+def delete_version(
+    model: ModelInPath, version: VersionInPath, _: NoQuery, service: Service
+) -> None:
+    """Stops its fit, if that is under way. The active version cannot be deleted."""
+    with service.database.writing() as session:
+        versions.delete(session, models.lock(session, model), version)
+    service.shelf.refresh(model)
+
+
+@router.put(
+    "/active",
+    responses=documented(Conflict, TooLarge, Unsupported),
+    openapi_extra=openapi.body(ActiveBody),
+)
+def activate_version(
+    model: ModelInPath, _: NoQuery, body: Options, service: Service
+) -> replies.Version:
+    """Promotes a version, or rolls back to one. Every process follows within 2 seconds."""
+    number = envelopes.read(body, ActiveBody).version
+    with service.database.writing() as session:
+        owner = models.lock(session, model)
+        reply = replies.Version.of(session, owner, versions.activate(session, owner, number))
+    service.shelf.refresh(model)
+    return reply

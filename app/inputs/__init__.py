@@ -1,0 +1,1 @@
+"""From bytes to rows, with a module for each format."""

@@ -1,0 +1,107 @@
+"""CSV and its kin. Every cell stays text.
+
+The standard library reads them, because polars pads a row that is too short without a word.
+"""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import IO
+
+from meanmap.core.errors import InputError, quoted
+from meanmap.core.features.table import Table, check_distinct
+
+SEPARATORS = ",;\t|"
+PREVIEW_LINES = 50
+CELLS_PER_TABLE = 500_000
+
+csv.field_size_limit(2**31 - 1)
+
+Record = tuple[int, list[str]]  # a line number, and the cells that end on that line
+
+
+def read(file: IO[bytes], charset: str | None) -> Iterator[Table]:
+    charset = "utf-8-sig" if charset in (None, "utf-8", "utf8") else charset
+    try:
+        text = io.TextIOWrapper(file, charset, newline="")
+    except (LookupError, ValueError):
+        raise _invalid(f"The charset {quoted(charset)} is unknown. Try utf-8.") from None
+    try:
+        yield from _tables(text)
+    except UnicodeError:
+        raise _invalid(
+            "The file is not text in the expected encoding. Save it as UTF-8, or name its encoding "
+            "as in `Content-Type: text/csv; charset=windows-1252`. If it is packed, send "
+            "`Content-Encoding: gzip`."
+        ) from None
+    finally:
+        if not text.closed:
+            text.detach()  # the file is its owner's to close
+
+
+def _tables(lines: Iterator[str]) -> Iterator[Table]:
+    preview = list(islice(lines, PREVIEW_LINES))
+    if any("\0" in line for line in preview):
+        raise UnicodeError
+    separator = _separator(preview)
+    records = _records(chain(preview, lines), separator)
+    header_line, header = next(records, (0, []))
+    names = [name.strip() for name in header]
+    check_distinct([name for name in names if name])
+
+    row_count = 0
+    while part := list(islice(records, CELLS_PER_TABLE // max(len(names), 1) + 1)):
+        for row, (line, cells) in enumerate(part, row_count + 1):
+            if len(cells) != len(names):
+                raise InputError(
+                    "ragged_rows",
+                    f"Row {row} (line {line}) has {len(cells)} cells, but the header (line "
+                    f"{header_line}) has {len(names)}. Leave a cell empty for a missing value, "
+                    f"quote text that holds {quoted(separator)}, and remove titles and notes.",
+                )
+        row_count += len(part)
+        yield _table(names, [cells for _, cells in part], header_line)
+    if not row_count:
+        raise InputError("no_rows", "There are no rows. Send a header line and at least one.")
+
+
+def _separator(preview: list[str]) -> str:
+    """The one that cuts the most lines into the same number of cells, and then into the most."""
+
+    def regularity(separator: str) -> tuple[int, int]:
+        widths: Counter[int] = Counter()
+        with suppress(InputError):  # the preview may end inside quotes
+            widths.update(len(cells) for _, cells in _records(preview, separator))
+        return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
+
+    return max(SEPARATORS, key=regularity)
+
+
+def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        detail = f"Line {reader.line_num} is not valid CSV: {error}. Check its quotation marks."
+        raise _invalid(detail) from None
+
+
+def _table(names: list[str], rows: list[list[str]], header_line: int) -> Table:
+    columns = list(zip(names, zip(*rows, strict=True), strict=True))
+    # A first column without a name is a data frame's index; an empty one is a spreadsheet's margin.
+    for position, (name, cells) in enumerate(columns[1:], 2):
+        if not name and any(map(str.strip, cells)):
+            raise _invalid(
+                f"Column {position} has no name in the header (line {header_line}). "
+                "Name it or, if that line is a title, remove the line."
+            )
+    return Table({name: cells for name, cells in columns if name}, len(rows))
+
+
+def _invalid(detail: str) -> InputError:
+    return InputError("invalid_csv", detail)

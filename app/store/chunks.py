@@ -1,0 +1,76 @@
+"""Rows as Parquet, kept as they were sent: text stays text, and types are worked out at the fit."""
+
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from meanmap.core.features.cells import Column, as_list
+from meanmap.core.features.columns import Survey, merged, survey
+from meanmap.core.features.table import Table, as_table
+
+FORMAT = 1
+CELLS_PER_CHUNK = 500_000
+
+
+@dataclass(frozen=True)
+class Upload:
+    """Rows that are checked and packed, so that the transaction which stores them is short."""
+
+    chunks: list[bytes]
+    survey: Survey
+    row_count: int
+
+    @classmethod
+    def of(cls, tables: Iterable[Table]) -> Self:
+        chunks: list[bytes] = []
+        tallies: Survey = {}
+        row_count = 0
+        for table in tables:
+            step = max(CELLS_PER_CHUNK // len(table.columns), 1)
+            for start in range(0, len(table), step):
+                part = table.slice(start, start + step)
+                tallies = merged(tallies, survey(part, first_row=row_count + 1))
+                chunks.append(pack(part))
+                row_count += len(part)
+        return cls(chunks, tallies, row_count)
+
+
+def pack(table: Table) -> bytes:
+    buffer = io.BytesIO()
+    pl.DataFrame({name: _series(cells) for name, cells in table.columns.items()}).write_parquet(
+        buffer, statistics=False
+    )
+    return buffer.getvalue()
+
+
+def unpack(chunk: bytes) -> Table:
+    return as_table(pl.read_parquet(chunk))
+
+
+def joined(tables: Sequence[Table], columns: Sequence[str]) -> Table:
+    """One table of these `columns` from unpacked chunks, however each of them spelled and typed."""
+    tables = [table.respelled(columns) for table in tables]
+    return Table(
+        {name: _join([pl.Series(table.columns[name]) for table in tables]) for name in columns},
+        sum(map(len, tables)),
+    )
+
+
+def _series(column: Column) -> pl.Series:
+    cells = as_list(column)
+    types = set(map(type, cells)) - {type(None)}
+    if types <= {str}:
+        return pl.Series(cells, dtype=pl.String)
+    # A float holds whole numbers exactly only so far, and a long one may be a category's code.
+    if types <= {int, float} and not any(type(cell) is int and abs(cell) > 2**53 for cell in cells):
+        return pl.Series(cells, dtype=pl.Int64 if types == {int} else pl.Float64, strict=False)
+    return pl.Series([cell if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def _join(parts: Sequence[pl.Series]) -> pl.Series:
+    types = {part.dtype for part in parts}
+    common = pl.String if pl.String in types else pl.Float64 if pl.Float64 in types else pl.Int64
+    return pl.concat([part.rename("cells").cast(common) for part in parts])

@@ -1,0 +1,102 @@
+"""Connections and transactions, alike on Postgres and on SQLite."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from meanmap.app.errors import StartupError
+
+logger = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
+# The database is down, restarting or overloaded: worth another try.
+OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+
+URL_FORMS = "MEANMAP_DATABASE_URL must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        parsed = _parse(url)
+        self.dsn = parsed.render_as_string(hide_password=False)
+        self.is_sqlite = parsed.drivername == "sqlite"
+        self.engine = sa.create_engine(
+            parsed,
+            pool_pre_ping=True,
+            hide_parameters=True,  # they hold users' rows, and errors are logged
+            connect_args={"timeout": 60} if self.is_sqlite else {"connect_timeout": 5},
+        )
+        if self.is_sqlite:
+            sa.event.listen(self.engine, "connect", _configure_sqlite)
+            sa.event.listen(self.engine, "begin", _begin_sqlite)
+        snapshot: dict[str, Any] = (
+            {"read_only": True} if self.is_sqlite else {"isolation_level": "REPEATABLE READ"}
+        )
+        self._snapshots = self.engine.execution_options(**snapshot)
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        """Queries that all see the same moment, and block no writer."""
+        with Session(self._snapshots) as session:
+            yield session
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """One transaction, which commits when the block ends."""
+        with Session(self.engine, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def patiently(action: Callable[[], Result], give_up: Callable[[], bool] = lambda: False) -> Result:
+    """Try `action` again and again, until the database is back."""
+    while True:
+        try:
+            return action()
+        except OUTAGES as error:
+            if give_up():
+                raise
+            logger.warning("Waiting for the database: %s", cause(error))
+            time.sleep(1)
+
+
+def cause(error: Exception) -> str:
+    """The driver's own words, without the SQL."""
+    return str(getattr(error, "orig", None) or error).partition("\n")[0]
+
+
+def _parse(text: str) -> sa.URL:
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        raise StartupError(URL_FORMS) from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    # Several processes share the database, so it cannot be in memory.
+    if url.drivername != "sqlite" or not url.database or url.database == ":memory:":
+        raise StartupError(URL_FORMS)
+    path = Path(url.database).expanduser().absolute()
+    if not path.parent.is_dir():
+        raise StartupError(f"The database's folder, {path.parent}, does not exist.")
+    return url.set(database=str(path))
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None  # _begin_sqlite begins transactions, not the driver
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin_sqlite(connection: sa.Connection) -> None:
+    # A writer takes the lock at once: one that read first would fail rather than wait its turn.
+    read_only = connection.get_execution_options().get("read_only")
+    connection.exec_driver_sql("BEGIN" if read_only else "BEGIN IMMEDIATE")

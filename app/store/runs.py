@@ -1,0 +1,163 @@
+"""A fit's life in the database, from `queued` to its end.
+
+A job may be delivered twice, and a worker given up for dead may return. So each attempt is a run
+with an id of its own, and only the version's latest run can write to it.
+"""
+
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from meanmap.app.store import chunks
+from meanmap.app.store.tables import UNFINISHED, Bag, Chunk, Model, Status, Version, VersionBag, now
+from meanmap.core.errors import quoted
+from meanmap.core.features.table import Table
+from meanmap.core.proportions import Proportions
+
+MOST_LOST_RUNS = 3  # a fit that takes its worker's machine down must not take them all
+
+
+@dataclass(frozen=True)
+class Run:
+    version_id: uuid.UUID
+    id: uuid.UUID
+
+
+@dataclass(frozen=True)
+class Inputs:
+    options: dict[str, Any]
+    table: Table
+    bag_of_row: list[str]
+    proportions: dict[str, Proportions | None]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model_file: bytes
+    report: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Failure:
+    code: str
+    detail: str
+
+
+def unfinished(session: Session) -> list[uuid.UUID]:
+    query = sa.select(Version.id).where(Version.status.in_(UNFINISHED))
+    return list(session.scalars(query.order_by(Version.created_at)))
+
+
+def begin(session: Session, run: Run) -> bool:
+    """Make this the version's run. False if there is nothing left to do."""
+    if not (found := _locked(session, run.version_id, Version.status.in_(UNFINISHED))):
+        return False
+    model, version = found
+    version.lost_runs += version.status == "running" and version.run_id != run.id
+    if version.lost_runs >= MOST_LOST_RUNS:
+        detail = f"{MOST_LOST_RUNS} workers died during this fit. See their logs and their memory."
+        finish(session, model, version, "failed", Failure("worker_lost", detail))
+        return False
+    version.status, version.run_id, version.started_at = "running", run.id, now()
+    version.progress, version.stage = 0.0, "reading the bags"
+    return True
+
+
+def is_wanted(session: Session, run: Run) -> bool:
+    return session.scalar(sa.select(Version.id).where(_is(run))) is not None
+
+
+def inputs(session: Session, run: Run) -> Inputs | None:
+    """The bags as they were when the fit was requested."""
+    if (version := session.scalar(sa.select(Version).where(_is(run)))) is None:
+        return None
+    snapshot = sa.select(VersionBag.name, VersionBag.proportions).where(
+        VersionBag.version_id == version.id
+    )
+    stored = (
+        sa.select(Bag.name, Chunk.data)
+        .join(Chunk)
+        .where(Bag.model_id == version.model_id, _seen_at(version.revision))
+        .where(Bag.name.in_(snapshot.with_only_columns(VersionBag.name)))
+        .order_by(Chunk.id)
+    )
+    parts = [(bag, chunks.unpack(data)) for bag, data in session.execute(stored)]
+    return Inputs(
+        options={name: value for name, value in version.options.items() if name != "activate"},
+        table=chunks.joined([table for _, table in parts], list(version.columns)),
+        bag_of_row=[bag for bag, table in parts for _ in range(len(table))],
+        proportions=dict(session.execute(snapshot).all()),
+    )
+
+
+def note_progress(session: Session, run: Run, progress: float, stage: str) -> None:
+    session.execute(sa.update(Version).where(_is(run)).values(progress=progress, stage=stage))
+
+
+def end(session: Session, run: Run, outcome: Fitted | Failure) -> None:
+    if not (found := _locked(session, run.version_id, _is(run))):
+        return
+    model, version = found
+    if isinstance(outcome, Failure):
+        finish(session, model, version, "failed", outcome)
+        return
+    version.model_file, version.report, version.progress = outcome.model_file, outcome.report, 1
+    finish(session, model, version, "ready")
+    if version.options["activate"] and version.number > model.settled_version:
+        model.active_version = model.settled_version = version.number
+
+
+def give_back(session: Session, run: Run) -> None:
+    """For a worker that is asked to stop: the fit waits for another."""
+    queued = {"status": "queued", "stage": "queued", "progress": 0.0, "started_at": None}
+    session.execute(sa.update(Version).where(_is(run)).values(queued))
+
+
+def cancel_users_of(session: Session, model: Model, bag: str) -> None:
+    users = sa.select(Version).join(VersionBag).where(_under_way(model), VersionBag.name == bag)
+    for version in session.scalars(users).all():
+        reason = Failure("bag_deleted", f"Bag {quoted(bag)} was deleted before the fit ended.")
+        finish(session, model, version, "cancelled", reason)
+
+
+def finish(
+    session: Session, model: Model, version: Version, status: Status, why: Failure | None = None
+) -> None:
+    version.status, version.finished_at = status, now()
+    version.stage = "done" if status == "ready" else status
+    version.error = None if why is None else {"code": why.code, "detail": why.detail}
+    drop_unneeded_chunks(session, model)
+
+
+def drop_unneeded_chunks(session: Session, model: Model) -> None:
+    """Replaced rows stay only while a fit that was requested before still has to read them."""
+    needed = sa.exists().where(_under_way(model), _seen_at(Version.revision))
+    own = Chunk.bag_id.in_(sa.select(Bag.id).where(Bag.model_id == model.id))
+    session.execute(sa.delete(Chunk).where(own, Chunk.replaced.is_not(None), ~needed))
+
+
+def _locked(
+    session: Session, version_id: uuid.UUID, condition: sa.ColumnElement[bool]
+) -> tuple[Model, Version] | None:
+    """The version and its model, if the condition holds once the model is locked."""
+    owner = sa.select(Version.model_id).where(Version.id == version_id).scalar_subquery()
+    model = session.scalar(sa.select(Model).where(Model.id == owner).with_for_update())
+    version = session.scalar(sa.select(Version).where(Version.id == version_id, condition))
+    return (model, version) if model and version else None
+
+
+def _is(run: Run) -> sa.ColumnElement[bool]:
+    return sa.and_(
+        Version.id == run.version_id, Version.run_id == run.id, Version.status == "running"
+    )
+
+
+def _under_way(model: Model) -> sa.ColumnElement[bool]:
+    return sa.and_(Version.model_id == model.id, Version.status.in_(UNFINISHED))
+
+
+def _seen_at(revision: int | sa.SQLColumnExpression[int]) -> sa.ColumnElement[bool]:
+    return sa.and_(Chunk.added <= revision, Chunk.replaced.is_(None) | (Chunk.replaced > revision))

@@ -1,0 +1,136 @@
+"""The schema. A change here needs a revision in migrations/."""
+
+import uuid
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+Status = Literal["queued", "running", "ready", "failed", "cancelled"]
+UNFINISHED: tuple[Status, ...] = ("queued", "running")
+
+# SQLite numbers rows only for a key that is declared as INTEGER, which there has 64 bits.
+Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+Json = sa.JSON(none_as_null=True)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _child_of(parent: str, **options: Any) -> Mapped[Any]:
+    return mapped_column(sa.ForeignKey(parent, ondelete="CASCADE"), **options)
+
+
+class Base(DeclarativeBase):
+    metadata = sa.MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map = {  # noqa: RUF012
+        int: sa.BigInteger,
+        str: sa.Text,
+        Status: sa.Text,
+        datetime: sa.DateTime(timezone=True),
+    }
+
+
+class Model(Base):
+    """Its row is the lock under which writes to the model take turns."""
+
+    __tablename__ = "models"
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    columns: Mapped[list[str]] = mapped_column(Json, default=list)
+    revision: Mapped[int] = mapped_column(default=0)  # counts writes
+    last_version: Mapped[int] = mapped_column(default=0)
+    active_version: Mapped[int | None]
+    # Versions up to this one have lost their chance to become active by themselves.
+    settled_version: Mapped[int] = mapped_column(default=0)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Bag(Base):
+    __tablename__ = "bags"
+    __table_args__ = (sa.UniqueConstraint("model_id", "name"),)
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    model_id: Mapped[int] = _child_of("models.id")
+    name: Mapped[str]
+    proportions: Mapped[dict[str, float] | None] = mapped_column(Json)
+    row_count: Mapped[int]
+    survey: Mapped[dict[str, Any]] = mapped_column(Json)
+    updated_at: Mapped[datetime] = mapped_column(default=now, onupdate=now)
+
+
+class Chunk(Base):
+    """Some of a bag's rows. A fit requested at revision r reads those with added ≤ r < replaced."""
+
+    __tablename__ = "chunks"
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    bag_id: Mapped[int] = _child_of("bags.id", index=True)
+    added: Mapped[int]
+    replaced: Mapped[int | None]
+    format: Mapped[int]
+    data: Mapped[bytes]
+
+
+class Version(Base):
+    __tablename__ = "versions"
+    __table_args__ = (sa.UniqueConstraint("model_id", "number"),)
+
+    id: Mapped[uuid.UUID] = mapped_column(primary_key=True, default=uuid.uuid4)
+    model_id: Mapped[int] = _child_of("models.id")
+    number: Mapped[int]
+    revision: Mapped[int]
+    options: Mapped[dict[str, Any]] = mapped_column(Json)
+    labels: Mapped[list[str]] = mapped_column(Json)
+    columns: Mapped[dict[str, str]] = mapped_column(Json)
+    status: Mapped[Status] = mapped_column(default="queued", index=True)
+    # Names the one run that may write to this version, so that a worker given up for dead cannot.
+    run_id: Mapped[uuid.UUID | None]
+    lost_runs: Mapped[int] = mapped_column(default=0)
+    progress: Mapped[float] = mapped_column(sa.Double, default=0.0)
+    stage: Mapped[str] = mapped_column(default="queued")
+    error: Mapped[dict[str, str] | None] = mapped_column(Json)
+    report: Mapped[dict[str, Any] | None] = mapped_column(Json, deferred=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+    model_file: Mapped[bytes | None] = mapped_column(deferred=True)
+
+
+class VersionBag(Base):
+    """A bag as it was when the version was requested. It outlives the bag."""
+
+    __tablename__ = "version_bags"
+
+    version_id: Mapped[uuid.UUID] = _child_of("versions.id", primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    proportions: Mapped[dict[str, float] | None] = mapped_column(Json)
+
+
+class Receipt(Base):
+    """The reply to a request that carried an Idempotency-Key."""
+
+    __tablename__ = "receipts"
+
+    model_id: Mapped[int] = _child_of("models.id", primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    fingerprint: Mapped[str]
+    reply: Mapped[dict[str, Any]] = mapped_column(Json)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    seen_at: Mapped[datetime]  # by the database's clock, since the workers' may disagree

@@ -1,0 +1,87 @@
+"""Runs one fit in a child process, and keeps its version's row true to what happens there."""
+
+import logging
+import multiprocessing
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from threading import Event
+from typing import TypeVar
+
+from sqlalchemy.orm import Session
+
+from meanmap.app.store import runs
+from meanmap.app.store.database import OUTAGES, Database, patiently
+from meanmap.app.store.runs import Failure, Fitted, Run
+from meanmap.app.worker import job
+
+logger = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
+CHECK_SECONDS = 0.5  # how soon a cancelled fit stops
+
+# A fork of the worker would inherit its threads' locks, and a fresh interpreter takes seconds.
+_children = multiprocessing.get_context("forkserver")
+_children.set_forkserver_preload([job.__name__])
+
+
+@dataclass(frozen=True)
+class Supervisor:
+    database: Database
+    stopping: Event
+
+    def fit(self, version_id: uuid.UUID) -> None:
+        run = Run(version_id, uuid.uuid4())
+        if self.stopping.is_set() or not self._write(lambda session: runs.begin(session, run)):
+            return
+        logger.info("Fit %s began", version_id)
+        if (outcome := self._run_child(run)) is None:
+            self._write(lambda session: runs.give_back(session, run))
+            logger.info("Fit %s was stopped", version_id)
+        else:
+            self._write(lambda session: runs.end(session, run, outcome))
+            ending = f"failed: {outcome.code}" if isinstance(outcome, Failure) else "ended"
+            logger.info("Fit %s %s", version_id, ending)
+
+    def _run_child(self, run: Run) -> Fitted | Failure | None:
+        """None if the fit was cancelled, or this worker is stopping."""
+        receiver, sender = _children.Pipe(duplex=False)
+        child = _children.Process(target=job.main, args=(self.database.dsn, run, sender))
+        with receiver:
+            with sender:
+                child.start()
+            try:
+                return self._follow(run, receiver)
+            except (EOFError, OSError):
+                child.join(5)
+                return Failure(
+                    "fit_crashed",
+                    f"The fit's process died with exit code {child.exitcode}. "
+                    "If that is -9, the machine probably ran out of memory.",
+                )
+            finally:
+                child.kill()
+                child.join()
+
+    def _follow(self, run: Run, child: Connection) -> Fitted | Failure | None:
+        while not self.stopping.is_set():
+            message: job.Message | None = child.recv() if child.poll(CHECK_SECONDS) else None
+            if isinstance(message, Fitted | Failure):
+                return message
+            with suppress(*OUTAGES):  # the fit needs no database until it ends
+                if message is not None:
+                    with self.database.writing() as session:
+                        runs.note_progress(session, run, message.progress, message.stage)
+                with self.database.reading() as session:
+                    if not runs.is_wanted(session, run):
+                        break
+        return None
+
+    def _write(self, change: Callable[[Session], Result]) -> Result:
+        def attempt() -> Result:
+            with self.database.writing() as session:
+                return change(session)
+
+        return patiently(attempt, give_up=self.stopping.is_set)

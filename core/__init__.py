@@ -1,0 +1,1 @@
+"""The statistics: no HTTP, SQL or settings."""

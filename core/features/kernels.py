@@ -1,0 +1,64 @@
+"""Kernels, held as the similarity of a row to each of some landmark rows."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from meanmap.core.arrays import Floats
+from meanmap.core.options import KernelName
+
+# Up to this many rows, each is a landmark and the kernel is exact. Beyond, this is Nyström.
+MOST_LANDMARKS = 1000
+
+
+@dataclass(frozen=True)
+class LinearKernel:
+    name: Literal["linear"] = "linear"
+
+    def __call__(self, rows: Floats) -> Floats:
+        return rows
+
+
+@dataclass(frozen=True)
+class RadialKernel:
+    """exp(−‖x − l‖₂² / width) for `rbf`, and exp(−‖x − l‖₁ / width) for `laplacian`."""
+
+    name: Literal["rbf", "laplacian"]
+    landmarks: Floats
+    width: float
+
+    def __call__(self, rows: Floats) -> Floats:
+        similarities = _distances(self.name, rows, self.landmarks)
+        similarities /= -self.width
+        return np.exp(similarities, out=similarities)
+
+
+Kernel = LinearKernel | RadialKernel
+
+
+@dataclass(frozen=True)
+class KernelChoice:
+    name: KernelName
+    stretch: float = 1.0  # the width, in median distances
+
+    def on(self, rows: Floats) -> Kernel:
+        """The kernel for these rows, which are in random order."""
+        if self.name == "linear":
+            return LinearKernel()
+        landmarks = rows[:MOST_LANDMARKS].copy()
+        distances = _distances(self.name, landmarks[:200], landmarks)
+        apart = distances[distances > 1e-9]
+        median = float(np.median(apart)) if len(apart) else 1.0
+        return RadialKernel(self.name, landmarks, self.stretch * median)
+
+
+def _distances(name: KernelName, rows: Floats, landmarks: Floats) -> Floats:
+    if name == "laplacian":
+        return np.asarray(cdist(rows, landmarks, "cityblock"))
+    squares = rows @ landmarks.T
+    squares *= -2
+    squares += np.einsum("ij,ij->i", rows, rows)[:, None]
+    squares += np.einsum("ij,ij->i", landmarks, landmarks)
+    return np.maximum(squares, 0, out=squares)

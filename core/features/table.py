@@ -1,0 +1,183 @@
+"""Rows in any of the shapes that Python holds them in, as one kind of table."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from meanmap.core.arrays import Ints
+from meanmap.core.errors import InputError, listed, quoted
+from meanmap.core.features.cells import Column, as_list
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns of one length. The columns of arrays are named "0", "1" and so on."""
+
+    columns: dict[str, Column]
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    @property
+    def array_width(self) -> int | None:
+        """The length of each row, if the rows were arrays."""
+        names = list(self.columns)
+        return len(names) if names and names == _positions(len(names)) else None
+
+    def slice(self, start: int, stop: int) -> "Table":
+        columns = {name: column[start:stop] for name, column in self.columns.items()}
+        return Table(columns, min(stop, self.length) - start)
+
+    def take(self, rows: Ints) -> "Table":
+        def of(column: Column) -> Column:
+            return [column[row] for row in rows] if isinstance(column, Sequence) else column[rows]
+
+        return Table({name: of(column) for name, column in self.columns.items()}, len(rows))
+
+    def respelled(self, wanted: Collection[str]) -> "Table":
+        """With the `wanted` spelling for each name that differs only in case or spacing."""
+        names = respellings(self.columns, wanted)
+        columns = {names.get(name, name): column for name, column in self.columns.items()}
+        return Table(columns, self.length)
+
+
+def as_table(rows: Any, needed: Collection[str] | None = None) -> Table:
+    """From a data frame, a matrix, or a list of objects or of arrays.
+
+    With `needed`, objects may differ in their other keys, and those are not read.
+    """
+    if isinstance(rows, Table):
+        table = rows
+    elif isinstance(rows, list | tuple):
+        table = _from_list(rows, needed)
+    elif isinstance(rows, pl.DataFrame):
+        table = Table({column.name: _from_polars(column) for column in rows}, len(rows))
+    elif hasattr(rows, "iloc") and hasattr(rows, "columns"):
+        table = _from_pandas(rows)
+    elif sparse.issparse(rows) or hasattr(rows, "__array__"):
+        table = _from_matrix(rows.toarray() if sparse.issparse(rows) else np.asarray(rows))
+    else:
+        raise InputError("invalid_rows", "Rows must be a list of objects or of arrays, or a table.")
+    if not table.length:
+        raise InputError("no_rows", "There are no rows. Send at least one.")
+    if not table.columns and needed is None:
+        raise InputError("invalid_rows", "The rows have no columns. Give each at least one value.")
+    return table
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """The rows of tables that have the same columns, one after another."""
+    columns: dict[str, Column] = {
+        name: [cell for table in tables for cell in as_list(table.columns[name])]
+        for name in tables[0].columns
+    }
+    return Table(columns, sum(map(len, tables)))
+
+
+def check_distinct(names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        repeated = sorted({name for name in names if names.count(name) > 1})
+        raise InputError(
+            "duplicate_column", f"Column {listed(repeated)} appears twice. Rename or drop one."
+        )
+
+
+def respellings(names: Collection[str], wanted: Collection[str]) -> dict[str, str]:
+    """Which of `names` stands for which of `wanted`, where only case or spacing differs."""
+    if not (absent := sorted(set(wanted) - set(names))):
+        return {}
+    spare: dict[str, list[str]] = {}
+    for name in set(names) - set(wanted):
+        spare.setdefault(_plain(name), []).append(name)
+    return {found[0]: name for name in absent if len(found := spare.get(_plain(name), [])) == 1}
+
+
+def _plain(name: str) -> str:
+    return "".join(name.casefold().replace("_", " ").split())
+
+
+def _positions(width: int) -> list[str]:
+    return [str(position) for position in range(width)]
+
+
+def _from_polars(column: pl.Series) -> Column:
+    plain = column.dtype.is_integer() or column.dtype.is_float() or column.dtype == pl.String
+    return column if plain else _column(column.name, column.to_list())
+
+
+def _from_pandas(frame: Any) -> Table:
+    check_distinct([str(name) for name in frame.columns])
+    columns = {str(name): _column(str(name), cells.tolist()) for name, cells in frame.items()}
+    return Table(columns, len(frame))
+
+
+def _from_matrix(matrix: Any) -> Table:
+    if matrix.ndim != 2:
+        raise InputError(
+            "invalid_rows", f"Rows must have 2 dimensions, not {matrix.ndim}. Reshape the array."
+        )
+    if matrix.dtype.kind not in "iuf":
+        return _from_list(matrix.tolist(), None)
+    return Table(dict(zip(_positions(matrix.shape[1]), matrix.T, strict=True)), len(matrix))
+
+
+def _from_list(rows: Sequence[Any], needed: Collection[str] | None) -> Table:
+    named = bool(rows) and isinstance(rows[0], Mapping)
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, (dict, Mapping) if named else (list, tuple, np.ndarray)):
+            raise InputError(
+                "invalid_rows",
+                f"Row {number} is not an {'object' if named else 'array'}. "
+                "Make every row an object, or every row an array.",
+            )
+    return Table(_from_objects(rows, needed) if named else _from_arrays(rows), len(rows))
+
+
+def _from_arrays(rows: Sequence[Sequence[Any]]) -> dict[str, Column]:
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(rows[0]):
+            raise InputError(
+                "ragged_rows",
+                f"Row {number} has {len(row)} values, but row 1 has {len(rows[0])}. "
+                "Write null for a missing value.",
+            )
+    columns = enumerate(zip(*rows, strict=True))
+    return {str(position): _column(str(position), cells) for position, cells in columns}
+
+
+def _from_objects(
+    rows: Sequence[Mapping[Any, Any]], needed: Collection[str] | None
+) -> dict[str, Column]:
+    keys = {str(key): key for key in {key: None for row in rows for key in row}}
+    if needed is not None:
+        wanted = {*needed, *respellings(keys, needed)}
+        keys = {name: key for name, key in keys.items() if name in wanted}
+    try:
+        return {name: _column(name, [row[key] for row in rows]) for name, key in keys.items()}
+    except KeyError as error:
+        (key,) = error.args
+        number = next(number for number, row in enumerate(rows, 1) if key not in row)
+        raise InputError(
+            "missing_column",
+            f"Row {number} lacks column {quoted(key)}, which other rows have. "
+            "Write null for a missing value.",
+        ) from None
+
+
+def _column(name: str, cells: Sequence[Any]) -> Column:
+    """Anything but a plain number becomes text, so that `true` means what it does in CSV."""
+    if set(map(type, cells)) <= {str, int, float, type(None)}:
+        return cells
+    for number, cell in enumerate(cells, 1):
+        if isinstance(cell, Mapping | list | tuple | np.ndarray):
+            raise InputError(
+                "invalid_rows",
+                f"Row {number} has a list or an object in column {quoted(name)}. "
+                "Give each of its values a column.",
+            )
+    return [cell if cell is None else str(cell) for cell in cells]

@@ -1,0 +1,62 @@
+"""The fit options, which the Python estimator and the HTTP API share."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
+
+from meanmap.core.errors import InputError, in_words
+
+Method = Literal["auto", "mean_map"]
+KernelName = Literal["linear", "rbf", "laplacian"]
+Penalty = Literal["l2", "l1"]
+EntropyName = Literal["shannon", "unnormalized", "quadratic"]
+Weighting = Literal["optimal", "uniform"]
+ColumnKind = Literal["number", "category", "ignore"]
+
+
+class FitOptions(BaseModel):
+    """How to fit. Nothing is inherited from an earlier fit."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    method: Method = "auto"
+    """`mean_map` is the paper's estimator, exactly; `auto` is the best that we know."""
+
+    target: str | Annotated[list[str], Field(min_length=1)] | None = None
+    """The bag or bags that resemble the rows to be predicted. By default, all of them."""
+
+    kernel: Literal["auto"] | KernelName = "auto"
+    """With `auto`, validation chooses."""
+
+    regularization: Annotated[float, Field(ge=1e-12, le=1e12, strict=True)] | None = None
+    """λ in the paper's objective (2), which is a sum over rows. By default, validation chooses."""
+
+    penalty: Penalty = "l2"
+    """`l1` sets most coefficients to zero."""
+
+    entropy: EntropyName = "shannon"
+    """`shannon` gives logistic regression, `unnormalized` is akin to boosting, and `quadratic`
+    gives least squares."""
+
+    weighting: Weighting = "optimal"
+    """How much each bag counts when there are more bags than labels: by its size, or alike."""
+
+    label_order: list[str] | None = None
+    """Every label, in an order in which neighbours are alike. Allows fewer bags than labels."""
+
+    columns: dict[str, ColumnKind] = {}
+    """The kind of each column that is not to be inferred."""
+
+    seed: Annotated[StrictInt, Field(ge=0, lt=2**63)] = 0
+    """The same bags, options and seed give the same model."""
+
+    @property
+    def targets(self) -> list[str]:
+        return [self.target] if isinstance(self.target, str) else self.target or []
+
+
+def parse_options(values: dict[str, Any]) -> FitOptions:
+    try:
+        return FitOptions.model_validate(values)
+    except ValidationError as error:
+        raise InputError("invalid_options", in_words(error.errors())) from None

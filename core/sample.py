@@ -1,0 +1,98 @@
+"""Rows in their bags, and the linear algebra that takes bag means to class means (section 3.2)."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from meanmap.core.arrays import Floats, Ints, Mask
+from meanmap.core.bags import RANK_TOLERANCE, Bags, null_space
+from meanmap.core.options import FitOptions, Weighting
+
+# Remark 1's λ, as a share of the least information that the bags give in any direction they see:
+# the penalty then settles what the bags leave open, and hardly bends what they do not.
+SMOOTHING = 0.01
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Which bag each row is in, and what is known of the bags. It holds no features."""
+
+    bag_of_row: Ints
+    proportions: Floats  # π: bags × labels; an estimate for a target bag that has none
+    known: Mask  # bags whose proportions were stated
+    is_target: Mask
+    weighting: Weighting = "optimal"
+    differences: Floats | None = None  # D of Remark 1, when the bags alone are too few
+
+    @classmethod
+    def of(cls, bags: Bags, bag_of_row: Ints, options: FitOptions) -> Self:
+        differences = None
+        if options.label_order and len(null_space(bags.proportions)):
+            order = [bags.labels.index(label) for label in options.label_order]
+            differences = np.diff(np.eye(len(order))[order], axis=0)
+        return cls(
+            bag_of_row, bags.proportions, bags.known, bags.is_target, options.weighting, differences
+        )
+
+    def __len__(self) -> int:
+        return len(self.bag_of_row)
+
+    def take(self, rows: Mask) -> Self:
+        return replace(self, bag_of_row=self.bag_of_row[rows])
+
+    @property
+    def label_count(self) -> int:
+        return int(self.proportions.shape[1])
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.bag_of_row, minlength=len(self.proportions))
+
+    @cached_property
+    def target_rows(self) -> Mask:
+        return self.is_target[self.bag_of_row]
+
+    @cached_property
+    def prior(self) -> Floats:
+        """p(y): the label proportions of the target's rows."""
+        return np.average(self.proportions, axis=0, weights=self.sizes * self.is_target)
+
+    @cached_property
+    def bag_weights(self) -> Floats:
+        """The diagonal of W in (7), adding up to 1.
+
+        By Gauss–Markov, a bag's size is the weight that minimises (11), whatever the prior. The
+        1/√mᵢ that section 4.5 suggests does worse than no weights at all.
+        """
+        weights = self.known * (self.sizes if self.weighting == "optimal" else self.sizes > 0)
+        return np.asarray(weights / weights.sum())
+
+    @cached_property
+    def information(self) -> Floats:
+        """πᵀWπ: labels × labels."""
+        return np.asarray(self.proportions.T * self.bag_weights @ self.proportions)
+
+    @cached_property
+    def unmixing(self) -> Floats:
+        """(πᵀWπ)⁻¹πᵀW, labels × bags: class means are this times the bag means, by (4) and (7)."""
+        information = self.information
+        if self.differences is not None:
+            values = np.linalg.eigvalsh(information)
+            weakest = values[values > RANK_TOLERANCE**2 * values[-1]][0]
+            information = information + SMOOTHING * weakest * self.differences.T @ self.differences
+        return np.linalg.solve(information, self.proportions.T * self.bag_weights)
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        """Labels × rows: each row's share in each class mean. Some shares are negative."""
+        return np.asarray((self.unmixing / np.maximum(self.sizes, 1))[:, self.bag_of_row])
+
+    def class_means(self, values: Floats) -> Floats:
+        """The mean of each column of `values` among the rows of each label, with no label seen."""
+        return self.class_weights @ values
+
+    def mean_operator(self, features: Floats) -> Floats:
+        """μ̂ of (5), labels × features: all that a fit needs to know of the labels."""
+        return self.prior[:, None] * self.class_means(features)

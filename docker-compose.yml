@@ -1,0 +1,55 @@
+# POSTGRES_PASSWORD=… docker compose up --build --scale worker=2
+name: meanmap
+
+x-meanmap: &meanmap
+  build: .
+  init: true
+  environment:
+    MEANMAP_DATABASE_URL: postgresql://meanmap@postgres/meanmap
+    # Apart from the URL, so that the password needs no escaping.
+    PGPASSWORD: &password ${POSTGRES_PASSWORD:?choose a password for the database}
+
+x-after-migration: &after-migration
+  restart: unless-stopped
+  depends_on:
+    migrate:
+      condition: service_completed_successfully
+
+services:
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: meanmap
+      POSTGRES_PASSWORD: *password
+    volumes:
+      - database:/var/lib/postgresql/data
+    healthcheck:
+      # Over TCP: the server that only initialises the volume listens on the socket alone.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=meanmap]
+      interval: 2s
+      retries: 30
+
+  migrate:
+    <<: *meanmap
+    command: [migrate]
+    healthcheck:
+      disable: true
+    depends_on:
+      postgres:
+        condition: service_healthy
+
+  api:
+    <<: [*meanmap, *after-migration]
+    command: [serve, --host, 0.0.0.0, --no-auth, --no-worker]
+    ports:
+      - 127.0.0.1:8000:8000
+
+  worker:
+    <<: [*meanmap, *after-migration]
+    command: [worker]
+    healthcheck:
+      disable: true
+
+volumes:
+  database:

@@ -1,0 +1,10 @@
+"""Alembic's entry point. The caller brings the connection and owns its transaction."""
+
+from alembic import context
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=context.config.attributes["metadata"],  # for its names of constraints
+    transactional_ddl=True,
+)
+context.run_migrations()
