@@ -59,11 +59,13 @@ class Shelf:
             while not stopping.wait(REFRESH_SECONDS):
                 self.refresh()
 
-        Thread(target=keep_fresh, daemon=True).start()
+        thread = Thread(target=keep_fresh, daemon=True)
+        thread.start()
         try:
             yield
         finally:
             stopping.set()
+            thread.join(5)
 
     def _refresh(self, addresses: list[Address]) -> None:
         with self._database.reading() as session:

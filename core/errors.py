@@ -1,10 +1,8 @@
 """How the statistics say that something is wrong: a stable code, and words that name the mend."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypedDict
-
-from pydantic_core import ErrorDetails
+from typing import Any, TypedDict
 
 
 class InputError(ValueError):
@@ -49,7 +47,7 @@ def listed(names: Iterable[object], limit: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
-def in_words(errors: Iterable[ErrorDetails], limit: int = 5) -> str:
+def in_words(errors: Iterable[Mapping[str, Any]], limit: int = 5) -> str:
     """Pydantic's findings as sentences, without the input, which may be huge."""
     return " ".join(
         f"{quoted('.'.join(map(str, error['loc'])) or 'body')}: "

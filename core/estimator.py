@@ -77,6 +77,9 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         options = self._options()
         table = as_table(X)
+        if not isinstance(proportions, Mapping):
+            detail = "`proportions` must be a dict, as in {bag: {label: fraction}}."
+            raise InputError("invalid_proportions", detail)
         row_bags = [str(bag) for bag in bags]
         stated = {
             str(bag): _read(given, f"Bag {quoted(bag)}") for bag, given in proportions.items()

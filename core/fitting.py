@@ -20,6 +20,7 @@ from meanmap.core.quantifier import Quantifier, as_prior
 from meanmap.core.report import Fit, Report, write_report
 from meanmap.core.sample import Sample
 from meanmap.core.selection import Trial, kernel_choices, try_kernel
+from meanmap.core.shuffle import shuffled
 
 Progress = Callable[[float, str], None]  # the fraction done, and the stage that begins
 
@@ -38,7 +39,9 @@ def fit(
     tallies = survey(table)
     kinds = column_kinds(tallies, options.columns)
     encoder = TableEncoder.fit(table, kinds)
-    rows, bag_of_row = _shuffled(encoder(table), bag_of_row, options.seed)
+    rows = encoder(table)
+    order = shuffled(rows, bag_of_row, bags.proportions, options.seed)
+    rows, bag_of_row = rows[order], bag_of_row[order]
 
     progress(0.05, "estimating the class means")
     sample = Sample.of(bags, bag_of_row, options)
@@ -64,14 +67,6 @@ def fit(
         mixed_columns(tallies, options.columns),
     )
     return model, report
-
-
-def _shuffled(rows: Floats, bag_of_row: Ints, seed: int) -> tuple[Floats, Ints]:
-    """A random order that depends on the seed and the rows, but not on the order they came in."""
-    random = np.random.default_rng(seed)
-    fingerprints = (rows * random.normal(size=rows.shape[1])).sum(axis=1)
-    order = random.permutation(np.lexsort((bag_of_row, fingerprints)))
-    return rows[order], bag_of_row[order]
 
 
 def _fit_quantifier(rows: Floats, sample: Sample, options: FitOptions) -> tuple[Quantifier, Sample]:

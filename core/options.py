@@ -25,7 +25,7 @@ class FitOptions(BaseModel):
     target: str | Annotated[list[str], Field(min_length=1)] | None = None
     """The bag or bags that resemble the rows to be predicted. By default, all of them."""
 
-    kernel: Literal["auto"] | KernelName = "auto"
+    kernel: Literal["auto", KernelName] = "auto"
     """With `auto`, validation chooses."""
 
     regularization: Annotated[float, Field(ge=1e-12, le=1e12, strict=True)] | None = None

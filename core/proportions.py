@@ -56,7 +56,7 @@ def _read_value(label: str, value: object, unit: Unit | None) -> float:
         number = float(text.removesuffix("%"))
     except ValueError:
         number = math.nan
-    if not 0 <= number < 1e100:
+    if "_" in text or not 0 <= number < 1e100:
         raise _invalid(
             f"The proportion of {quoted(label)} is {quoted(value)}. "
             "Write a number that is not negative, such as 0.1 or 10%."
@@ -69,8 +69,8 @@ def _read_value(label: str, value: object, unit: Unit | None) -> float:
 def _wrong_sum(total: float, unit: Unit | None) -> str:
     if total < 1:
         mend = "Add the missing labels, or name the label that takes what is left with `rest`."
-    elif unit is None and abs(total / 100 - 1) <= SLACK:
-        mend = "If they are percentages, set `unit` to percent."
+    elif unit is None and total <= 100 * (1 + SLACK):
+        mend = "Correct them or, if they are percentages or counts, set `unit` to percent or count."
     else:
         mend = "Correct them or, if they are counts, set `unit` to count."
     wrong = f"{100 * total:.6g}%, not 100%" if unit == "percent" else f"{total:.6g}, not 1"

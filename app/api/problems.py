@@ -36,8 +36,7 @@ def documented(*refusals: type[Refusal]) -> dict[int | str, dict[str, Any]]:
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     kinds: list[type[Refusal]] = [*refusals, Invalid, Unavailable]
     return {
-        refusal.status: {"description": refusal.__doc__, "content": content}
-        for refusal in kinds
+        refusal.status: {"description": refusal.__doc__, "content": content} for refusal in kinds
     }
 
 
@@ -54,7 +53,9 @@ async def _handle(request: Request, error: Exception) -> Response:
         case InputError():
             return _reply(Invalid.status, error.code, error.detail)
         case RequestValidationError():
-            return _reply(Invalid.status, "invalid_request", in_words(error.errors()))
+            place = error.errors()[0]["loc"][0]
+            errors = [{**found, "loc": found["loc"][1:]} for found in error.errors()]
+            return _reply(Invalid.status, "invalid_request", f"In the {place}: {in_words(errors)}")
         case HTTPException():
             detail = f"There is no route {request.method} {quoted(request.url.path)}. See /docs."
             return _reply(error.status_code, "no_such_route", detail, error.headers)

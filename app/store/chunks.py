@@ -67,10 +67,17 @@ def _series(column: Column) -> pl.Series:
     # A float holds whole numbers exactly only so far, and a long one may be a category's code.
     if types <= {int, float} and not any(type(cell) is int and abs(cell) > 2**53 for cell in cells):
         return pl.Series(cells, dtype=pl.Int64 if types == {int} else pl.Float64, strict=False)
+    return _text(cells)
+
+
+def _text(cells: Sequence[object]) -> pl.Series:
     return pl.Series([cell if cell is None else str(cell) for cell in cells], dtype=pl.String)
 
 
 def _join(parts: Sequence[pl.Series]) -> pl.Series:
     types = {part.dtype for part in parts}
-    common = pl.String if pl.String in types else pl.Float64 if pl.Float64 in types else pl.Int64
-    return pl.concat([part.rename("cells").cast(common) for part in parts])
+    if pl.String in types:  # Python's spelling of a float, which is how a row to predict has it
+        parts = [part if part.dtype == pl.String else _text(part.to_list()) for part in parts]
+    elif pl.Float64 in types:
+        parts = [part.cast(pl.Float64) for part in parts]
+    return pl.concat([part.rename("cells") for part in parts])

@@ -1,0 +1,101 @@
+import csv
+import gzip
+
+import pytest
+
+from meanmap import MeanMapClassifier
+from tests.support.api import CSV, MODEL, assert_problem, ok
+from tests.support.data import as_csv, mail_rows
+
+ROWS = mail_rows(200, 0.5, seed=3)
+PREDICT = "/predict?model=spam"
+PROPORTIONS = "/proportions?model=spam"
+
+
+def spam_probabilities(response):
+    return [row["probabilities"]["spam"] for row in ok(response)["predictions"]]
+
+
+def test_the_service_answers_as_the_python_estimator_does(api, work):
+    trap, inbox = mail_rows(60, 1.0, seed=1), mail_rows(100, 0.2, seed=2)
+    respelled = as_csv(inbox[50:]).replace("links,sender", "Links, SENDER")
+    ok(api.http.put(f"{MODEL}/bags/trap?proportion=spam:1", content=as_csv(trap), headers=CSV))
+    api.put_bag("inbox", inbox[:50], {"spam": 0.2, "ham": 0.8})
+    ok(api.http.post(f"{MODEL}/bags/inbox", content=respelled, headers=CSV))
+    api.request_fit(target="inbox")
+    work()
+
+    classifier = MeanMapClassifier(target="inbox").fit(
+        trap + inbox,
+        bags=["trap"] * 60 + ["inbox"] * 100,
+        proportions={"trap": {"spam": 1}, "inbox": {"spam": 0.2, "ham": 0.8}},
+    )
+    expected = classifier.predict_proba(ROWS)[:, 1]
+    assert spam_probabilities(api.predict(ROWS)) == pytest.approx(expected, abs=1e-9)
+    labels = [row["label"] for row in ok(api.predict(ROWS))["predictions"]]
+    assert labels == classifier.predict(ROWS).tolist()
+    assert labels[:100].count("spam") + labels[100:].count("ham") > 180
+
+
+@pytest.mark.parametrize("route", [PREDICT, PROPORTIONS])
+def test_json_and_csv_give_the_same_answer(fitted, route):
+    shuffled = [{"extra": "x", **dict(reversed(row.items()))} for row in ROWS]
+    as_json = ok(fitted.http.post(route, json={"rows": ROWS}))
+    assert ok(fitted.http.post(route, content=as_csv(shuffled), headers=CSV)) == as_json
+
+
+def test_proportions_come_with_intervals(fitted):
+    reply = ok(fitted.http.post(f"{PROPORTIONS}&confidence=0.99", json={"rows": ROWS}))
+    low, high = reply["intervals"]["spam"]
+    assert 0.3 < low < 0.5 < high < 0.7
+    assert low < reply["proportions"]["spam"] < high
+    expected = {"model": "spam", "version": 1, "row_count": 200, "confidence": 0.99, "warnings": []}
+    assert reply.items() >= expected.items()
+
+
+def test_a_prior_multiplies_the_odds(fitted):
+    row = [{"links": 4, "sender": None}]
+    [plain] = spam_probabilities(fitted.predict(row))
+    [even] = spam_probabilities(fitted.predict(row, prior="spam:50%", rest="ham"))
+    assert even / (1 - even) == pytest.approx(4 * plain / (1 - plain))
+    body = {"rows": row, "prior": {"spam": 0.5, "ham": 0.5}}
+    assert spam_probabilities(fitted.http.post(PREDICT, json=body)) == [even]
+
+    assert_problem(fitted.predict(row, prior="spam:1"), 422, "invalid_prior", "'ham'")
+    assert_problem(fitted.http.post(f"{PREDICT}&adapt=true", json=body), 422, "invalid_prior")
+
+
+def test_adapt_uses_the_rows_own_proportions(fitted):
+    share = ok(fitted.http.post(PROPORTIONS, json={"rows": ROWS}))["proportions"]["spam"]
+    given = spam_probabilities(fitted.predict(ROWS, prior=f"spam:{share}", rest="ham"))
+    assert spam_probabilities(fitted.predict(ROWS, adapt=True)) == pytest.approx(given, abs=1e-3)
+
+
+def test_ids_are_echoed_and_stay_text_in_a_spreadsheet(fitted):
+    ids = ["=1+1", "-5", "007", 2**70, None]
+    rows = [{**ROWS[0], "key": id} for id in ids]
+    assert [row["id"] for row in ok(fitted.predict(rows, id_column="key"))["predictions"]] == ids
+    assert_problem(fitted.predict(rows, id_column="id"), 422, "missing_column", "'id'")
+
+    headers = {"Accept": "text/csv"}
+    text = fitted.http.post(f"{PREDICT}&id_column=key", json={"rows": rows}, headers=headers).text
+    table = list(csv.DictReader(text.splitlines()))
+    assert [row["id"] for row in table] == ["'=1+1", "-5", "007", str(2**70), ""]
+    assert [float(row["p_spam"]) for row in table] == spam_probabilities(fitted.predict(rows))
+
+
+@pytest.mark.parametrize("route", [PREDICT, PROPORTIONS])
+def test_bad_requests(fitted, route):
+    def post(query="", **request):
+        return fitted.http.post(route + query, **request)
+
+    rows = [ROWS[0], {"links": "many", "sender": "x"}]
+    assert_problem(post(json={"rows": rows}), 422, "not_a_number", "'links'", "row 2")
+    assert_problem(post(content="links\n1\n", headers=CSV), 422, "missing_column", "'sender'")
+    assert_problem(post(json={"rows": []}), 422, "no_rows")
+    assert_problem(post(json={"rows": 3}), 422, "invalid_rows")
+    assert_problem(post("&verison=1", json={"rows": ROWS}), 422, "invalid_request", "'verison'")
+    assert_problem(post(content="x"), 415, "unsupported_media_type")
+    bomb = gzip.compress(b" " * 200_000)
+    assert_problem(post(content=bomb, headers={"Content-Encoding": "gzip"}), 413, "body_too_large")
+    assert_problem(post(content=iter([b" " * 200_000])), 413, "body_too_large")

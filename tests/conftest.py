@@ -1,0 +1,71 @@
+import os
+import shutil
+import uuid
+from contextlib import closing
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+from meanmap.app.store import schema
+from meanmap.app.store.database import Database
+from tests.support import postgres
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Nothing may skip in CI. {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread_each():
+    """Tests run side by side, where threads only contend."""
+    with threadpool_limits(1), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")
+        yield
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if (binaries := postgres.find_binaries()) is None:
+        pytest.skip("Postgres is not installed: found no initdb. On Debian, install postgresql.")
+    with postgres.Cluster.running(binaries) as cluster:
+        with closing(Database(cluster.create("migrated"))) as database:
+            schema.migrate(database)
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def migrated_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("migrated") / "meanmap.db"
+    with closing(Database(f"sqlite:///{path}")) as database:
+        schema.migrate(database)
+    return path
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def engine_name(request):
+    return request.param
+
+
+@pytest.fixture
+def empty_url(engine_name, request, tmp_path):
+    if engine_name == "sqlite":
+        return f"sqlite:///{tmp_path / 'empty.db'}"
+    return request.getfixturevalue("cluster").create(f"test_{uuid.uuid4().hex}")
+
+
+@pytest.fixture
+def database_url(engine_name, request, tmp_path):
+    """A copy of a database that the migrations built."""
+    if engine_name == "sqlite":
+        return f"sqlite:///{shutil.copy(request.getfixturevalue('migrated_file'), tmp_path)}"
+    return request.getfixturevalue("cluster").create(f"test_{uuid.uuid4().hex}", "migrated")
+
+
+@pytest.fixture
+def database(database_url):
+    with closing(Database(database_url)) as database:
+        yield database

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from meanmap import InputError
+from meanmap.core.features.columns import column_kinds, survey
+from meanmap.core.features.encoder import TableEncoder
+from meanmap.core.features.table import as_table
+
+PEOPLE = [
+    {"age": 20, "town": "Ayr"},
+    {"age": 40, "town": "ayr "},
+    {"age": None, "town": ""},
+    {"age": "NA", "town": None},
+    {"age": float("nan"), "town": "Wick"},
+]
+
+
+def encoding(rows, **stated):
+    table = as_table(rows)
+    encoder = TableEncoder.fit(table, column_kinds(survey(table), stated))
+    return lambda rows: encoder(as_table(rows, encoder.columns))
+
+
+def test_numbers_missing_values_and_categories():
+    # The features: age, age is missing, town is missing, town is Ayr.
+    expected = [[-1, 0, 0, 1], [1, 0, 0, 1], [0, 1, 1, 0], [0, 1, 1, 0], [0, 1, 0, 0]]
+    assert_allclose(encoding(PEOPLE)(PEOPLE), expected)
+
+
+def test_unseen_categories_extra_columns_and_respelled_names_are_fine():
+    rows = [{" Town": "Oban", "AGE": "50", "notes": [1]}, {" Town": "AYR", "AGE": 30.0}]
+    assert_allclose(encoding(PEOPLE)(rows), [[2, 0, 0, 0], [0, 0, 0, 1]])
+
+
+def test_a_category_keeps_its_leading_zeros_but_not_a_float_s_point():
+    encode = encoding([{"zip": code} for code in ["02134", "2134"] * 2], zip="category")
+    rows = [{"zip": code} for code in ["02134", 2134, 2134.0, "2134.0"]]
+    assert encode(rows).tolist() == [[1, 0], [0, 1], [0, 1], [0, 1]]
+
+
+def test_true_means_the_same_in_json_and_csv():
+    encode = encoding([{"flag": value} for value in [True, False, 1, 0] * 2])
+    assert encode([{"flag": True}, {"flag": "TRUE"}, {"flag": 1}]).tolist() == [
+        [0, 0, 0, 1],
+        [0, 0, 0, 1],
+        [0, 1, 0, 0],
+    ]
+
+
+def test_an_absurd_number_overflows_nothing():
+    assert np.isfinite(encoding([[1e-140], [2e-140]])([[1e149]]) ** 2).all()
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([{"age": 1}], "Row 1 lacks column 'town'"),
+        ([PEOPLE[0], {"age": 1}], "Row 2 lacks column 'town'"),
+        ([{}], "'age' and 'town'"),
+        ([[20, "Ayr"]], "send objects"),
+        ([], "no rows"),
+        ([PEOPLE[0], [20, "Ayr"]], "Row 2 is not an object"),
+        ([{"age": [1], "town": ""}], "Row 1 has a list or an object in column 'age'"),
+        *(
+            ([PEOPLE[0], {"age": age, "town": ""}], "'age' takes finite numbers, but row 2 holds")
+            for age in ("old", "1,5", "1_000", True, float("inf"), "-Infinity", 1e200, 10**400)
+        ),
+    ],
+)
+def test_a_bad_row_is_named(rows, message):
+    with pytest.raises(InputError, match=message):
+        encoding(PEOPLE)(rows)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([[1, 2, 3]], "have 3 values, but the model's have 2"),
+        ([[1, 2], [3]], "Row 2 has 1 values"),
+        ([{"a": 1, "b": 2}], "send arrays"),
+        (np.zeros(2), "2 dimensions"),
+    ],
+)
+def test_arrays_must_be_as_long_as_the_model_s(rows, message):
+    with pytest.raises(InputError, match=message):
+        encoding([[1, 2], [3, 4]])(rows)

@@ -1,0 +1,92 @@
+"""`meanmap serve` as its users run it."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.support import postgres
+from tests.support.api import MODEL, assert_problem, ok
+from tests.support.data import mail_rows
+from tests.support.processes import all_gone, eventually, run, serving
+
+README = Path(__file__).parents[2] / "README.md"
+ROWS = mail_rows(200, 0.5, seed=3)
+
+
+def answers(api):
+    return [
+        ok(api.http.post(f"/{route}?model=spam", json={"rows": ROWS}))
+        for route in ("predict", "proportions")
+    ]
+
+
+def test_upload_fit_and_predict_and_the_same_after_a_restart(empty_url):
+    with serving(empty_url) as (api, server):
+        api.upload()
+        assert api.version(api.request_fit(target="inbox"), wait=90)["status"] == "ready"
+        before = answers(api)
+        family = server.family()
+        server.process.terminate()
+        assert server.process.wait(30) == 0
+        eventually(lambda: all_gone(family))
+        assert "Traceback" not in server.log.read_text()
+
+    labels = [row["label"] for row in before[0]["predictions"]]
+    assert labels[:100].count("spam") + labels[100:].count("ham") > 180
+    with serving(empty_url, "--no-worker", "--processes", 2) as (api, _):
+        assert answers(api) == before
+
+
+def test_a_replica_follows_activations_and_outlasts_the_database(cluster):
+    with postgres.Cluster.running(cluster.binaries) as own:
+        url = own.create("meanmap")
+        with serving(url) as (api, _), serving(url, "--no-worker") as (replica, _):
+            api.upload()
+            for number in (1, 2):
+                api.version(api.request_fit(kernel="linear"), wait=90)
+                eventually(lambda n=number: ok(replica.predict(ROWS))["version"] == n)
+
+            before = answers(replica)
+            own.stop()
+            refused = replica.http.get(MODEL)
+            assert_problem(refused, 503, "database_unavailable")
+            assert refused.headers["retry-after"]
+            assert answers(replica) == before
+            ok(replica.http.get("/health/ready"))
+
+            own.start()
+            assert api.version(replica.request_fit(kernel="linear"), wait=90)["status"] == "ready"
+
+
+def test_the_demo_prints_the_request_that_the_readme_shows(tmp_path):
+    with serving(f"sqlite:///{tmp_path}/demo.db", "--demo") as (api, server):
+        printed = eventually(lambda: re.search(r"curl .*\n", server.log.read_text()))[0]
+        _, url, *_, body = shlex.split(printed)
+        assert (
+            ok(api.http.post(url, json=json.loads(body)))["predictions"][0]["label"] == "malignant"
+        )
+        assert body in README.read_text()
+
+        family = server.family()
+        server.process.kill()
+        eventually(lambda: all_gone(family))
+
+
+@pytest.mark.parametrize(
+    ("url", "arguments", "settings", "message"),
+    [
+        ("sqlite:///{}/a.db", ["serve", "--host", "0.0.0.0"], {}, "--no-auth"),
+        ("sqlite:///{}/a.db", ["worker"], {}, "meanmap migrate"),
+        ("sqlite:///{}/a.db", ["migrate"], {"worker_timeout": "x"}, "MEANMAP_WORKER_TIMEOUT"),
+        ("sqlite:///{}/absent/a.db", ["migrate"], {}, "does not exist"),
+        ("mysql://user:secret@127.0.0.1/a", ["migrate"], {}, "MEANMAP_DATABASE_URL must be"),
+    ],
+)
+def test_a_command_that_cannot_start_says_why(tmp_path, url, arguments, settings, message):
+    result = run(url.format(tmp_path), *arguments, **settings)
+    assert result.returncode == 1
+    assert message in result.stderr
+    assert not re.search("Traceback|secret", result.stderr)

@@ -1,0 +1,74 @@
+"""Simulated rows whose labels are known to the test, and never to the fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from meanmap import MeanMapClassifier
+from meanmap.core.sample import Sample
+
+
+def mail_rows(size, spam_share, seed=0):
+    """The spam comes first."""
+    random = np.random.default_rng(seed)
+    return [
+        {
+            "links": round(random.normal(6 if spam else 2), 2),
+            "sender": str(
+                random.choice(["known", "unknown"], p=[0.1, 0.9] if spam else [0.8, 0.2])
+            ),
+        }
+        for spam in np.arange(size) < size * spam_share
+    ]
+
+
+def as_csv(rows):
+    lines = [rows[0].keys(), *(row.values() for row in rows)]
+    return "".join(",".join(map(str, line)) + "\n" for line in lines)
+
+
+def blobs(labels, random, distance=2.5, width=4):
+    """Gaussian rows: label y is centred `distance` along axis y."""
+    return random.normal(size=(len(labels), width)) + distance * np.eye(width)[labels]
+
+
+def labels_with(shares, size):
+    return np.repeat(np.arange(len(shares)), np.round(np.multiply(shares, size)).astype(int))
+
+
+@dataclass
+class Task:
+    rows: np.ndarray
+    labels: np.ndarray
+    bags: np.ndarray
+
+    @classmethod
+    def of(cls, shares, sizes, seed=0, draw=blobs):
+        sizes = np.broadcast_to(sizes, len(shares))
+        parts = [labels_with(bag, size) for bag, size in zip(shares, sizes, strict=True)]
+        labels = np.concatenate(parts)
+        bags = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        return cls(draw(labels, np.random.default_rng(seed)), labels, bags)
+
+    @property
+    def matrix(self):
+        counts = np.zeros((self.bags.max() + 1, self.labels.max() + 1))
+        np.add.at(counts, (self.bags, self.labels), 1)
+        return counts / counts.sum(axis=1, keepdims=True)
+
+    @property
+    def proportions(self):
+        return {bag: dict(enumerate(shares)) for bag, shares in enumerate(self.matrix)}
+
+    def sample(self, target=None, **fields):
+        everyone = np.ones(len(self.matrix), dtype=bool)
+        is_target = everyone if target is None else np.arange(len(everyone)) == target
+        return Sample(self.bags, self.matrix, everyone, is_target, **fields)
+
+    def fit(self, method="mean_map", **options):
+        classifier = MeanMapClassifier(method, **options)
+        return classifier.fit(self.rows, bags=self.bags, proportions=self.proportions)
+
+
+def warning_codes(classifier):
+    return {warning["code"] for warning in classifier.report_["warnings"]}
