@@ -8,16 +8,16 @@ import numpy as np
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.bags import Bags, obstacles
 from meanmap.core.features.basis import Basis
-from meanmap.core.features.columns import column_kinds, mixed_columns, survey
+from meanmap.core.features.columns import column_kinds, survey
 from meanmap.core.features.encoder import TableEncoder
-from meanmap.core.features.kernels import KernelChoice
 from meanmap.core.features.table import Table
 from meanmap.core.folds import Folds, thin
 from meanmap.core.mean_map import MeanMap
 from meanmap.core.model import Model
 from meanmap.core.options import FitOptions
 from meanmap.core.quantifier import Quantifier, as_prior
-from meanmap.core.report import Fit, Report, write_report
+from meanmap.core.report.fit import Fit, Report
+from meanmap.core.report.write import write_report
 from meanmap.core.sample import Sample
 from meanmap.core.selection import Trial, kernel_choices, try_kernel
 from meanmap.core.shuffle import shuffled
@@ -49,7 +49,7 @@ def fit(
 
     trials = _try_kernels(rows, sample, options, progress)
     best = min(trials, key=lambda trial: trial.brier, default=None)
-    kernel = best.kernel if best else kernel_choices(options)[0]
+    kernel = best.kernel if best else kernel_choices(options, sample)[0]
     target_size = int(sample.target_rows.sum())
     regularization = options.regularization or (
         best.regularization(target_size) if best else UNVALIDATED_REGULARIZATION
@@ -62,16 +62,16 @@ def fit(
 
     scorer = basis.scorer(solution.coefficients[0])
     model = Model(list(bags.labels), sample.prior, encoder, scorer, options.entropy, quantifier)
-    report = write_report(
-        Fit(bags, sample, options, kinds, trials, kernel, regularization, basis, solution),
-        mixed_columns(tallies, options.columns),
+    facts = Fit(
+        bags, sample, options, tallies, kinds, trials, kernel, regularization, basis, solution
     )
-    return model, report
+    return model, write_report(facts)
 
 
 def _fit_quantifier(rows: Floats, sample: Sample, options: FitOptions) -> tuple[Quantifier, Sample]:
     """Also fills in the proportions of target bags that have none (section 6.2)."""
-    kernel = KernelChoice("rbf" if options.kernel == "auto" else options.kernel)
+    choices = kernel_choices(options, sample)
+    kernel = next((choice for choice in choices if choice.name != "linear"), choices[0])
     quantifier = Quantifier.fit(Basis.of(kernel.on(rows), rows), sample, Folds.deal(sample))
     proportions = sample.proportions.copy()
     for bag in np.flatnonzero(~sample.known):
@@ -83,7 +83,7 @@ def _fit_quantifier(rows: Floats, sample: Sample, options: FitOptions) -> tuple[
 def _try_kernels(
     rows: Floats, sample: Sample, options: FitOptions, progress: Progress
 ) -> list[Trial]:
-    kernels = kernel_choices(options)
+    kernels = kernel_choices(options, sample)
     kept = thin(sample, MOST_ROWS_TO_CHOOSE_ON)
     folds = Folds.deal(sample.take(kept))
     if folds is None or (len(kernels) == 1 and options.regularization):

@@ -68,7 +68,7 @@ class Quantifier:
     def fit(cls, basis: Basis, sample: Sample, folds: Folds | None) -> Self:
         def contrasts(class_weights: Floats) -> Floats:
             means = class_weights @ basis.features
-            return means - means.mean(axis=-2, keepdims=True)
+            return np.asarray(means - means.mean(axis=-2, keepdims=True))
 
         directions = contrasts(sample.class_weights)
         gauge = None

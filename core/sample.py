@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.bags import RANK_TOLERANCE, Bags, null_space
@@ -88,6 +89,16 @@ class Sample:
     def class_weights(self) -> Floats:
         """Labels × rows: each row's share in each class mean. Some shares are negative."""
         return np.asarray((self.unmixing / np.maximum(self.sizes, 1))[:, self.bag_of_row])
+
+    @cached_property
+    def averaging(self) -> sparse.csr_array:
+        """Bags × rows: 1/mᵢ where a row is in bag i."""
+        shares = 1 / self.sizes[self.bag_of_row]
+        places = (self.bag_of_row, np.arange(len(self)))
+        return sparse.csr_array((shares, places), shape=(len(self.sizes), len(self)))
+
+    def bag_means(self, values: Floats) -> Floats:
+        return np.asarray(self.averaging @ values)
 
     def class_means(self, values: Floats) -> Floats:
         """The mean of each column of `values` among the rows of each label, with no label seen."""

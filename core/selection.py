@@ -35,9 +35,12 @@ class Trial:
         return self.strength * math.sqrt(self.trained_on * target_size)
 
 
-def kernel_choices(options: FitOptions) -> list[KernelChoice]:
+def kernel_choices(options: FitOptions, sample: Sample) -> list[KernelChoice]:
     """The first is the one to use if there is no validation."""
-    if options.kernel == "linear":
+    # Remark 1 puts a label's mean between its neighbours'. That can be true of the columns, but in
+    # a radial kernel's space it makes the label a blend of them, and validation shares the mistake.
+    underdetermined = options.kernel == "auto" and sample.differences is not None
+    if options.kernel == "linear" or underdetermined:
         return [KernelChoice("linear")]
     if options.kernel == "auto":
         return [KernelChoice("linear"), *(KernelChoice("rbf", stretch) for stretch in STRETCHES)]

@@ -1,0 +1,1 @@
+"""What a fit tells its user, as plain dicts and lists."""
