@@ -1,0 +1,1 @@
+"""Seeded comparisons on public data. None of this is part of the service."""

@@ -1,0 +1,1 @@
+"""The experiments of section 8 of the paper, beside its figures."""

@@ -1,0 +1,35 @@
+"""Table 5: more bags than labels, with and without weights."""
+
+from pathlib import Path
+
+from benchmarks import running
+from benchmarks.paper import sets
+
+WEIGHTINGS = ("uniform", "optimal")
+
+
+def measure(data: Path, name: str, seed: int) -> dict:
+    task = sets.overdetermined(data, name, seed)
+    fits = {key: task.problem.fit("mean_map", weighting=key) for key in WEIGHTINGS}
+    return {"set": name, **{key: task.error(fits[key].predict(task.test.rows)) for key in fits}}
+
+
+def main(setup: running.Setup) -> None:
+    names = [name for name, row in sets.PUBLISHED.items() if row["optimal"]]
+    cases = [
+        (setup.data, name, seed)
+        for name in names
+        if name in sets.QUICK or not setup.quick
+        for seed in setup.seeds(8)
+    ]
+    rows = [
+        {
+            "set": name.split()[0],
+            **{
+                key: f"{running.with_error(errors[key])} ({sets.PUBLISHED[name][key]:.1f})"
+                for key in WEIGHTINGS
+            },
+        }
+        for name, errors in running.by_set(running.run(measure, cases)).items()
+    ]
+    running.show("Table 5: error in percent, with the paper's in brackets", rows)
