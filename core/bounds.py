@@ -19,6 +19,16 @@ def noise_by_bag(sample: Sample) -> Floats:
     return np.asarray(np.square(_influence(sample)).sum(axis=0))
 
 
+def labelled_rows(sample: Sample) -> float:
+    """How many labelled rows would fix μ as well as the bags do: n of them give (11) as 1/n."""
+    return 1 / float(noise_by_bag(sample).sum())
+
+
+def firmness(sample: Sample) -> float:
+    """What a row in a bag is worth, as a share of a labelled row. Likelihoods get at least 2%."""
+    return float(np.clip(labelled_rows(sample) / len(sample), 0.02, 1))
+
+
 def theorem_5(sample: Sample, confidence: float) -> float:
     """A bound on ‖μ̂ − μ‖ for a kernel with 0 ≤ k ≤ 1, with the weighted pseudo-inverse of π.
 
@@ -85,4 +95,4 @@ def lemma_13(sample: Sample, bag_means: Floats, shift: float) -> float:
 
 def _influence(sample: Sample) -> Floats:
     """Labels × bags: how far one standard error of a bag's mean moves μ̂."""
-    return np.asarray(sample.prior[:, None] * sample.unmixing / np.sqrt(sample.sizes))
+    return np.asarray(sample.prior[:, None] * sample.unmixing / np.sqrt(sample.sizes.clip(1)))

@@ -15,8 +15,9 @@ from meanmap.core.arrays import Floats
 from meanmap.core.bags import Bags
 from meanmap.core.errors import InputError, concerning, listed, quoted
 from meanmap.core.features.table import as_table
-from meanmap.core.fitting import Progress, fit
-from meanmap.core.model import ProportionsEstimate
+from meanmap.core.fitting import fit
+from meanmap.core.learning import Progress
+from meanmap.core.model import ProportionsEstimate, Reason
 from meanmap.core.options import FitOptions, parse_options
 from meanmap.core.proportions import Proportions, read_proportions
 
@@ -115,7 +116,8 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any, *, prior: Stated | None = None, adapt: bool = False) -> Floats:
         """p(y|x), rows × `classes_`. `prior` replaces the fit's; `adapt` estimates it from `X`."""
         check_is_fitted(self)
-        probabilities = self._model.probabilities(X, _read(prior, "The prior"), adapt)
+        chosen = self._model.prior_for(X, _read(prior, "The prior"), adapt)
+        probabilities = self._model.probabilities(X, chosen)
         return probabilities[:, [self._model.labels.index(str(label)) for label in self.classes_]]
 
     def predict(self, X: Any, *, prior: Stated | None = None, adapt: bool = False) -> NDArray[Any]:
@@ -123,14 +125,21 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         likeliest = self.predict_proba(X, prior=prior, adapt=adapt).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
-    def predict_proportions(self, X: Any) -> Floats:
-        """The label proportions of the rows as one set, in the order of `classes_`."""
-        return np.array(list(self.estimate_proportions(X).proportions.values()))
+    def explain(self, X: Any) -> list[list[Reason]]:
+        """For each row, the columns that most moved the probability of its likeliest label."""
+        check_is_fitted(self)
+        return self._model.explanations(X)
 
-    def estimate_proportions(self, X: Any, *, confidence: float = 0.95) -> ProportionsEstimate:
+    def predict_proportions(self, X: Any, *, method: str = "auto") -> Floats:
+        """The label proportions of the rows as one set, in the order of `classes_`."""
+        return np.array(list(self.estimate_proportions(X, method=method).proportions.values()))
+
+    def estimate_proportions(
+        self, X: Any, *, method: str = "auto", confidence: float = 0.95
+    ) -> ProportionsEstimate:
         """`predict_proportions` with intervals and warnings: the fields of `/proportions`."""
         check_is_fitted(self)
-        estimate = self._model.proportions(X, confidence)
+        estimate = self._model.proportions(X, confidence, method)
         labels = self.classes_.tolist()
         return replace(
             estimate,

@@ -6,27 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints
+from meanmap.core.assumption import Mixtures, check_bags
+from meanmap.core.auto.search import AutoFit, fit_auto
 from meanmap.core.bags import Bags, obstacles
 from meanmap.core.features.basis import Basis
 from meanmap.core.features.columns import column_kinds, survey
 from meanmap.core.features.encoder import TableEncoder
 from meanmap.core.features.table import Table
-from meanmap.core.folds import Folds, thin
-from meanmap.core.mean_map import MeanMap
+from meanmap.core.learning import Progress
+from meanmap.core.mean_map import MeanMapFit, fit_mean_map, kernel_choices
 from meanmap.core.model import Model
 from meanmap.core.options import FitOptions
-from meanmap.core.quantifier import Quantifier, as_prior
+from meanmap.core.quantifier import LikelihoodQuantifier, MeanMapQuantifier, as_prior
 from meanmap.core.report.fit import Fit, Report
 from meanmap.core.report.write import write_report
 from meanmap.core.sample import Sample
-from meanmap.core.selection import Trial, kernel_choices, try_kernel
 from meanmap.core.shuffle import shuffled
-
-Progress = Callable[[float, str], None]  # the fraction done, and the stage that begins
-
-MOST_ROWS_TO_CHOOSE_ON = 10_000
-UNVALIDATED_REGULARIZATION = 1.0
-TOLERANCE = 1e-7
 
 
 def fit(
@@ -41,55 +36,67 @@ def fit(
     encoder = TableEncoder.fit(table, kinds)
     rows = encoder(table)
     order = shuffled(rows, bag_of_row, bags.proportions, options.seed)
-    rows, bag_of_row = rows[order], bag_of_row[order]
+    rows, sample = rows[order], Sample.of(bags, bag_of_row[order], options)
 
     progress(0.05, "estimating the class means")
-    sample = Sample.of(bags, bag_of_row, options)
-    quantifier, sample = _fit_quantifier(rows, sample, options)
-
-    trials = _try_kernels(rows, sample, options, progress)
-    best = min(trials, key=lambda trial: trial.brier, default=None)
-    kernel = best.kernel if best else kernel_choices(options, sample)[0]
-    target_size = int(sample.target_rows.sum())
-    regularization = options.regularization or (
-        best.regularization(target_size) if best else UNVALIDATED_REGULARIZATION
+    verdict = check_bags(rows, sample)
+    by_mean_map, bag_means = _class_means(rows, sample, options)
+    sample = _completed(
+        sample, rows, lambda rows: by_mean_map.proportions(by_mean_map.scorer(rows))
     )
 
-    progress(0.8, "fitting on all rows")
-    basis = Basis.of(kernel.on(rows), rows, rotate=options.penalty == "l2")
-    problem = MeanMap.of(basis, sample, np.ones((1, len(sample)), dtype=bool), options)
-    solution = problem.solve(regularization / target_size, TOLERANCE)
+    def learning(fraction: float, stage: str) -> None:
+        progress(0.1 + 0.85 * fraction, stage)
 
-    scorer = basis.scorer(solution.coefficients[0])
-    model = Model(list(bags.labels), sample.prior, encoder, scorer, options.entropy, quantifier)
+    learned: AutoFit | MeanMapFit | None = None
+    if not options.call_for_mean_map and sample.differences is None:
+        learned = fit_auto(rows, sample, options, verdict.classes_agree, learning)
+    learned = learned or fit_mean_map(rows, sample, options, learning)
+    model = Model(
+        labels=list(bags.labels),
+        prior=sample.prior,
+        encoder=encoder,
+        scorer=learned.scorer,
+        entropy=options.entropy,
+        by_mean_map=by_mean_map,
+        by_likelihood=None,
+        mixtures=Mixtures.of(rows, sample),
+    )
+    if isinstance(learned, AutoFit):
+        model, sample = _aimed_at_target(model, learned, rows, sample)
+
+    progress(0.95, "writing the report")
     facts = Fit(
-        bags, sample, options, tallies, kinds, trials, kernel, regularization, basis, solution
+        bags, options, table, tallies, kinds, rows, sample, verdict, bag_means, learned, model
     )
     return model, write_report(facts)
 
 
-def _fit_quantifier(rows: Floats, sample: Sample, options: FitOptions) -> tuple[Quantifier, Sample]:
-    """Also fills in the proportions of target bags that have none (section 6.2)."""
+def _class_means(
+    rows: Floats, sample: Sample, options: FitOptions
+) -> tuple[MeanMapQuantifier, Floats]:
+    """Equation (15), and the bags' means in the same feature space."""
     choices = kernel_choices(options, sample)
     kernel = next((choice for choice in choices if choice.name != "linear"), choices[0])
-    quantifier = Quantifier.fit(Basis.of(kernel.on(rows), rows), sample, Folds.deal(sample))
+    basis = Basis.of(kernel.on(rows), rows)
+    return MeanMapQuantifier.fit(basis, sample), sample.bag_means(basis.features)[:, 1:]
+
+
+def _completed(sample: Sample, rows: Floats, estimate: Callable[[Floats], Floats]) -> Sample:
+    """With estimated proportions for the target bags that have none (section 6.2)."""
     proportions = sample.proportions.copy()
     for bag in np.flatnonzero(~sample.known):
-        reading = quantifier.scorer(rows[sample.bag_of_row == bag]).mean(axis=1)
-        proportions[bag] = as_prior(quantifier.proportions(reading), sample.sizes[bag])
-    return quantifier, replace(sample, proportions=proportions)
+        proportions[bag] = as_prior(estimate(rows[sample.bag_of_row == bag]), sample.sizes[bag])
+    return replace(sample, proportions=proportions)
 
 
-def _try_kernels(
-    rows: Floats, sample: Sample, options: FitOptions, progress: Progress
-) -> list[Trial]:
-    kernels = kernel_choices(options, sample)
-    kept = thin(sample, MOST_ROWS_TO_CHOOSE_ON)
-    folds = Folds.deal(sample.take(kept))
-    if folds is None or (len(kernels) == 1 and options.regularization):
-        return []
-    trials = []
-    for index, kernel in enumerate(kernels):
-        progress(0.15 + 0.65 * index / len(kernels), f"validating the {kernel.name} kernel")
-        trials.append(try_kernel(kernel, rows[kept], folds, options))
-    return trials
+def _aimed_at_target(
+    model: Model, learned: AutoFit, rows: Floats, sample: Sample
+) -> tuple[Model, Sample]:
+    """`auto` learns from all bags pooled. A change of prior then only shifts its intercepts."""
+    quantifier = LikelihoodQuantifier.fit(learned.held_out)
+    pooled = replace(model, prior=learned.prior, by_likelihood=quantifier)
+    sample = _completed(sample, rows, lambda rows: quantifier.proportions(pooled.ratios(rows)))
+    intercepts = learned.scorer.intercepts + np.log(sample.prior / learned.prior)
+    scorer = replace(learned.scorer, intercepts=intercepts)
+    return replace(pooled, prior=sample.prior, scorer=scorer), sample

@@ -6,10 +6,10 @@ These are objective (2) to the letter, with no free intercept: add a constant fe
 import numpy as np
 
 from meanmap.core.arrays import Floats
-from meanmap.core.entropies import ENTROPIES, log_partition, softmax
-from meanmap.core.losses import MeanMapLoss
+from meanmap.core.entropies import log_partition, softmax
+from meanmap.core.losses import Loss, MeanMapLoss, through
 from meanmap.core.sample import Sample
-from meanmap.core.solver import Loss, Solution, solve
+from meanmap.core.solver import Solution, solve
 
 TOLERANCE = 1e-8
 
@@ -49,15 +49,14 @@ def fit_with_label_kernel(
     if values[0] < -1e-9 * values[-1] or not np.allclose(label_kernel, label_kernel.T):
         raise ValueError("A label kernel must be symmetric and positive semi-definite.")
     label_features = vectors * np.sqrt(np.maximum(values, 0))
-    everything = np.ones((1, len(sample)), dtype=bool)
-    per_label = MeanMapLoss.of(ENTROPIES["shannon"], features, sample, everything)
+    per_label = through(features, MeanMapLoss.of(sample, sample.every_row))
 
     def loss(theta: Floats) -> tuple[float, Floats]:
         value, gradient = per_label(label_features @ theta)
         return value, label_features.T @ gradient
 
     strength = regularization / float(sample.target_rows.sum())
-    start = np.zeros_like(per_label.mean_operator)
+    start = np.zeros((1, sample.label_count, features.shape[1]))
     found = _minimum(loss, start, strength, np.square(features).mean(axis=0))
     return Solution(label_features @ found.coefficients[0], found.steps, found.converged)
 

@@ -1,51 +1,69 @@
 """What a fit minimises, apart from its penalty.
 
-A loss maps coefficients (models × labels × features) to a value and its gradient. Several models,
-each with its own training rows, share one loss and one run of the solver: passing over the
+A loss maps scores (models × labels × rows) to a value and its slopes in those scores. Several
+models, each with its own training rows, share one loss and one run of the solver: passing over the
 features costs about the same for five folds as for one.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from meanmap.core.arrays import Floats, Mask
-from meanmap.core.entropies import Entropy
+from meanmap.core.entropies import ENTROPIES, Entropy
 from meanmap.core.folds import class_weights_within
 from meanmap.core.sample import Sample
 
+Loss = Callable[[Floats], tuple[float, Floats]]
+
 
 def score(coefficients: Floats, features: Floats) -> Floats:
-    """⟨φ(x, y), θ⟩ as models × labels × rows."""
-    return np.tensordot(coefficients, features, axes=(-1, -1))
+    """⟨φ(x, y), θ⟩ as models × labels × rows, in the precision of the features."""
+    return np.tensordot(coefficients.astype(features.dtype), features, axes=(-1, -1))
+
+
+def through(features: Floats, loss: Loss) -> Loss:
+    """The loss as a function of coefficients: models × labels × features."""
+
+    def of_coefficients(coefficients: Floats) -> tuple[float, Floats]:
+        value, slopes = loss(score(coefficients, features))
+        return value, np.tensordot(slopes.astype(features.dtype, copy=False), features, axes=1)
+
+    return of_coefficients
+
+
+def mean_weights(rows: Mask) -> Floats:
+    """Models × 1 × rows: weights that take each model's mean over its own rows."""
+    return np.asarray(rows / rows.sum(axis=1, keepdims=True))[:, None]
 
 
 @dataclass(frozen=True)
 class MeanMapLoss:
-    """(1/m) Σ g(θ|xᵢ) − ⟨μ̂, θ⟩: the first two terms of (2), divided by the target's size m."""
+    """(1/m) Σ g(θ|xᵢ) − ⟨μ̂, θ⟩: the first two terms of (2), divided by the target's size m.
+
+    μ̂ is a weighted sum of the rows' features, so ⟨μ̂, θ⟩ is the same sum of their scores: each row
+    acts as if it had a label, which may be negative.
+    """
 
     entropy: Entropy
-    features: Floats  # the target's rows × features
-    row_weights: Floats  # models × the target's rows: 1/m for a model's own rows, else 0
-    mean_operator: Floats  # models × labels × features
+    target_weights: Floats
+    signed_labels: Floats  # models × labels × rows
 
     @classmethod
-    def of(cls, entropy: Entropy, features: Floats, sample: Sample, training_rows: Mask) -> Self:
+    def of(
+        cls, sample: Sample, training_rows: Mask, entropy: Entropy = ENTROPIES["shannon"]
+    ) -> Self:
         signed_labels = [
             sample.take(rows).prior[:, None] * class_weights_within(sample, rows)
             for rows in training_rows
         ]
-        in_target = training_rows[:, sample.target_rows]
         return cls(
-            entropy,
-            features if sample.target_rows.all() else features[sample.target_rows],
-            in_target / in_target.sum(axis=1, keepdims=True),
-            np.tensordot(signed_labels, features, axes=1),
+            entropy, mean_weights(training_rows & sample.target_rows), np.array(signed_labels)
         )
 
-    def __call__(self, coefficients: Floats) -> tuple[float, Floats]:
-        values, slopes = self.entropy.conjugate(score(coefficients, self.features))
-        value = np.vdot(values, self.row_weights) - np.vdot(self.mean_operator, coefficients)
-        expected = np.tensordot(slopes * self.row_weights[:, None], self.features, axes=1)
-        return float(value), expected - self.mean_operator
+    def __call__(self, scores: Floats) -> tuple[float, Floats]:
+        values, slopes = self.entropy.conjugate(scores)
+        value = np.vdot(self.target_weights, values) - np.vdot(self.signed_labels, scores)
+        return float(value), slopes * self.target_weights - self.signed_labels

@@ -1,5 +1,6 @@
-"""Algorithm 1 on one basis: a single fit, and a walk down the regularisation path."""
+"""`method="mean_map"`: Algorithm 1, with the kernel and λ chosen on held-out rows."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,54 +8,121 @@ import numpy as np
 
 from meanmap.core.arrays import Floats, Mask
 from meanmap.core.entropies import ENTROPIES
-from meanmap.core.features.basis import Basis
-from meanmap.core.losses import MeanMapLoss
+from meanmap.core.features.basis import Basis, KernelScorer
+from meanmap.core.features.kernels import KernelChoice
+from meanmap.core.folds import Folds, thin
+from meanmap.core.learning import MOST_ROWS_TO_CHOOSE_ON, HeldOut, Learned, Progress, best_of
+from meanmap.core.losses import MeanMapLoss, score
 from meanmap.core.options import FitOptions
+from meanmap.core.penalised import Penalised
 from meanmap.core.sample import Sample
-from meanmap.core.solver import Solution, solve
 
-PATH_LENGTH = 15
+STRETCHES = (1.0, 4.0, 0.25)
+PATHS = {"l2": np.geomspace(1, 1e-6, 15), "l1": np.geomspace(1, 1e-3, 15)}
+UNVALIDATED_REGULARIZATION = 1.0
+RANKING_TOLERANCE = 1e-4
+FINAL_TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True)
-class MeanMap:
-    """Objective (2) for each of several sets of training rows."""
+class MeanMapFit(Learned):
+    scorer: KernelScorer
+    regularization: float
+    coefficient_norm: float
 
-    basis: Basis
-    loss: MeanMapLoss
-    options: FitOptions
 
-    @classmethod
-    def of(
-        cls, basis: Basis, sample: Sample, training_rows: Mask, options: FitOptions
-    ) -> "MeanMap":
-        loss = MeanMapLoss.of(ENTROPIES[options.entropy], basis.features, sample, training_rows)
-        return cls(basis, loss, options)
+@dataclass(frozen=True)
+class Trial:
+    kernel: KernelChoice
+    strength: float  # λ/m
+    trained_on: float  # m
+    held_out: HeldOut
+    loss: float
 
-    def solve(self, strength: float, tolerance: float, start: Floats | None = None) -> Solution:
-        """`strength` is λ/m, the penalty for each of the target's rows."""
-        strengths = np.full_like(self.basis.variances, strength)
-        strengths[0] = 0  # the intercept is free
-        return solve(
-            self.loss,
-            np.zeros_like(self.loss.mean_operator) if start is None else start,
-            penalty=self.options.penalty,
-            strengths=strengths,
-            variances=self.basis.variances,
-            tolerance=tolerance,
-        )
+    def regularization(self, target_size: int) -> float:
+        """λ for a target of this size. It grows as the noise m‖μ̂ − μ‖ that it must absorb."""
+        return self.strength * math.sqrt(self.trained_on * target_size)
 
-    def path(self) -> Floats:
-        """Strengths from one that leaves little but the prior to one that hardly restrains."""
-        if self.options.penalty == "l1":
-            strongest = np.abs(self.loss.mean_operator[..., 1:]).max(initial=1e-9)
-            return np.geomspace(strongest, strongest / 1e3, PATH_LENGTH)
-        strongest = self.basis.variances[1:].max(initial=1e-9)
-        return np.geomspace(strongest, strongest / 1e6, PATH_LENGTH)
 
-    def walk(self, strengths: Floats, tolerance: float) -> Iterator[tuple[float, Solution]]:
-        start = None
-        for strength in strengths:
-            solution = self.solve(strength, tolerance, start)
-            start = solution.coefficients
-            yield float(strength), solution
+def fit_mean_map(
+    rows: Floats, sample: Sample, options: FitOptions, progress: Progress
+) -> MeanMapFit:
+    kernels = kernel_choices(options, sample)
+    kept = thin(sample, MOST_ROWS_TO_CHOOSE_ON)
+    trials = []
+    if folds := Folds.deal(sample.take(kept)):
+        for index, kernel in enumerate(kernels):
+            progress(0.75 * index / len(kernels), f"validating the {kernel.name} kernel")
+            trials.append(best_of(_walk(kernel, rows[kept], folds, options)))
+    best = min(trials, key=lambda trial: trial.loss, default=None)
+
+    progress(0.75, "fitting on all rows")
+    size = int(sample.target_rows.sum())
+    chosen = best.regularization(size) if best else UNVALIDATED_REGULARIZATION
+    regularization = options.regularization or chosen
+    problem = _problem(best.kernel if best else kernels[0], rows, sample, sample.every_row, options)
+    [solution] = problem.walk([regularization / size], FINAL_TOLERANCE)
+    return MeanMapFit(
+        candidates=[
+            {
+                "name": f"{trial.kernel}, mean map",
+                "loss": trial.loss,
+                "weight": float(trial is best),
+            }
+            for trial in trials
+        ],
+        held_out=best.held_out if best else None,
+        converged=solution.converged,
+        scorer=problem.basis.scorer(solution.coefficients[0]),
+        regularization=regularization,
+        coefficient_norm=float(np.linalg.norm(solution.coefficients[..., 1:])),
+    )
+
+
+def kernel_choices(options: FitOptions, sample: Sample) -> list[KernelChoice]:
+    """The first is the one to use if there is no validation."""
+    # Remark 1 puts a label's mean between its neighbours'. That can be true of the columns, but in
+    # a radial kernel's space it makes the label a blend of them, and validation shares the mistake.
+    underdetermined = options.kernel == "auto" and sample.differences is not None
+    if options.kernel == "linear" or underdetermined:
+        return [KernelChoice("linear")]
+    if options.kernel == "auto":
+        return [KernelChoice("linear"), *(KernelChoice("rbf", stretch) for stretch in STRETCHES)]
+    return [KernelChoice(options.kernel, stretch) for stretch in STRETCHES]
+
+
+def estimated_brier(sample: Sample, probabilities: Floats) -> float:
+    """E‖P − y‖² on the target. It is linear in the label, so the mean operator estimates it.
+
+    The paper's held-out log-likelihood is too, but it has no bound and can reward overfitting.
+    """
+    sharpness = np.square(probabilities[sample.target_rows]).sum(axis=1).mean()
+    return float(1 + sharpness - 2 * np.trace(sample.mean_operator(probabilities)))
+
+
+def _problem(
+    kernel: KernelChoice, rows: Floats, sample: Sample, training_rows: Mask, options: FitOptions
+) -> Penalised:
+    """Objective (2) for each set of training rows."""
+    return Penalised(
+        Basis.of(kernel.on(rows), rows, rotate=options.penalty == "l2"),
+        MeanMapLoss.of(sample, training_rows, ENTROPIES[options.entropy]),
+        options.penalty,
+        intercepts=np.zeros((len(training_rows), sample.label_count)),
+    )
+
+
+def _walk(kernel: KernelChoice, rows: Floats, folds: Folds, options: FitOptions) -> Iterator[Trial]:
+    sample = folds.sample
+    problem = _problem(kernel, rows, sample, folds.training_rows, options)
+    trained_on = float(folds.training_rows[:, sample.target_rows].sum(axis=1).mean())
+    given = options.regularization
+    strengths = [given / trained_on] if given else problem.strongest() * PATHS[options.penalty]
+    for step, solution in enumerate(problem.walk(strengths, RANKING_TOLERANCE)):
+        if step and not solution.converged:
+            return
+        scores = score(solution.coefficients, problem.basis.features)
+        probabilities = folds.held_out(ENTROPIES[options.entropy].probabilities(scores))
+        held_out = HeldOut(sample, probabilities, sample.prior, sample.class_weights)
+        loss = estimated_brier(sample, probabilities)
+        yield Trial(kernel, float(strengths[step]), trained_on, held_out, loss)

@@ -2,20 +2,25 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from meanmap.core.arrays import Floats
+from meanmap.core.assumption import Mixtures, bounded
+from meanmap.core.auto.blend import Blend
 from meanmap.core.entropies import ENTROPIES
 from meanmap.core.errors import InputError, Notice, listed
+from meanmap.core.explaining import effects
 from meanmap.core.features.basis import BLOCK, KernelScorer
 from meanmap.core.features.encoder import TableEncoder
 from meanmap.core.features.table import as_table
 from meanmap.core.options import EntropyName
-from meanmap.core.quantifier import Quantifier, as_prior
+from meanmap.core.quantifier import LikelihoodQuantifier, MeanMapQuantifier, as_prior
 
 UNINFORMATIVE_WIDTH = 0.5
+MOST_REASONS = 5
+MOST_CELLS_TO_EXPLAIN = 100_000  # each takes a prediction
 
 
 @dataclass(frozen=True)
@@ -27,71 +32,121 @@ class ProportionsEstimate:
     warnings: list[Notice]
 
 
+class Reason(TypedDict):
+    feature: str
+    weight: float
+
+
 @dataclass(frozen=True)
 class Model:
     labels: list[str]
     prior: Floats
     encoder: TableEncoder
-    scorer: KernelScorer
+    scorer: KernelScorer | Blend
     entropy: EntropyName
-    quantifier: Quantifier
+    by_mean_map: MeanMapQuantifier
+    by_likelihood: LikelihoodQuantifier | None  # None unless the probabilities are calibrated
+    mixtures: Mixtures | None
 
-    def probabilities(
-        self, rows: Any, prior: Mapping[str, float] | None = None, adapt: bool = False
-    ) -> Floats:
-        """p(y|x) as rows × labels, under the fit's prior, a given one, or the rows' own."""
-        if adapt and prior is not None:
+    def probabilities(self, rows: Any, prior: Floats | None = None) -> Floats:
+        """p(y|x) as rows × labels, under the fit's prior or another."""
+        return np.vstack([self.of_encoded(block, prior) for block in self._encode(rows)])
+
+    def of_encoded(self, rows: Floats, prior: Floats | None = None) -> Floats:
+        probabilities = ENTROPIES[self.entropy].probabilities(self.scorer(rows)).T
+        return probabilities if prior is None else reweighted(probabilities, self.prior, prior)
+
+    def prior_for(
+        self, rows: Any, stated: Mapping[str, float] | None, adapt: bool
+    ) -> Floats | None:
+        """The prior that a request asks for: a stated one, the rows' own, or None for the fit's."""
+        if adapt and stated is not None:
             raise InputError("invalid_prior", "`adapt` estimates the prior. Drop it, or `prior`.")
-        link = ENTROPIES[self.entropy].probabilities
-        probabilities = np.vstack([link(self.scorer(block)).T for block in self._encode(rows)])
         if adapt:
-            reading, row_count = self._read(rows)
-            estimate = self.quantifier.proportions(reading)
-            return self._reweighted(probabilities, as_prior(estimate, row_count))
-        if prior is not None:
-            return self._reweighted(probabilities, self._in_order(prior))
-        return probabilities
+            estimate = self.proportions(rows)
+            return as_prior(np.array(list(estimate.proportions.values())), estimate.row_count)
+        if stated is not None and set(stated) != set(self.labels):
+            raise InputError(
+                "invalid_prior",
+                f"The prior names {listed(stated)}. It must name each of {listed(self.labels)}.",
+            )
+        return None if stated is None else np.array([stated[label] for label in self.labels])
 
-    def proportions(self, rows: Any, confidence: float = 0.95) -> ProportionsEstimate:
-        if not 0 < confidence < 1:
-            raise InputError("invalid_options", "`confidence` must lie between 0 and 1, like 0.95.")
-        reading, row_count = self._read(rows)
-        estimate = self.quantifier.proportions(reading)
-        intervals = self.quantifier.intervals(reading, row_count, confidence)
+    def explanations(self, rows: Any, prior: Floats | None = None) -> list[list[Reason]]:
+        """For each row, the columns that most moved the probability of its likeliest label."""
+        table = as_table(rows, needed=self.encoder.columns)
+        if len(table) > (most := max(MOST_CELLS_TO_EXPLAIN // len(self.encoder.columns), 1)):
+            detail = f"This model explains at most {most:,} rows at a time. Send fewer."
+            raise InputError("too_many_rows", detail)
+        encoded = self.encoder(table)
+        likeliest = self.of_encoded(encoded, prior).argmax(axis=1)
+        changes = effects(lambda rows: self.of_encoded(rows, prior), self.encoder, encoded)
+        return [
+            [
+                Reason(feature=self.encoder.columns[column], weight=float(weights[column]))
+                for column in np.argsort(-np.abs(weights))[:MOST_REASONS]
+                if weights[column]
+            ]
+            for weights in changes[:, np.arange(len(table)), likeliest].T
+        ]
+
+    def proportions(
+        self, rows: Any, confidence: float = 0.95, method: str = "auto"
+    ) -> ProportionsEstimate:
+        if not 0 < confidence < 1 or method not in ("auto", "mean_map"):
+            detail = "`confidence` must lie between 0 and 1, and `method` be auto or mean_map."
+            raise InputError("invalid_options", detail)
+        by_likelihood = self.by_likelihood if method == "auto" else None
+        parts, moments = [], []
+        for block in self._encode(rows):
+            parts.append(self.ratios(block) if by_likelihood else self.by_mean_map.scorer(block))
+            moments.append([bounded(block).sum(axis=0), np.square(bounded(block)).sum(axis=0)])
+        readings = np.hstack(parts)
+        row_count = readings.shape[1]
+
+        quantifier = by_likelihood or self.by_mean_map
+        estimate = quantifier.proportions(readings)
+        intervals = quantifier.intervals(readings, estimate, confidence)
+        mean, square = np.sum(moments, axis=0) / row_count
         return ProportionsEstimate(
             row_count=row_count,
             proportions=dict(zip(self.labels, estimate.tolist(), strict=True)),
             intervals=dict(zip(self.labels, map(tuple, intervals.tolist()), strict=True)),
             confidence=confidence,
-            warnings=self._wide_intervals(intervals),
+            warnings=list(
+                self._doubts(intervals, mean, float(np.sum(square - mean**2)), row_count)
+            ),
         )
+
+    def ratios(self, rows: Floats) -> Floats:
+        """p(y|x)/p(y) of encoded rows, as labels × rows."""
+        return (self.of_encoded(rows) / self.prior).T
 
     def _encode(self, rows: Any) -> Iterator[Floats]:
         table = as_table(rows, needed=self.encoder.columns)
         for start in range(0, len(table), BLOCK):
             yield self.encoder(table.slice(start, start + BLOCK), first_row=start + 1)
 
-    def _read(self, rows: Any) -> tuple[Floats, int]:
-        readings = np.hstack([self.quantifier.scorer(block) for block in self._encode(rows)])
-        return readings.mean(axis=1), readings.shape[1]
-
-    def _in_order(self, prior: Mapping[str, float]) -> Floats:
-        if set(prior) != set(self.labels):
-            raise InputError(
-                "invalid_prior",
-                f"The prior names {listed(prior)}. It must name each of {listed(self.labels)}.",
+    def _doubts(
+        self, intervals: Floats, mean: Floats, variance: float, row_count: int
+    ) -> Iterator[Notice]:
+        if self.mixtures and self.mixtures.rule_out(mean, variance, row_count, intervals[:, 1]):
+            yield Notice(
+                code="not_a_mixture",
+                message="These rows look like no mixture of the labels that the model learned, so "
+                "the proportions and their intervals may be wrong. Look for a new kind of row, or "
+                "a change in how the columns are recorded.",
             )
-        return np.array([prior[label] for label in self.labels])
+        if len(wide := np.flatnonzero(intervals[:, 1] - intervals[:, 0] > UNINFORMATIVE_WIDTH)):
+            yield Notice(
+                code="wide_intervals",
+                message=f"The intervals of {listed(self.labels[index] for index in wide)} are too "
+                "wide to say much. Send more rows, or fit on more rows in bags that differ more.",
+            )
 
-    def _reweighted(self, probabilities: Floats, prior: Floats) -> Floats:
-        # The floor leaves something to share out when the prior forbids a row's only label.
-        weighted = np.maximum(probabilities, 1e-100) * (prior / self.prior)
-        return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
 
-    def _wide_intervals(self, intervals: Floats) -> list[Notice]:
-        wide = np.flatnonzero(intervals[:, 1] - intervals[:, 0] > UNINFORMATIVE_WIDTH)
-        message = (
-            f"The intervals of {listed(self.labels[index] for index in wide)} are too wide to say "
-            "much. Send more rows, or fit on more rows in bags whose proportions differ more."
-        )
-        return [Notice(code="wide_intervals", message=message)] if len(wide) else []
+def reweighted(probabilities: Floats, old: Floats, new: Floats) -> Floats:
+    """Rows × labels under another prior."""
+    # The floor leaves something to share out when the prior forbids a row's only label.
+    weighted = np.maximum(probabilities, 1e-100) * (new / old)
+    return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))

@@ -20,7 +20,8 @@ class FitOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     method: Method = "auto"
-    """`mean_map` is the paper's estimator, exactly; `auto` is the best that we know."""
+    """`mean_map` is the paper's estimator, exactly; `auto` is the best that we know.
+    `regularization`, `penalty`, `entropy` and `weighting` imply `mean_map`."""
 
     target: str | Annotated[list[str], Field(min_length=1)] | None = None
     """The bag or bags that resemble the rows to be predicted. By default, all of them."""
@@ -49,6 +50,12 @@ class FitOptions(BaseModel):
 
     seed: Annotated[StrictInt, Field(ge=0, lt=2**63)] = 0
     """The same bags, options and seed give the same model."""
+
+    @property
+    def call_for_mean_map(self) -> bool:
+        """The paper's estimator was asked for, by name or by an option that only it has."""
+        plain = (self.penalty, self.entropy, self.weighting) == ("l2", "shannon", "optimal")
+        return self.method == "mean_map" or self.regularization is not None or not plain
 
     @property
     def targets(self) -> list[str]:

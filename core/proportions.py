@@ -16,6 +16,8 @@ LONGEST_NAME = 200
 
 def check_name(name: str, what: str) -> str:
     """The rule that labels and bag names share."""
+    if "\ufffd" in name:  # two names that were mangled alike would overwrite each other
+        raise InputError("invalid_name", f"{quoted(name)} is mangled. Encode a {what} as UTF-8.")
     unprintable = any(unicodedata.category(character) in ("Cc", "Cs") for character in name)
     if unprintable or name != name.strip() or not 0 < len(name) <= LONGEST_NAME:
         raise InputError(

@@ -47,6 +47,11 @@ class Sample:
     def label_count(self) -> int:
         return int(self.proportions.shape[1])
 
+    @property
+    def every_row(self) -> Mask:
+        """Training rows for one model that sees them all."""
+        return np.ones((1, len(self)), dtype=bool)
+
     @cached_property
     def sizes(self) -> Ints:
         return np.bincount(self.bag_of_row, minlength=len(self.proportions))
@@ -103,6 +108,12 @@ class Sample:
     def class_means(self, values: Floats) -> Floats:
         """The mean of each column of `values` among the rows of each label, with no label seen."""
         return self.class_weights @ values
+
+    def posterior_weights(self, ratios: Floats) -> Floats:
+        """Like `class_weights`, from a calibrated model's p(y|x)/p(y), and never negative."""
+        joint = (ratios + 1e-12) * self.proportions[self.bag_of_row]
+        posteriors = joint / joint.sum(axis=1, keepdims=True)
+        return np.asarray((posteriors / posteriors.sum(axis=0)).T)
 
     def mean_operator(self, features: Floats) -> Floats:
         """μ̂ of (5), labels × features: all that a fit needs to know of the labels."""

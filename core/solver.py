@@ -1,6 +1,5 @@
 """Minimises a smooth loss plus a penalty, by L-BFGS in place of the paper's bundle method."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +7,11 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from meanmap.core.arrays import Floats
+from meanmap.core.losses import Loss
 from meanmap.core.options import Penalty
 
-Loss = Callable[[Floats], tuple[float, Floats]]
-
 MOST_STEPS = 2000
+NEGLIGIBLE_SLOPE = 1e-4
 TYPICAL_CURVATURE = 0.1  # of a loss in one score; p(1 − p) is at most 0.25
 
 # Under ℓ1, (2) has no minimum if μ̂ lies further from what any labelling could give than the
@@ -48,7 +47,7 @@ def solve(
 
     def scaled_loss(scaled: Floats) -> tuple[float, Floats]:
         value, gradient = loss(scaled.reshape(start.shape) * scales)
-        return value, (gradient * scales).ravel()
+        return value, (gradient * scales).astype(float).ravel()
 
     weights = strengths * (scales**2 if penalty == "l2" else scales)
     method = _ridge if penalty == "l2" else _lasso
@@ -99,4 +98,8 @@ def _descend(
 ) -> tuple[Floats, int, bool]:
     options = {"gtol": tolerance, "ftol": 1e-15, "maxiter": MOST_STEPS, "maxls": 50}
     result = minimize(objective, start, jac=True, method="L-BFGS-B", options=options, **extras)
-    return result.x, int(result.nit), bool(result.success)
+    # Rounding, or features that nearly repeat each other, can stop it a little short.
+    free = extras["bounds"].lb < result.x if "bounds" in extras else True
+    steepest = np.where(free, np.abs(result.jac), -result.jac).max()
+    close = steepest < max(30 * tolerance, NEGLIGIBLE_SLOPE)
+    return result.x, int(result.nit), bool(result.success or close)

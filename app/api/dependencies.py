@@ -1,9 +1,9 @@
 """What routes are handed: the process's long-lived parts, and the request's body."""
 
+import re
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
-from email.message import Message
 from tempfile import SpooledTemporaryFile
 from typing import Annotated
 
@@ -55,10 +55,9 @@ async def received(request: Request, limit: int) -> AsyncIterator[Body]:
         if encoding == "gzip":
             packed, file = file, files.enter_context(SpooledTemporaryFile(BYTES_IN_MEMORY))
             await run_in_threadpool(gunzip, packed, file, limit)
-        header = Message()
-        header["content-type"] = content_type = request.headers.get("content-type", "")
-        media_type = content_type.partition(";")[0].strip().lower()
-        yield Body(file, file.tell(), media_type, header.get_content_charset())
+        media_type, _, parameters = request.headers.get("content-type", "").lower().partition(";")
+        charset = re.search(r'charset="?([\w.:-]+)', parameters)
+        yield Body(file, file.tell(), media_type.strip(), charset[1] if charset else None)
 
 
 async def _upload(request: Request, service: Service) -> AsyncIterator[Body]:

@@ -11,6 +11,7 @@ from fastapi import Response
 from pydantic_core import to_json
 
 from meanmap.core.arrays import Floats
+from meanmap.core.model import Reason
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
@@ -20,13 +21,16 @@ _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 class Predictions:
     labels: list[str]
     probabilities: Floats
+    explanations: list[list[Reason]] | None
     ids: Sequence[Any] | None
 
     def as_json(self, model: str, version: int) -> Response:
-        predictions = [
+        predictions: list[dict[str, Any]] = [
             {"label": label, "probabilities": dict(zip(self.labels, row, strict=True))}
             for label, row in zip(self._likeliest(), self.probabilities.tolist(), strict=True)
         ]
+        for row, reasons in zip(predictions, self.explanations or [], strict=False):
+            row["explanation"] = reasons
         if self.ids is not None:
             predictions = [{"id": id, **row} for id, row in zip(self.ids, predictions, strict=True)]
         reply = {"model": model, "version": version, "predictions": predictions}
@@ -41,6 +45,8 @@ class Predictions:
                 for label, column in zip(self.labels, self.probabilities.T.tolist(), strict=True)
             ),
         ]
+        if self.explanations is not None:
+            columns.append(["explanation", *map(_in_one_cell, self.explanations)])
         buffer = io.StringIO()
         csv.writer(buffer).writerows(zip(*columns, strict=True))
         return Response(buffer.getvalue(), media_type="text/csv")
@@ -52,6 +58,10 @@ class Predictions:
 def prefers_csv(accept: str) -> bool:
     """Whether it comes before JSON."""
     return "text/csv" in accept.lower().partition("application/json")[0]
+
+
+def _in_one_cell(reasons: list[Reason]) -> object:
+    return _as_text("; ".join(f"{reason['feature']} {reason['weight']:+.3f}" for reason in reasons))
 
 
 def _as_text(cell: object) -> object:

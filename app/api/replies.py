@@ -101,11 +101,19 @@ class Version(Reply):
         return cls.model_validate(derived | stored)
 
 
+class Reason(Reply):
+    feature: str = Field(examples=["links"])
+    weight: float = Field(examples=[0.31])
+    """What the value adds to the probability of `label`, against the column's average."""
+
+
 class Prediction(Reply):
     id: str | int | float | None = Field(None, examples=[None])
     """Only with `id_column`."""
     label: str = Field(examples=["ham"])
     probabilities: ByLabel
+    explanation: list[Reason] | None = None
+    """Only with `explain`."""
 
 
 class Predictions(Reply):

@@ -67,7 +67,10 @@ class Statement(Strict):
         if stated is None and self.unit is None and self.rest is None:
             return None
         if not isinstance(stated, dict):
-            detail = 'State the proportions by label, as in {"spam": 0.1, "ham": 0.9} or spam:0.1.'
+            detail = (
+                'State the proportions by label, as in {"spam": 0.1, "ham": 0.9} or spam:0.1. '
+                "Put `unit` and `rest` beside them: all in the body, or all in the query."
+            )
             raise InputError("invalid_proportions", detail)
         return read_proportions(stated, self.unit, self.rest)
 
@@ -163,6 +166,9 @@ class PredictQuery(Statement, ServingQuery):
 
     adapt: bool = False
     """Estimate the prior from these rows, so that each answer depends on the others."""
+
+    explain: bool = False
+    """Also give the columns that weighed most for each row."""
 
     id_column: str | None = None
     """A column to echo as each prediction's `id`."""

@@ -3,6 +3,7 @@
 The standard library reads them, because polars pads a row that is too short without a word.
 """
 
+import codecs
 import csv
 import io
 from collections import Counter
@@ -11,10 +12,14 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import IO
 
-from meanmap.core.errors import InputError, quoted
-from meanmap.core.features.table import Table, check_distinct
+import numpy as np
 
-SEPARATORS = ",;\t|"
+from meanmap.core.errors import InputError, quoted
+from meanmap.core.features.cells import numbers
+from meanmap.core.features.table import Table, check_distinct, positions
+
+SEPARATORS = "\t;,|"  # of two that fit, the first is less likely to be part of the text
+NO_CHARSETS = {"utf-7", "unicode-escape", "raw-unicode-escape"}  # these make broken text
 PREVIEW_LINES = 50
 CELLS_PER_TABLE = 500_000
 
@@ -24,9 +29,11 @@ Record = tuple[int, list[str]]  # a line number, and the cells that end on that 
 
 
 def read(file: IO[bytes], charset: str | None) -> Iterator[Table]:
-    charset = "utf-8-sig" if charset in (None, "utf-8", "utf8") else charset
     try:
-        text = io.TextIOWrapper(file, charset, newline="")
+        name = codecs.lookup(charset or "utf-8").name
+        if name in NO_CHARSETS:
+            raise LookupError
+        text = io.TextIOWrapper(file, "utf-8-sig" if name == "utf-8" else name, newline="")
     except (LookupError, ValueError):
         raise _invalid(f"The charset {quoted(charset)} is unknown. Try utf-8.") from None
     try:
@@ -50,7 +57,7 @@ def _tables(lines: Iterator[str]) -> Iterator[Table]:
     records = _records(chain(preview, lines), separator)
     header_line, header = next(records, (0, []))
     names = [name.strip() for name in header]
-    check_distinct([name for name in names if name])
+    _check_header([name for name in names if name], header_line)
 
     row_count = 0
     while part := list(islice(records, CELLS_PER_TABLE // max(len(names), 1) + 1)):
@@ -68,14 +75,20 @@ def _tables(lines: Iterator[str]) -> Iterator[Table]:
         raise InputError("no_rows", "There are no rows. Send a header line and at least one.")
 
 
-def _separator(preview: list[str]) -> str:
-    """The one that cuts the most lines into the same number of cells, and then into the most."""
+def _check_header(names: list[str], line: int) -> None:
+    check_distinct(names)
+    if names != positions(len(names)) and np.isfinite(numbers(names)).all():
+        raise _invalid(f"Line {line} holds only numbers. Put a header of column names above it.")
 
-    def regularity(separator: str) -> tuple[int, int]:
+
+def _separator(preview: list[str]) -> str:
+    """The one that cuts the most lines into the same number of cells."""
+
+    def regularity(separator: str) -> int:
         widths: Counter[int] = Counter()
         with suppress(InputError):  # the preview may end inside quotes
             widths.update(len(cells) for _, cells in _records(preview, separator))
-        return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
+        return max((count for width, count in widths.items() if width > 1), default=0)
 
     return max(SEPARATORS, key=regularity)
 

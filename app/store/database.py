@@ -5,8 +5,9 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -27,19 +28,9 @@ class Database:
         parsed = _parse(url)
         self.dsn = parsed.render_as_string(hide_password=False)
         self.is_sqlite = parsed.drivername == "sqlite"
-        self.engine = sa.create_engine(
-            parsed,
-            pool_pre_ping=True,
-            hide_parameters=True,  # they hold users' rows, and errors are logged
-            connect_args={"timeout": 60} if self.is_sqlite else {"connect_timeout": 5},
-        )
-        if self.is_sqlite:
-            sa.event.listen(self.engine, "connect", _configure_sqlite)
-            sa.event.listen(self.engine, "begin", _begin_sqlite)
-        snapshot: dict[str, Any] = (
-            {"read_only": True} if self.is_sqlite else {"isolation_level": "REPEATABLE READ"}
-        )
-        self._snapshots = self.engine.execution_options(**snapshot)
+        self.engine = self._connect(parsed)
+        # A pool of their own, so that readers never queue behind writers who wait for a lock.
+        self._snapshots = self._connect(parsed, read_only=True)
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
@@ -55,6 +46,20 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        self._snapshots.dispose()
+
+    def _connect(self, url: sa.URL, read_only: bool = False) -> sa.Engine:
+        # Parameters hold users' rows, and errors are logged.
+        connect = partial(sa.create_engine, url, pool_pre_ping=True, hide_parameters=True)
+        if not self.is_sqlite:
+            level = "REPEATABLE READ" if read_only else "READ COMMITTED"
+            return connect(isolation_level=level, connect_args={"connect_timeout": 5})
+        engine = connect(connect_args={"timeout": 60})
+        # A writer takes the lock at once: one that read first would fail rather than wait its turn.
+        begin = "BEGIN" if read_only else "BEGIN IMMEDIATE"
+        sa.event.listen(engine, "connect", _configure_sqlite)
+        sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(begin))
+        return engine
 
 
 def patiently(action: Callable[[], Result], give_up: Callable[[], bool] = lambda: False) -> Result:
@@ -91,12 +96,6 @@ def _parse(text: str) -> sa.URL:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.isolation_level = None  # _begin_sqlite begins transactions, not the driver
+    connection.isolation_level = None  # we begin transactions, not the driver
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
-
-
-def _begin_sqlite(connection: sa.Connection) -> None:
-    # A writer takes the lock at once: one that read first would fail rather than wait its turn.
-    read_only = connection.get_execution_options().get("read_only")
-    connection.exec_driver_sql("BEGIN" if read_only else "BEGIN IMMEDIATE")

@@ -1,9 +1,10 @@
 """The feature map ψ of a kernel, in coordinates that suit the solver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from meanmap.core.arrays import Floats
 from meanmap.core.features.kernels import Kernel, LinearKernel
@@ -23,6 +24,14 @@ class KernelScorer:
         """Labels × rows."""
         return self.weights @ self.kernel(rows).T + self.intercepts[:, None]
 
+    def __add__(self, other: Self) -> Self:
+        """For two scorers with the same kernel."""
+        weights, intercepts = self.weights + other.weights, self.intercepts + other.intercepts
+        return replace(self, weights=weights, intercepts=intercepts)
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, weights=factor * self.weights, intercepts=factor * self.intercepts)
+
 
 @dataclass(frozen=True)
 class Basis:
@@ -38,15 +47,17 @@ class Basis:
     variances: Floats
 
     @classmethod
-    def of(cls, kernel: Kernel, rows: Floats, rotate: bool = True) -> Self:
+    def of(
+        cls, kernel: Kernel, rows: Floats, rotate: bool = True, dtype: DTypeLike = float
+    ) -> Self:
         """Without `rotate`, the features are the columns or similarities themselves, for ℓ1."""
         projection = _rotation(kernel, rows) if rotate else np.eye(kernel(rows[:1]).shape[1])
-        features = np.ones((len(rows), 1 + projection.shape[1]))
+        features = np.ones((len(rows), 1 + projection.shape[1]), dtype)
         for start in range(0, len(rows), BLOCK):
             features[start : start + BLOCK, 1:] = kernel(rows[start : start + BLOCK]) @ projection
-        center = features[:, 1:].mean(axis=0)
+        center = features[:, 1:].mean(axis=0, dtype=float)
         features[:, 1:] -= center
-        variances = np.einsum("ij,ij->j", features, features) / len(rows)
+        variances = np.einsum("ij,ij->j", features, features, dtype=float) / len(rows)
         return cls(kernel, projection, center, features, variances)
 
     def scorer(self, coefficients: Floats) -> KernelScorer:

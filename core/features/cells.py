@@ -19,7 +19,9 @@ LARGEST_NUMBER = 1e150  # beyond this, squares overflow
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "?", "-", "."}
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+")
 # 1,5 or 1 234 or 12% or $3: a number to its writer, but which one depends on where they live.
-_DRESSED_NUMBER = re.compile(r"[-+−(]?[$€£¥]?\s?-?\d+([,\s'\u2019]\d+|\.\d{3})*(\.\d+)?\s?[%$€£)]?")
+_DRESSED_NUMBER = re.compile(
+    r"[-+−(]?[$€£¥]?\s?-?\d+([,\s'\u2019]\d+|\.\d{3})*(\.\d+)?(e[-+]?\d+|\s?[%$€£)])?"
+)
 
 
 def as_list(column: Column) -> Sequence[Any]:
@@ -64,11 +66,8 @@ def unusable(values: Floats) -> Any:
 
 
 def is_infinite(cell: Cell) -> bool:
-    """Whether a cell that is `unusable` is so by its size, rather than by being text."""
-    try:
-        return "_" not in str(cell) and bool(float(str(cell)))
-    except ValueError:
-        return False
+    """Whether a cell that is `unusable` can be nothing else. The text 12e4567 may be a code."""
+    return not isinstance(cell, str) or category(cell).lstrip("+-") in ("inf", "infinity")
 
 
 def is_dressed_number(cell: Cell) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from meanmap.core.errors import InputError, Notice, listed, quoted
 from meanmap.core.features import cells
-from meanmap.core.features.table import Table
+from meanmap.core.features.table import Table, respellings
 from meanmap.core.options import ColumnKind
 
 STRAY_SHARE = 0.05  # fewer words than this among numbers are slips, not categories
@@ -61,6 +61,7 @@ def merged(first: Survey, second: Survey) -> Survey:
 
 
 def column_kinds(tallies: Survey, stated: Mapping[str, ColumnKind]) -> dict[str, ColumnKind]:
+    stated = as_spelled_in(tallies, stated)
     if unknown := [name for name in stated if name not in tallies]:
         raise InputError(
             "unknown_column",
@@ -70,6 +71,11 @@ def column_kinds(tallies: Survey, stated: Mapping[str, ColumnKind]) -> dict[str,
     if set(kinds.values()) == {"ignore"}:
         raise InputError("no_columns", "`columns` ignores every column. Keep at least one.")
     return kinds
+
+
+def as_spelled_in(tallies: Survey, stated: Mapping[str, ColumnKind]) -> dict[str, ColumnKind]:
+    names = respellings(stated, tallies)
+    return {names.get(name, name): kind for name, kind in stated.items()}
 
 
 def mixed_columns(tallies: Survey, stated: Mapping[str, ColumnKind]) -> list[Notice]:

@@ -28,6 +28,7 @@ class TableEncoder:
     scales: Floats  # multipliers; 0 for a column that never varied
     gappy: Ints  # the number columns that get a flag for a missing value
     levels: dict[str, list[str]]
+    means: Floats  # of the features
     array_width: int | None  # for rows that are arrays
 
     @classmethod
@@ -37,18 +38,29 @@ class TableEncoder:
         missing = np.isnan(numbers)
         spreads = np.array([_spread(column) for column in numbers.T]).reshape(-1, 2)
         categorical = sorted(name for name, kind in kinds.items() if kind == "category")
+        gappy = np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0))
+        levels = {name: _levels(table.columns[name]) for name in categorical}
+        frequencies = [share for shares in levels.values() for share in shares.values()]
         return cls(
             number_columns=names,
             centers=spreads[:, 0],
             scales=spreads[:, 1],
-            gappy=np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)),
-            levels={name: _levels(table.columns[name]) for name in categorical},
+            gappy=gappy,
+            levels={name: list(shares) for name, shares in levels.items()},
+            means=np.hstack([np.zeros(len(names)), missing[:, gappy].mean(axis=0), frequencies]),
             array_width=table.array_width,
         )
 
     @cached_property
     def columns(self) -> list[str]:
         return [*self.number_columns, *self.levels]
+
+    @cached_property
+    def column_of_feature(self) -> Ints:
+        """Positions in `columns`."""
+        numbers, categories = np.split(np.arange(len(self.columns)), [len(self.number_columns)])
+        widths = np.array([len(levels) for levels in self.levels.values()], dtype=int)
+        return np.concatenate([numbers, self.gappy, categories.repeat(widths)])
 
     def __call__(self, table: Table, first_row: int = 1) -> Floats:
         table = self._checked(table)
@@ -93,10 +105,13 @@ def _spread(column: Floats) -> tuple[float, float]:
     return values.mean(), 1 / deviation
 
 
-def _levels(column: cells.Column) -> list[str]:
+def _levels(column: cells.Column) -> dict[str, float]:
+    """The categories that get a feature, with their frequencies."""
     counts = Counter(sorted(cells.categories(column)))  # sorted, since ties go to the first seen
     commonest = counts.most_common(MOST_LEVELS)
-    return sorted(level for level, count in commonest if 1 < count < len(column))
+    return {
+        level: count / len(column) for level, count in sorted(commonest) if 1 < count < len(column)
+    }
 
 
 def _one_hot(column: cells.Column, levels: list[str]) -> Floats:

@@ -43,6 +43,9 @@ class KernelChoice:
     name: KernelName
     stretch: float = 1.0  # the width, in median distances
 
+    def __str__(self) -> str:
+        return self.name if self.name == "linear" else f"{self.name} of width {self.stretch:g}"
+
     def on(self, rows: Floats) -> Kernel:
         """The kernel for these rows, which are in random order."""
         if self.name == "linear":

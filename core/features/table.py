@@ -12,6 +12,8 @@ from meanmap.core.arrays import Ints
 from meanmap.core.errors import InputError, listed, quoted
 from meanmap.core.features.cells import Column, as_list
 
+_PLAIN = {str, int, float, type(None)}
+
 
 @dataclass(frozen=True)
 class Table:
@@ -27,7 +29,7 @@ class Table:
     def array_width(self) -> int | None:
         """The length of each row, if the rows were arrays."""
         names = list(self.columns)
-        return len(names) if names and names == _positions(len(names)) else None
+        return len(names) if names and names == positions(len(names)) else None
 
     def slice(self, start: int, stop: int) -> "Table":
         columns = {name: column[start:stop] for name, column in self.columns.items()}
@@ -101,7 +103,7 @@ def _plain(name: str) -> str:
     return "".join(name.casefold().replace("_", " ").split())
 
 
-def _positions(width: int) -> list[str]:
+def positions(width: int) -> list[str]:
     return [str(position) for position in range(width)]
 
 
@@ -123,7 +125,7 @@ def _from_matrix(matrix: Any) -> Table:
         )
     if matrix.dtype.kind not in "iuf":
         return _from_list(matrix.tolist(), None)
-    return Table(dict(zip(_positions(matrix.shape[1]), matrix.T, strict=True)), len(matrix))
+    return Table(dict(zip(positions(matrix.shape[1]), matrix.T, strict=True)), len(matrix))
 
 
 def _from_list(rows: Sequence[Any], needed: Collection[str] | None) -> Table:
@@ -171,7 +173,7 @@ def _from_objects(
 
 def _column(name: str, cells: Sequence[Any]) -> Column:
     """Anything but a plain number becomes text, so that `true` means what it does in CSV."""
-    if set(map(type, cells)) <= {str, int, float, type(None)}:
+    if set(map(type, cells)) <= _PLAIN:
         return cells
     for number, cell in enumerate(cells, 1):
         if isinstance(cell, Mapping | list | tuple | np.ndarray):
@@ -180,4 +182,4 @@ def _column(name: str, cells: Sequence[Any]) -> Column:
                 f"Row {number} has a list or an object in column {quoted(name)}. "
                 "Give each of its values a column.",
             )
-    return [cell if cell is None else str(cell) for cell in cells]
+    return [cell if type(cell) in _PLAIN else str(cell) for cell in cells]

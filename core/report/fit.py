@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
+from meanmap.core.arrays import Floats
+from meanmap.core.assumption import Verdict
 from meanmap.core.bags import Bags
-from meanmap.core.features.basis import Basis
 from meanmap.core.features.columns import Survey
-from meanmap.core.features.kernels import KernelChoice
+from meanmap.core.features.table import Table
+from meanmap.core.learning import Learned
+from meanmap.core.model import Model
 from meanmap.core.options import ColumnKind, FitOptions
 from meanmap.core.sample import Sample
-from meanmap.core.selection import Trial
-from meanmap.core.solver import Solution
 
 Report = dict[str, Any]
 
@@ -18,12 +19,16 @@ Report = dict[str, Any]
 @dataclass(frozen=True)
 class Fit:
     bags: Bags
-    sample: Sample
     options: FitOptions
+    table: Table
     survey: Survey
     kinds: dict[str, ColumnKind]
-    trials: list[Trial]
-    kernel: KernelChoice
-    regularization: float
-    basis: Basis
-    solution: Solution
+    rows: Floats  # encoded, in the sample's order
+    sample: Sample
+    verdict: Verdict
+    bag_means: Floats  # centred, in the feature space of equation (15)
+    learned: Learned
+    model: Model
+
+    def by_label(self, values: Floats) -> dict[str, float]:
+        return dict(zip(self.bags.labels, values.tolist(), strict=True))

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from meanmap.core import bounds
+from meanmap.core.mean_map import MeanMapFit
 from meanmap.core.report.fit import Fit, Report
 
 CONFIDENCE = 0.95
@@ -28,8 +29,14 @@ def guarantees(fit: Fit) -> Report:
     }
 
 
+def _kernel(fit: Fit) -> str:
+    """For `auto`, the bound is on the mean operator in the feature space of equation (15)."""
+    own = isinstance(fit.learned, MeanMapFit) and fit.learned.scorer
+    return (own or fit.model.by_mean_map.scorer).kernel.name
+
+
 def _why_neither_applies(fit: Fit) -> str | None:
-    if fit.kernel.name == "linear":
+    if _kernel(fit) == "linear":
         return "it needs a kernel between 0 and 1, and the linear kernel has no bound"
     if fit.options.penalty == "l1":
         return "it is for the kernel's own norm, and the l1 penalty uses another"
@@ -41,35 +48,38 @@ def _why_neither_applies(fit: Fit) -> str | None:
 
 
 def _guarantee(fit: Fit, error: float) -> Report:
-    """A bound is vacuous if a guess that needs no data meets it too."""
-    size = int(fit.sample.target_rows.sum())
-    limits = {
-        "mean_operator": (error, float(np.linalg.norm(fit.sample.prior))),  # guessing μ = 0
-        "coefficients": (  # guessing θ = 0
-            bounds.lemma_7(error, size, fit.regularization),
-            float(np.linalg.norm(fit.solution.coefficients[..., 1:])),
-        ),
-        "log_posterior": (  # guessing at random
-            bounds.corollary_9(error, size, fit.regularization),
-            size * math.log(fit.sample.label_count),
-        ),
-    }
-    entries = {
-        name: {"bound": bound, "vacuous": bound >= guess} for name, (bound, guess) in limits.items()
-    }
-    operator, coefficients, posterior = (
-        f"{entry['bound']:.3g}{' (vacuous)' * bool(entry['vacuous'])}" for entry in entries.values()
-    )
-    summary = (
-        f"With {CONFIDENCE:.0%} confidence, the mean operator is within {operator} of the one that "
-        f"true labels would give. For a fixed intercept, that keeps the coefficients within "
-        f"{coefficients} of theirs, and the log-posterior within {posterior}."
-    )
-    if entries["mean_operator"]["vacuous"]:
-        growth = (error / limits["mean_operator"][1]) ** 2
-        summary += (
-            f" The first bound would say something with {math.ceil(growth):,} times the rows."
+    trivial = float(np.linalg.norm(fit.sample.prior))  # the error of guessing μ = 0
+    entries = {"mean_operator": _entry(error, trivial)}
+    sentences = [
+        f"With {CONFIDENCE:.0%} confidence, the mean operator is within "
+        f"{_in_words(entries['mean_operator'])} of the one that true labels would give."
+    ]
+    if error >= trivial:
+        growth = math.ceil((error / trivial) ** 2)
+        sentences.append(f"The bound would say something with {growth:,} times the rows.")
+
+    if isinstance(fit.learned, MeanMapFit):
+        size = int(fit.sample.target_rows.sum())
+        given = (error, size, fit.learned.regularization)
+        at_random = size * math.log(fit.sample.label_count)
+        entries["coefficients"] = _entry(bounds.lemma_7(*given), fit.learned.coefficient_norm)
+        entries["log_posterior"] = _entry(bounds.corollary_9(*given), at_random)
+        sentences.append(
+            "For a fixed intercept, that keeps the coefficients within "
+            f"{_in_words(entries['coefficients'])} of theirs, and the log-posterior within "
+            f"{_in_words(entries['log_posterior'])}."
         )
+    else:
+        sentences.append("What follows for θ and the log-posterior applies only to `mean_map`.")
     if any(entry["vacuous"] for entry in entries.values()):
-        summary += " A vacuous bound is a worst case, and no sign of a poor model."
-    return {"applies": True, **entries, "summary": summary}
+        sentences.append("A vacuous bound is a worst case, and no sign of a poor model.")
+    return {"applies": True, **entries, "summary": " ".join(sentences)}
+
+
+def _entry(bound: float, without_data: float) -> Report:
+    """A bound is vacuous if a guess that needs no data meets it too."""
+    return {"bound": bound, "vacuous": bound >= without_data}
+
+
+def _in_words(entry: Report) -> str:
+    return f"{entry['bound']:.3g}{' (vacuous)' if entry['vacuous'] else ''}"

@@ -8,26 +8,42 @@ from meanmap.core import bounds
 from meanmap.core.arrays import Floats
 from meanmap.core.bags import Bags, null_space
 from meanmap.core.errors import quoted
-from meanmap.core.report.fit import Report
+from meanmap.core.learning import HeldOut
+from meanmap.core.report.fit import Fit, Report
 from meanmap.core.sample import Sample
+from meanmap.core.simplex import project
 
 SHIFTS = (0.01, 0.05)
 
 
-def bag_entries(bags: Bags, sample: Sample) -> list[Report]:
+def bag_entries(fit: Fit) -> list[Report]:
+    sample, held_out = fit.sample, fit.learned.held_out
     noise = bounds.noise_by_bag(sample)
     shares = noise / noise.sum()
+    predicted = _predicted_proportions(fit, held_out) if held_out else {}
     return [
         {
             "name": name,
             "row_count": int(sample.sizes[bag]),
-            "proportions": dict(zip(bags.labels, sample.proportions[bag].tolist(), strict=True)),
+            "proportions": fit.by_label(sample.proportions[bag]),
             "proportions_estimated": not sample.known[bag],
+            "predicted_proportions": predicted.get(bag),
             "weight": float(sample.bag_weights[bag]),
             "share_of_noise": float(shares[bag]),
         }
-        for bag, name in enumerate(bags.names)
+        for bag, name in enumerate(fit.bags.names)
     ]
+
+
+def _predicted_proportions(fit: Fit, held_out: HeldOut) -> dict[int, Report]:
+    """The mean of a bag's held-out probabilities, corrected for how the model confuses labels.
+
+    For real groupings that confusion is unknown, and the plain mean is what was fitted.
+    """
+    means = held_out.sample.bag_means(held_out.probabilities)
+    if fit.verdict.classes_agree and fit.sample.differences is None:
+        means = project(means @ np.linalg.pinv(held_out.class_weights @ held_out.probabilities))
+    return {bag: fit.by_label(means[bag]) for bag in np.flatnonzero(held_out.sample.sizes).tolist()}
 
 
 def conditioning(bags: Bags, sample: Sample) -> Report:
@@ -42,7 +58,7 @@ def conditioning(bags: Bags, sample: Sample) -> Report:
 
     largest, *_, smallest = bounds.singular_values(sample)
     noise = bounds.noise_by_bag(sample)
-    labelled_rows = round(1 / float(noise.sum()))  # n labelled rows give (11) the value 1/n
+    labelled_rows = round(bounds.labelled_rows(sample))
     return {
         "rank": rank,
         "condition_number": float(largest / smallest),
@@ -55,14 +71,13 @@ def conditioning(bags: Bags, sample: Sample) -> Report:
     }
 
 
-def sensitivity(sample: Sample, features: Floats) -> Report:
-    """Section 5.7. `features` are centred, so that changes are measured against the signal."""
+def sensitivity(sample: Sample, bag_means: Floats) -> Report:
+    """Section 5.7. `bag_means` are centred, so that changes are measured against the signal."""
     if sample.differences is not None:
         summary = "The bound does not apply: the proportions do not tell all labels apart."
         return {"safe_shift": None, "changes": [], "summary": summary}
 
-    bag_means = sample.bag_means(features)
-    signal = float(np.linalg.norm(sample.mean_operator(features))) or math.inf
+    signal = float(np.linalg.norm(sample.prior[:, None] * sample.unmixing @ bag_means)) or math.inf
     changes = {shift: bounds.lemma_13(sample, bag_means, shift) / signal for shift in SHIFTS}
     safe = bounds.safe_shift(sample)
     return {

@@ -1,21 +1,45 @@
 """What may be wrong with a fit. The codes are stable."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
-from meanmap.core.errors import Notice, listed
-from meanmap.core.features.columns import mixed_columns
+import numpy as np
+
+from meanmap.core.bounds import labelled_rows
+from meanmap.core.errors import Notice, listed, quoted
+from meanmap.core.features import cells
+from meanmap.core.features.columns import as_spelled_in, mixed_columns
+from meanmap.core.learning import HeldOut
 from meanmap.core.report.fit import Fit
 
+FEWEST_LABELLED_ROWS_PER_LABEL = 10
+PRIOR_SHIFT = 0.05
+SIGNIFICANT = 2.0  # standard errors
+FEWEST_DISTINCT = 50
+_IDENTIFIER = re.compile(r"(^|[\W_])(id|key|index|row|unnamed)($|[\W_])", re.IGNORECASE)
 
-def warnings(fit: Fit) -> Iterator[Notice]:
-    yield from mixed_columns(fit.survey, fit.options.columns)
-    spellings = Counter(label.casefold() for label in fit.bags.labels)
-    if twins := [label for label in fit.bags.labels if spellings[label.casefold()] > 1]:
+
+def warnings(fit: Fit) -> list[Notice]:
+    """The gravest first."""
+    return [*_of_the_bags(fit), *_of_the_model(fit), *_of_the_prior(fit), *_of_the_input(fit)]
+
+
+def _of_the_bags(fit: Fit) -> Iterator[Notice]:
+    if wrong := fit.bags.names_where(fit.verdict.contradicting):
         yield Notice(
-            code="labels_differ_in_case",
-            message=f"{listed(twins)} were learned as different labels. If they are one, spell it "
-            "the same way in every bag.",
+            code="bag_contradicts_others",
+            message=f"The rows of bag {listed(wrong)} do not fit its stated proportions, while the "
+            "other bags agree with each other. Correct it and fit again. Until then, the estimates "
+            "of accuracy are withheld.",
+        )
+    elif fit.verdict.holds is False:
+        yield Notice(
+            code="bags_differ_beyond_labels",
+            message="Rows of the same label differ from bag to bag, as they do in real groupings, "
+            "or several stated proportions are wrong. The model may have learned some of that in "
+            "place of the labels. Its accuracy cannot be estimated without labels, so check it on "
+            "a few labelled rows.",
         )
     if fit.sample.differences is not None:
         yield Notice(
@@ -23,21 +47,108 @@ def warnings(fit: Fit) -> Iterator[Notice]:
             message="There are too few bags for the labels, so `label_order` filled the gap by "
             "taking neighbouring labels to be alike. The model is biased where they are not.",
         )
+        return
+    worth, rows = labelled_rows(fit.sample), fit.sample.sizes[fit.sample.known].sum()
+    if worth < min(FEWEST_LABELLED_ROWS_PER_LABEL * len(fit.bags.labels), 0.05 * rows):
+        yield Notice(
+            code="proportions_too_alike",
+            message=f"The bags' proportions differ so little that their {rows:,} rows say about "
+            f"as much as {worth:.0f} labelled ones. Add a bag with very different proportions.",
+        )
+
+
+def _of_the_model(fit: Fit) -> Iterator[Notice]:
+    if fit.learned.held_out is None:
+        yield Notice(
+            code="too_few_rows",
+            message="The bags are too small to hold any rows out, so nothing about this model has "
+            "been validated. Add rows.",
+        )
+    elif _evidence(fit.learned.held_out) < SIGNIFICANT:
+        yield Notice(
+            code="no_better_than_prior",
+            message="On held-out rows the model does not clearly beat guessing from the prior. The "
+            "columns may say nothing of the labels, or the bags are too small or too alike.",
+        )
+    if not fit.learned.converged:
+        yield Notice(
+            code="not_converged",
+            message="The solver stopped short of a minimum, so the probabilities may be extreme. "
+            "Raise `regularization`, or leave it to validation.",
+        )
+
+
+def _evidence(held_out: HeldOut) -> float:
+    """How clearly held-out probabilities rise with their bag's proportions, in standard errors."""
+    sample = held_out.sample
+    known = sample.known[sample.bag_of_row]
+    shares, probabilities = (
+        sample.proportions[sample.bag_of_row][known],
+        held_out.probabilities[known],
+    )
+    products = np.sum((shares - shares.mean(axis=0)) * (probabilities - probabilities.mean(0)), 1)
+    return float(products.sum() / (np.linalg.norm(products) + 1e-9))
+
+
+def _of_the_prior(fit: Fit) -> Iterator[Notice]:
     if estimated := fit.bags.names_where(~fit.sample.known):
         yield Notice(
             code="prior_estimated",
             message=f"The proportions of {listed(estimated)} were estimated from the rows, and set "
             "the prior. Check them under `bags`, and state them if you know better.",
         )
-    if not fit.trials and fit.options.regularization is None:
+    pure = fit.bags.proportions.max(axis=1) == 1
+    large = pure & (fit.bags.sizes > PRIOR_SHIFT * fit.bags.sizes.sum())
+    if not fit.options.targets and large.any() and not pure.all():
+        of_mixed = np.average(fit.bags.proportions, axis=0, weights=fit.bags.sizes * ~pure)
+        label = (fit.model.prior - of_mixed).argmax()
+        if fit.model.prior[label] - of_mixed[label] > PRIOR_SHIFT:
+            yield Notice(
+                code="pure_bag_in_prior",
+                message=f"Pooling the pure bag {listed(fit.bags.names_where(large))} raises the "
+                f"prior of {quoted(fit.bags.labels[label])} from {of_mixed[label]:.0%} to "
+                f"{fit.model.prior[label]:.0%}. Set `target` to the bag that resembles the rows "
+                "that you will predict.",
+            )
+
+
+def _of_the_input(fit: Fit) -> Iterator[Notice]:
+    stated = as_spelled_in(fit.survey, fit.options.columns)
+    inferred = [name for name in fit.kinds if name not in stated]
+    if identifiers := [name for name in inferred if _identifies(fit, name)]:
         yield Notice(
-            code="too_few_rows",
-            message="The bags are too small to hold any rows out, so the kernel and the "
-            "regularisation are defaults that nothing has checked. Add rows.",
+            code="identifier_column",
+            message=f"Column {listed(identifiers)} seems to identify rows or bags, which teaches "
+            "the model bags in place of labels. Set it to `ignore` in `columns`, or give its kind.",
         )
-    if not fit.solution.converged:
+    yield from mixed_columns(fit.survey, stated)
+    spellings = Counter(label.casefold() for label in fit.bags.labels)
+    if twins := [label for label in fit.bags.labels if spellings[label.casefold()] > 1]:
         yield Notice(
-            code="not_converged",
-            message="The solver stopped short of a minimum, so the probabilities may be extreme. "
-            "Raise `regularization`, or leave it to validation.",
+            code="labels_differ_in_case",
+            message=f"{listed(twins)} were learned as different labels. If they are one, spell it "
+            "the same way in every bag.",
         )
+
+
+def _identifies(fit: Fit, name: str) -> bool:
+    encoder, column = fit.model.encoder, fit.table.columns[name]
+    features = fit.rows[:, encoder.column_of_feature == encoder.columns.index(name)]
+    in_mixed_bags = (fit.sample.proportions.max(axis=1) < 1)[fit.sample.bag_of_row]
+    if in_mixed_bags.sum() >= FEWEST_DISTINCT and np.ptp(features, axis=0).any():
+        deviations = features - fit.sample.bag_means(features)[fit.sample.bag_of_row]
+        if np.abs(deviations).max() < 1e-9:
+            return True
+
+    if fit.kinds[name] == "category":
+        values = [value for value in cells.categories(column) if value]
+        return len(set(values)) > max(FEWEST_DISTINCT, 0.9 * len(values))
+    numbers = cells.numbers(column)
+    distinct = len(np.unique(numbers))
+    if distinct <= FEWEST_DISTINCT or not (numbers == numbers.round()).all():
+        return False
+    if _IDENTIFIER.search(name) and distinct > 0.9 * len(numbers):
+        return True
+    # Rows may be numbered afresh in each bag, so the largest bag sets how many must differ.
+    enough = max(fit.sample.sizes.max(), len(numbers) / 4)
+    return bool(distinct >= enough and np.ptp(numbers) < 1.5 * distinct)

@@ -1,22 +1,54 @@
 """Puts the report together."""
 
+import numpy as np
+
+from meanmap.core.explaining import effects
+from meanmap.core.mean_map import MeanMapFit
 from meanmap.core.report import mixing
+from meanmap.core.report.accuracy import estimates
 from meanmap.core.report.fit import Fit, Report
 from meanmap.core.report.guarantees import guarantees
 from meanmap.core.report.warnings import warnings
 
+MOST_FEATURES = 20
+CELLS_TO_WEIGH = 10_000  # each takes a prediction
+
+ASSUMPTION = {
+    True: "The bags are consistent with rows of one label looking alike in every bag.",
+    False: "The bags contradict the assumption that rows of one label look alike in every bag.",
+    None: "Whether rows of one label look alike in every bag cannot be tested: that takes more "
+    "bags than labels, and several rows in each. Every estimate here takes it on trust.",
+}
+
 
 def write_report(fit: Fit) -> Report:
+    mean_map = fit.learned if isinstance(fit.learned, MeanMapFit) else None
     return {
-        "warnings": list(warnings(fit)),
-        "estimated_accuracy": None,
+        "warnings": warnings(fit),
+        **estimates(fit),
+        "assumption": {"holds": fit.verdict.holds, "summary": ASSUMPTION[fit.verdict.holds]},
+        "method": "mean_map" if mean_map else "auto",
+        "candidates": fit.learned.candidates,
+        "chosen": max(fit.learned.candidates, key=lambda c: c["weight"], default={}).get("name"),
+        "kernel": mean_map and mean_map.scorer.kernel.name,
+        "regularization": mean_map and mean_map.regularization,
+        "converged": fit.learned.converged,
         "columns": fit.kinds,
-        "prior": dict(zip(fit.bags.labels, fit.sample.prior.tolist(), strict=True)),
-        "kernel": fit.kernel.name,
-        "regularization": fit.regularization,
-        "converged": fit.solution.converged,
-        "bags": mixing.bag_entries(fit.bags, fit.sample),
+        "features": _weightiest(fit),
+        "prior": fit.by_label(fit.model.prior),
+        "bags": mixing.bag_entries(fit),
         "conditioning": mixing.conditioning(fit.bags, fit.sample),
-        "sensitivity": mixing.sensitivity(fit.sample, fit.basis.features[:, 1:]),
+        "sensitivity": mixing.sensitivity(fit.sample, fit.bag_means),
         "bounds": guarantees(fit),
     }
+
+
+def _weightiest(fit: Fit) -> list[Report]:
+    """By how much probability each column moves, on average over some rows."""
+    columns = fit.model.encoder.columns
+    rows = fit.rows[: np.clip(CELLS_TO_WEIGH // len(columns), 10, 500)]
+    moved = np.abs(effects(fit.model.of_encoded, fit.model.encoder, rows)).sum(axis=2).mean(1) / 2
+    return [
+        {"feature": columns[column], "importance": float(moved[column])}
+        for column in np.argsort(-moved)[:MOST_FEATURES]
+    ]

@@ -53,14 +53,17 @@ def test_nor_do_names_that_sort_another_way(fitted):
     )
 
 
-def test_nor_does_the_order_of_an_array_s_columns():
+@pytest.mark.parametrize("method", ["auto", "mean_map"])
+def test_nor_does_the_order_of_an_array_s_columns(method):
     def categories(labels, random):
         return np.array(list("abcd"))[random.binomial(3, 0.3 + 0.4 * labels, (5, len(labels))).T]
 
     task = Task.of([[0.8, 0.2], [0.3, 0.7]], 100, draw=categories)
     mirrored = Task(task.rows[::-1, ::-1], task.labels[::-1], task.bags[::-1])
     assert_allclose(
-        mirrored.fit().predict_proba(task.rows[:, ::-1]), task.fit().predict_proba(task.rows), 1e-4
+        mirrored.fit(method).predict_proba(task.rows[:, ::-1]),
+        task.fit(method).predict_proba(task.rows),
+        1e-4,
     )
 
 

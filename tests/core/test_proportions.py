@@ -41,6 +41,7 @@ def test_rounded_figures_are_scaled_to_add_up():
         ({"spam": 0}, {"unit": "count"}, "add up to 0"),
         ({"spam": "3%"}, {"unit": "count"}, "percentage"),
         ({}, {}, "add up to 0"),
+        ({"Z\ufffdrich": 1}, {}, "UTF-8"),
         ({" spam": 1}, {}, "cannot be a label"),
         ({"sp\nam": 1}, {}, "cannot be a label"),
         *(

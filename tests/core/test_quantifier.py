@@ -45,3 +45,28 @@ def test_less_confidence_narrows_the_interval():
 def test_one_row_comes_with_a_warning():
     estimate = quick_fit(Task.of(THREE_BAGS, 100)).estimate_proportions([[1, 1, 1, 0]])
     assert [warning["code"] for warning in estimate.warnings] == ["wide_intervals"]
+
+
+@pytest.fixture(scope="module")
+def calibrated():
+    return Task.of(THREE_BAGS, 400).fit("auto", kernel="linear")
+
+
+def test_the_likelihood_beats_equation_15_and_its_intervals_cover(calibrated):
+    random, errors, covered = np.random.default_rng(0), [], []
+    for seed in range(100):
+        new = Task.of([random.dirichlet(np.ones(3)) * 0.9 + 0.033], 200, seed=1000 + seed)
+        found = [calibrated.predict_proportions(new.rows, method=m) for m in ("auto", "mean_map")]
+        errors.append(np.abs(found - new.matrix[0]).mean(axis=1))
+        estimate = calibrated.estimate_proportions(new.rows)
+        lows, highs = np.transpose(list(estimate.intervals.values()))
+        covered.append((lows <= new.matrix[0]) & (new.matrix[0] <= highs))
+        assert estimate.warnings == []
+    by_likelihood, by_mean_map = np.mean(errors, axis=0)
+    assert by_likelihood < min(0.02, by_mean_map)
+    assert np.mean(covered) >= 0.9
+
+
+def test_rows_of_a_kind_never_seen_come_with_a_warning(calibrated):
+    rows = Task.of([[0.3, 0.2, 0.2, 0.3]], 300, seed=1).rows
+    assert "not_a_mixture" in [w["code"] for w in calibrated.estimate_proportions(rows).warnings]

@@ -106,9 +106,10 @@ def test_label_order_changes_nothing_when_the_bags_suffice():
 
 @pytest.mark.parametrize("stated", [{0: 0.1, 1: 0.1, 2: 0.8}, None], ids=["known", "unknown"])
 @pytest.mark.parametrize("source", [PURE, MIXED], ids=["transduction", "mixed bags"])
-def test_a_target_apart_from_the_other_bags(source, stated):
+@pytest.mark.parametrize("method", ["auto", "mean_map"])
+def test_a_target_apart_from_the_other_bags(method, source, stated):
     target = Task.of([[0.1, 0.1, 0.8]], 400, seed=2)
-    classifier = MeanMapClassifier("mean_map", target="new").fit(
+    classifier = MeanMapClassifier(method, target="new").fit(
         np.vstack([source.rows, target.rows]),
         bags=[*source.bags, *["new"] * 400],
         proportions={**source.proportions, "new": stated},

@@ -48,22 +48,24 @@ async def predict(
 
     def answer(loaded: Loaded, body: Body) -> Response:
         envelope = envelopes.read(body, PredictBody) if body.is_json else None
-        prior = one_statement(query, envelope)
         id_columns = [] if query.id_column is None else [query.id_column]
         table = _table(envelope, body, [*loaded.model.encoder.columns, *id_columns])
-        if not set(id_columns) <= table.columns.keys():
+        ids = table.respelled(id_columns).columns
+        if not set(id_columns) <= ids.keys():
             detail = f"The rows lack column {quoted(query.id_column)}. Add it, or drop `id_column`."
             raise Invalid("missing_column", detail)
+        prior = loaded.model.prior_for(table, one_statement(query, envelope), query.adapt)
         predictions = outputs.Predictions(
             labels=loaded.model.labels,
-            probabilities=loaded.model.probabilities(table, prior, query.adapt),
-            ids=None if query.id_column is None else as_list(table.columns[query.id_column]),
+            probabilities=loaded.model.probabilities(table, prior),
+            explanations=loaded.model.explanations(table, prior) if query.explain else None,
+            ids=None if query.id_column is None else as_list(ids[query.id_column]),
         )
         if outputs.prefers_csv(request.headers.get("accept", "")):
             return predictions.as_csv()
         return predictions.as_json(query.model, loaded.number)
 
-    return await _answered(answer, query, service, request)
+    return await _answered(answer, query, service, request, quick=not query.explain)
 
 
 @router.post("/proportions", openapi_extra=openapi.body(RowsBody, csv=True))
@@ -75,23 +77,26 @@ async def estimate_proportions(
     def answer(loaded: Loaded, body: Body) -> replies.Estimate:
         envelope = envelopes.read(body, RowsBody) if body.is_json else None
         table = _table(envelope, body, loaded.model.encoder.columns)
-        estimate = loaded.model.proportions(table, query.confidence)
+        estimate = loaded.model.proportions(table, query.confidence, query.method)
         return replies.Estimate(model=query.model, version=loaded.number, **asdict(estimate))
 
     return await _answered(answer, query, service, request)
 
 
 async def _answered(
-    answer: Callable[[Loaded, Body], Answer], query: ServingQuery, service: Parts, request: Request
+    answer: Callable[[Loaded, Body], Answer],
+    query: ServingQuery,
+    service: Parts,
+    request: Request,
+    quick: bool = True,
 ) -> Answer:
     address = (query.model, query.version)
     async with received(request, service.settings.max_prediction_bytes) as body:
         loaded = service.shelf.find(address) or await run_in_threadpool(service.shelf.load, address)
-        if body.size < QUICK_BYTES:
+        if quick and body.size < QUICK_BYTES:
             return answer(loaded, body)
         return await run_in_threadpool(answer, loaded, body)
 
 
 def _table(envelope: PredictBody | RowsBody | None, body: Body, needed: Collection[str]) -> Table:
-    table = as_table(envelope.rows, needed) if envelope else stacked(list(body.tables()))
-    return table.respelled(needed)
+    return as_table(envelope.rows, needed) if envelope else stacked(list(body.tables()))

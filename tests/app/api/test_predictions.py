@@ -99,3 +99,13 @@ def test_bad_requests(fitted, route):
     bomb = gzip.compress(b" " * 200_000)
     assert_problem(post(content=bomb, headers={"Content-Encoding": "gzip"}), 413, "body_too_large")
     assert_problem(post(content=iter([b" " * 200_000])), 413, "body_too_large")
+
+
+def test_an_explanation_says_what_spoke_for_and_against(fitted):
+    rows = [{"links": 8, "sender": "known"}, {"links": 4, "sender": "known"}]
+    spam, ham = ok(fitted.predict(rows, explain=True))["predictions"]
+    assert (spam["label"], ham["label"]) == ("spam", "ham")
+    for_spam, for_ham = ({r["feature"]: r["weight"] for r in p["explanation"]} for p in (spam, ham))
+    assert for_spam["links"] > 0 > for_spam["sender"]
+    assert for_ham["sender"] > abs(for_ham["links"])
+    assert "explanation" not in ok(fitted.predict(rows))["predictions"][0]

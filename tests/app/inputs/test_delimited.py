@@ -40,6 +40,18 @@ def test_another_encoding_must_be_named(charset):
         read(CLEAN, charset)
 
 
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_commas_in_every_line_do_not_outvote_the_separator(separator):
+    text = "town, state|size, m2\nA, B|1,5\nC, D|2,5\n".replace("|", separator)
+    assert read(text) == {"town, state": ["A, B", "C, D"], "size, m2": ["1,5", "2,5"]}
+
+
+@pytest.mark.parametrize("charset", ["utf-7", "rot13", "klingon"])
+def test_what_is_no_charset_is_refused(charset):
+    with pytest.raises(InputError, match="is unknown"):
+        read(CLEAN, charset=charset)
+
+
 def test_rows_are_counted_across_parts(monkeypatch):
     monkeypatch.setattr(delimited, "CELLS_PER_TABLE", 4)
     with pytest.raises(InputError, match=r"Row 8 \(line 9\)"):
@@ -54,6 +66,7 @@ def test_rows_are_counted_across_parts(monkeypatch):
         ('a,b\n1,"2\n3,4\n', "quotation marks"),
         ("a,a\n1,2\n", "'a' appears twice"),
         ("a,,b\n1,2,3\n", "Column 2 has no name"),
+        ("1.5,2\n3,4\n", "Line 1 holds only numbers"),
         ("a,b\n", "no rows"),
         ("", "no rows"),
     ],

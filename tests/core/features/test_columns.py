@@ -24,7 +24,7 @@ def test_inferred_kinds(cells, kind):
     assert column_kinds(surveyed(cells), {}) == {"x": kind}
 
 
-@pytest.mark.parametrize("odd", ["1,5", "1,234.5", "1 234", "12%", "$3", "1.234,5", "(7)"])
+@pytest.mark.parametrize("odd", ["1,5", "1,234.5", "1 234", "12%", "$3", "1.234,5", "(7)", "1e999"])
 def test_a_number_in_local_dress_is_not_read_as_a_category(odd):
     with pytest.raises(InputError, match="row 1 holds"):
         column_kinds(surveyed([odd, odd]), {})
@@ -34,7 +34,7 @@ def test_a_stray_word_among_numbers_is_refused_unless_the_kind_is_stated():
     tallies = surveyed([*range(30), "3O"])
     with pytest.raises(InputError, match=r"row 31 holds '3O'.*`columns`"):
         column_kinds(tallies, {})
-    assert column_kinds(tallies, {"x": "category"}) == {"x": "category"}
+    assert column_kinds(tallies, {"X ": "category"}) == {"x": "category"}
 
 
 def test_many_words_among_numbers_make_categories_with_a_warning():

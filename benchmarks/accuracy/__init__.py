@@ -1,0 +1,1 @@
+"""How close `auto` comes to true labels, beside the mean map and other libraries."""

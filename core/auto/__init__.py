@@ -1,0 +1,1 @@
+"""`method="auto"`: tries candidates, then blends and calibrates them, all without labels."""

@@ -1,0 +1,56 @@
+"""What `auto` tries. A candidate is a representation and a loss: to add one, add a line."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from meanmap.core.arrays import Mask
+from meanmap.core.auto.likelihoods import ConfidentLoss, CountLoss, MixtureLoss
+from meanmap.core.auto.representations import Features, Representation, Step, Training
+from meanmap.core.auto.trees import Trees
+from meanmap.core.losses import Loss, MeanMapLoss
+from meanmap.core.options import FitOptions
+from meanmap.core.sample import Sample
+
+LOSSES: dict[str, Callable[[Sample, Mask], Loss]] = {
+    "mean map": MeanMapLoss.of,
+    "mixture likelihood": MixtureLoss,
+    "count likelihood": CountLoss,
+    "confident count likelihood": ConfidentLoss,
+}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    representation: Representation
+    loss: str
+
+    def __str__(self) -> str:
+        return f"{self.representation}, {self.loss}"
+
+    def path(self, training: Training) -> Iterator[Step]:
+        loss = LOSSES[self.loss](training.sample, training.training_rows)
+        return self.representation.path(training, loss)
+
+
+LINEAR = [
+    Candidate(Features("linear"), "mean map"),
+    Candidate(Features("linear"), "mixture likelihood"),
+    Candidate(Features("linear", penalty="l1"), "count likelihood"),
+    Candidate(Features("linear", whiten=True), "confident count likelihood"),
+]
+EVERYTHING = [
+    *LINEAR,
+    Candidate(Features("rbf"), "mixture likelihood"),
+    Candidate(Features("rbf"), "count likelihood"),
+    Candidate(Features("rbf"), "confident count likelihood"),
+    Candidate(Trees(depth=3), "mixture likelihood"),
+    Candidate(Trees(depth=5), "count likelihood"),
+]
+
+
+def candidates(options: FitOptions) -> list[Candidate]:
+    if options.kernel == "auto":
+        return EVERYTHING
+    if options.kernel == "linear":
+        return LINEAR
+    return [Candidate(Features(options.kernel), loss) for loss in LOSSES]

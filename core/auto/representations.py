@@ -1,0 +1,85 @@
+"""Families of functions that a loss can be fitted in, each with a path from rigid to free."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from meanmap.core.arrays import Floats, Mask
+from meanmap.core.auto.blend import Member
+from meanmap.core.bounds import firmness
+from meanmap.core.features.basis import Basis
+from meanmap.core.features.kernels import KernelChoice
+from meanmap.core.losses import Loss, score
+from meanmap.core.options import KernelName, Penalty
+from meanmap.core.penalised import Penalised
+from meanmap.core.sample import Sample
+
+LANDMARKS = 500
+TOLERANCE = 3e-4
+PATHS = {"l2": 0.3 / 3.0 ** np.arange(12), "l1": 0.5 / 1.8 ** np.arange(12)}
+
+
+@dataclass(frozen=True)
+class Training:
+    """Squashed rows, and which of them each model is trained on."""
+
+    rows: Floats
+    sample: Sample
+    training_rows: Mask
+    growth: float = 1.0  # rows now, over rows when the step was chosen; penalties fade with it
+    bases: dict[object, Basis] = field(default_factory=dict)  # shared among candidates
+
+
+@dataclass(frozen=True)
+class Step:
+    scores: Floats  # models × labels × rows
+    member: Callable[[], Member]  # the first model, as a function of new rows
+    converged: bool = True
+
+
+class Representation(Protocol):
+    def path(self, training: Training, loss: Loss) -> Iterator[Step]: ...
+
+
+@dataclass(frozen=True)
+class Features:
+    """Linear functions of a kernel's features, under an ever weaker penalty."""
+
+    kernel: KernelName
+    penalty: Penalty = "l2"
+    # Penalise the spread of the scores and not the coefficients, as discriminant analysis does.
+    # That finds a difference between labels in a direction in which the rows hardly vary.
+    whiten: bool = False
+
+    def __str__(self) -> str:
+        return "whitened " * self.whiten + "sparse " * (self.penalty == "l1") + self.kernel
+
+    def path(self, training: Training, loss: Loss) -> Iterator[Step]:
+        if self not in training.bases:
+            training.bases[self] = self._basis(training.rows)
+        basis, sample = training.bases[self], training.sample
+        intercepts = np.tile(np.log(sample.prior), (len(training.training_rows), 1))
+        problem = Penalised(basis, loss, self.penalty, intercepts, firmness(sample))
+        fading = training.growth ** (1 if self.penalty == "l2" else 0.5)
+        for solution in problem.walk(problem.strongest() / fading * PATHS[self.penalty], TOLERANCE):
+            scores = score(solution.coefficients, basis.features)
+            yield Step(scores, partial(basis.scorer, solution.coefficients[0]), solution.converged)
+
+    def _basis(self, rows: Floats) -> Basis:
+        kernel = KernelChoice(self.kernel).on(rows[:LANDMARKS])
+        basis = Basis.of(kernel, rows, rotate=self.penalty == "l2", dtype=np.float32)
+        if not self.whiten:
+            return basis
+        variances = basis.variances[1:]
+        scales = (variances + 0.01 * variances.mean() + 1e-12) ** -0.5
+        with_constant = np.insert(scales, 0, 1)
+        return replace(
+            basis,
+            projection=basis.projection * scales,
+            center=basis.center * scales,
+            features=basis.features * with_constant.astype(np.float32),
+            variances=basis.variances * with_constant**2,
+        )
