@@ -6,6 +6,7 @@ The standard library reads them, because polars pads a row that is too short wit
 import codecs
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -22,6 +23,7 @@ SEPARATORS = "\t;,|"  # of two that fit, the first is less likely to be part of 
 NO_CHARSETS = {"utf-7", "unicode-escape", "raw-unicode-escape"}  # these make broken text
 PREVIEW_LINES = 50
 CELLS_PER_TABLE = 500_000
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
 csv.field_size_limit(2**31 - 1)
 
@@ -70,6 +72,7 @@ def _tables(lines: Iterator[str]) -> Iterator[Table]:
                     f"quote text that holds {quoted(separator)}, and remove titles and notes.",
                 )
         row_count += len(part)
+        _check_totals(part)
         yield _table(names, [cells for _, cells in part], header_line)
     if not row_count:
         raise InputError("no_rows", "There are no rows. Send a header line and at least one.")
@@ -79,6 +82,17 @@ def _check_header(names: list[str], line: int) -> None:
     check_distinct(names)
     if names != positions(len(names)) and np.isfinite(numbers(names)).all():
         raise _invalid(f"Line {line} holds only numbers. Put a header of column names above it.")
+
+
+def _check_totals(part: list[Record]) -> None:
+    """A spreadsheet's closing line would count as a row, and a wild one."""
+    (line, last), earlier = part[-1], part[:-1]
+    position, word = next((index, cell) for index, cell in enumerate(last) if cell.strip())
+    if _TOTAL.fullmatch(word) and earlier and all(row[position] != word for _, row in earlier):
+        raise _invalid(
+            f"Line {line} begins with {quoted(word)}. Remove it if it adds up the others, or move "
+            "it up if it is a row."
+        )
 
 
 def _separator(preview: list[str]) -> str:
@@ -97,7 +111,7 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
-            if any(map(str.strip, cells)):
+            if any(cell.strip(" \t-") for cell in cells):  # dashes underline a header
                 yield reader.line_num, cells
     except csv.Error as error:
         detail = f"Line {reader.line_num} is not valid CSV: {error}. Check its quotation marks."

@@ -34,6 +34,10 @@ OVERDETERMINED = {
 }
 
 
+def published_in(column: str, quick: bool) -> list[str]:
+    return [name for name in (QUICK if quick else PUBLISHED) if PUBLISHED[name][column]]
+
+
 def load(data: Path, name: str, seed: int) -> tuple[Labelled, Labelled]:
     """Training rows and test rows, both shuffled."""
     classes = [members.split() for members in PUBLISHED[name]["classes"].split(" / ")]

@@ -1,5 +1,6 @@
 """Table 4: the squared error of equation (15) on a test set whose proportions have shifted."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -29,13 +30,7 @@ def measure(data: Path, name: str, seed: int) -> dict:
 
 
 def main(setup: running.Setup) -> None:
-    names = [name for name, row in sets.PUBLISHED.items() if row["table 4"]]
-    cases = [
-        (setup.data, name, seed)
-        for name in names
-        if name in sets.QUICK or not setup.quick
-        for seed in setup.seeds(10)
-    ]
+    cases = product([setup.data], sets.published_in("table 4", setup.quick), setup.seeds(10))
     rows = [
         {
             "set": name.split()[0],

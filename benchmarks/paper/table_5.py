@@ -1,5 +1,6 @@
 """Table 5: more bags than labels, with and without weights."""
 
+from itertools import product
 from pathlib import Path
 
 from benchmarks import running
@@ -15,13 +16,7 @@ def measure(data: Path, name: str, seed: int) -> dict:
 
 
 def main(setup: running.Setup) -> None:
-    names = [name for name, row in sets.PUBLISHED.items() if row["optimal"]]
-    cases = [
-        (setup.data, name, seed)
-        for name in names
-        if name in sets.QUICK or not setup.quick
-        for seed in setup.seeds(8)
-    ]
+    cases = product([setup.data], sets.published_in("optimal", setup.quick), setup.seeds(8))
     rows = [
         {
             "set": name.split()[0],
