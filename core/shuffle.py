@@ -6,6 +6,7 @@ Folds and landmarks follow from this order, so the same rows give the same model
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints
+from meanmap.core.sample import Sample
 
 
 def shuffled(rows: Floats, bag_of_row: Ints, proportions: Floats, seed: int) -> Ints:
@@ -22,3 +23,20 @@ def shuffled(rows: Floats, bag_of_row: Ints, proportions: Floats, seed: int) -> 
     by_name = (rows @ np.sin(np.arange(1, rows.shape[1] + 1) ** 2)).round(8)
     order = np.lexsort((bag_of_row, by_name, of_bag, fingerprints))
     return np.random.default_rng(seed).permutation(order)
+
+
+def renumbered(sample: Sample) -> tuple[Sample, Ints]:
+    """Bags and labels renumbered by the rows' random order, and each label's new position.
+
+    Loose tolerances and trees magnify rounding, which must not depend on anything's name.
+    """
+    present, first_rows = np.unique(sample.bag_of_row, return_index=True)
+    bags = present[first_rows.argsort()]
+    labels = np.lexsort(sample.proportions[bags][::-1])
+    number_of_bag = np.zeros(len(sample.proportions), dtype=int)
+    number_of_bag[bags] = np.arange(len(bags))
+    everyone = np.ones(len(bags), dtype=bool)
+    proportions = np.ascontiguousarray(sample.proportions[np.ix_(bags, labels)])
+    return Sample(
+        number_of_bag[sample.bag_of_row], proportions, everyone, everyone
+    ), labels.argsort()

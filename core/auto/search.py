@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
-from scipy.optimize import minimize
 
-from meanmap.core.arrays import Floats, Ints
+from meanmap.core.arrays import Floats
 from meanmap.core.auto.blend import Blend
+from meanmap.core.auto.calibration import calibrate
 from meanmap.core.auto.candidates import Candidate, candidates
 from meanmap.core.auto.likelihoods import CountLoss, MixtureLoss
 from meanmap.core.auto.representations import Training
@@ -18,14 +18,13 @@ from meanmap.core.learning import MOST_ROWS_TO_CHOOSE_ON, HeldOut, Learned, Prog
 from meanmap.core.losses import Loss
 from meanmap.core.options import FitOptions
 from meanmap.core.sample import Sample
+from meanmap.core.shuffle import renumbered
 
 # A candidate whose held-out log-likelihood is lower by this gets 1/e of the weight. Bayes would say
 # 1, but bags rank candidates so noisily that averaging over the near ones does better.
 DOUBT = 10.0
 LEAST_WEIGHT = 0.02
-FAITH_IN_SCALE = 3.0  # the precision of a prior that calibration leaves the scores' scale at 1
 FEWEST_STEPS = 4
-LUCK = 3.0  # log-likelihood over the prior's that picking the best of many may gain by chance
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def fit_auto(
     """
     known = sample.known[sample.bag_of_row]
     rows, pooled = rows[known], replace(sample.take(known), is_target=sample.known)
-    sample, positions = _in_order_of_content(pooled)
+    sample, positions = renumbered(pooled)
     kept = thin(sample, MOST_ROWS_TO_CHOOSE_ON)
     if (folds := Folds.deal(sample.take(kept))) is None or not np.ptp(rows, axis=0).any():
         return None
@@ -68,7 +67,7 @@ def fit_auto(
         trials.append(_try(candidate, on_folds, folds, judge))
     weights = _weights(trials)
     blended = np.tensordot(weights, [trial.scores for trial in trials], axes=1)
-    scale, shifts = _calibration(blended, judge, folds.sample.prior)
+    scale, shifts = calibrate(blended, judge, folds.sample.prior)
 
     bases = on_folds.bases if kept.all() else {}
     on_all = Training(rows, sample, sample.every_row, float(1 / kept.mean()), bases)
@@ -94,23 +93,6 @@ def fit_auto(
     )
 
 
-def _in_order_of_content(sample: Sample) -> tuple[Sample, Ints]:
-    """Bags and labels renumbered by the rows' random order, and each label's new position.
-
-    Loose tolerances and trees magnify rounding, which must not depend on anything's name.
-    """
-    present, first_rows = np.unique(sample.bag_of_row, return_index=True)
-    bags = present[first_rows.argsort()]
-    labels = np.lexsort(sample.proportions[bags][::-1])
-    number_of_bag = np.zeros(len(sample.proportions), dtype=int)
-    number_of_bag[bags] = np.arange(len(bags))
-    everyone = np.ones(len(bags), dtype=bool)
-    proportions = np.ascontiguousarray(sample.proportions[np.ix_(bags, labels)])
-    return Sample(
-        number_of_bag[sample.bag_of_row], proportions, everyone, everyone
-    ), labels.argsort()
-
-
 def _try(candidate: Candidate, training: Training, folds: Folds, judge: Loss) -> Trial:
     held_out = (folds.held_out(step.scores).T.copy() for step in candidate.path(training))
     trials = (
@@ -125,33 +107,6 @@ def _weights(trials: list[Trial]) -> Floats:
     weights = softmax(likelihoods / DOUBT)[:, 0]
     weights[weights < LEAST_WEIGHT] = 0
     return np.asarray(weights / weights.sum())
-
-
-def _calibration(scores: Floats, judge: Loss, prior: Floats) -> tuple[float, Floats]:
-    """The scale, and the shift for each label, under which held-out scores are likeliest.
-
-    A blend that beats the prior by no more than luck could is then drawn towards the prior.
-    """
-    label_count, row_count = scores.shape
-
-    def objective(point: Floats) -> tuple[float, Floats]:
-        scale, shifts = point[0], point[1:, None]
-        value, slopes = judge((scale * scores + shifts)[None])
-        gradient = row_count * np.append(np.vdot(slopes, scores), slopes[0].sum(axis=1))
-        gradient[0] += 2 * FAITH_IN_SCALE * (scale - 1)
-        return row_count * value + FAITH_IN_SCALE * (scale - 1) ** 2, gradient
-
-    def likeliest(lowest: float, highest: float) -> tuple[float, Floats]:
-        start = np.eye(1 + label_count)[0] * np.clip(1, lowest, highest)
-        limits = [(lowest, highest), *[(-20, 20)] * label_count]
-        found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=limits, tol=1e-7).x
-        return float(found[0]), found[1:]
-
-    scale, shifts = likeliest(0.01, 5)
-    blind = np.broadcast_to(np.log(prior)[:, None], scores.shape)
-    gain = row_count * (judge(blind[None])[0] - judge((scale * scores + shifts[:, None])[None])[0])
-    scale *= max(1 - LUCK**2 / (LUCK**2 + max(gain, 0) ** 2), 0.1)
-    return likeliest(scale, scale)
 
 
 def _held_out(sample: Sample, probabilities: Floats) -> HeldOut:
