@@ -58,7 +58,7 @@ def fit_with_label_kernel(
     strength = regularization / float(sample.target_rows.sum())
     start = np.zeros((1, sample.label_count, features.shape[1]))
     found = _minimum(loss, start, strength, np.square(features).mean(axis=0))
-    return Solution(label_features @ found.coefficients[0], found.steps, found.converged)
+    return Solution(label_features @ found.coefficients[0], found.converged)
 
 
 def _minimum(loss: Loss, start: Floats, strength: float, variances: Floats) -> Solution:

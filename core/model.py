@@ -100,7 +100,8 @@ class Model:
         parts, moments = [], []
         for block in self._encode(rows):
             parts.append(self.ratios(block) if by_likelihood else self.by_mean_map.scorer(block))
-            moments.append([bounded(block).sum(axis=0), np.square(bounded(block)).sum(axis=0)])
+            clipped = bounded(block)
+            moments.append([clipped.sum(axis=0), np.square(clipped).sum(axis=0)])
         readings = np.hstack(parts)
         row_count = readings.shape[1]
 

@@ -23,7 +23,6 @@ RUNAWAY = 1000.0
 @dataclass(frozen=True)
 class Solution:
     coefficients: Floats
-    steps: int
     converged: bool
 
 
@@ -51,18 +50,16 @@ def solve(
 
     weights = strengths * (scales**2 if penalty == "l2" else scales)
     method = _ridge if penalty == "l2" else _lasso
-    scaled, steps, converged = method(
+    scaled, converged = method(
         scaled_loss,
         (start / scales).ravel(),
         np.broadcast_to(weights, start.shape).ravel(),
         tolerance,
     )
-    return Solution(scaled.reshape(start.shape) * scales, steps, converged)
+    return Solution(scaled.reshape(start.shape) * scales, converged)
 
 
-def _ridge(
-    loss: Loss, start: Floats, weights: Floats, tolerance: float
-) -> tuple[Floats, int, bool]:
+def _ridge(loss: Loss, start: Floats, weights: Floats, tolerance: float) -> tuple[Floats, bool]:
     def objective(point: Floats) -> tuple[float, Floats]:
         value, gradient = loss(point)
         return value + float(weights @ point**2), gradient + 2 * weights * point
@@ -70,9 +67,7 @@ def _ridge(
     return _descend(objective, start, tolerance)
 
 
-def _lasso(
-    loss: Loss, start: Floats, weights: Floats, tolerance: float
-) -> tuple[Floats, int, bool]:
+def _lasso(loss: Loss, start: Floats, weights: Floats, tolerance: float) -> tuple[Floats, bool]:
     """|θ| is smooth in θ's positive and negative parts, which bounds keep from changing sign."""
 
     def objective(parts: Floats) -> tuple[float, Floats]:
@@ -86,20 +81,20 @@ def _lasso(
             raise StopIteration
 
     parts = np.maximum(np.concatenate([start, -start]), 0)
-    parts, steps, converged = _descend(
+    parts, converged = _descend(
         objective, parts, tolerance, bounds=Bounds(0, RUNAWAY), callback=stop_runaway
     )
     positive, negative = parts.reshape(2, -1)
-    return positive - negative, steps, converged and bool(parts.max() < RUNAWAY)
+    return positive - negative, converged and bool(parts.max() < RUNAWAY)
 
 
 def _descend(
     objective: Loss, start: Floats, tolerance: float, **extras: Any
-) -> tuple[Floats, int, bool]:
+) -> tuple[Floats, bool]:
     options = {"gtol": tolerance, "ftol": 1e-15, "maxiter": MOST_STEPS, "maxls": 50}
     result = minimize(objective, start, jac=True, method="L-BFGS-B", options=options, **extras)
     # Rounding, or features that nearly repeat each other, can stop it a little short.
     free = extras["bounds"].lb < result.x if "bounds" in extras else True
     steepest = np.where(free, np.abs(result.jac), -result.jac).max()
     close = steepest < max(30 * tolerance, NEGLIGIBLE_SLOPE)
-    return result.x, int(result.nit), bool(result.success or close)
+    return result.x, bool(result.success or close)
