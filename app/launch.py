@@ -1,58 +1,68 @@
 """Starts the service's processes."""
 
 import ipaddress
-import logging
-import multiprocessing
 import signal
+import socket
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
-from multiprocessing.connection import wait
+from contextlib import ExitStack, closing, contextmanager
 from threading import Thread
 
 import uvicorn
 
 from meanmap.app.errors import StartupError
-from meanmap.app.processes import configure_logging
-from meanmap.app.settings import Settings
+from meanmap.app.processes import STOP_PATIENCE, configure_logging, kept_running
+from meanmap.app.settings import Settings, read_settings
+from meanmap.app.spamd.listener import Spamd, listen
 from meanmap.app.store import schema
 from meanmap.app.store.database import OUTAGES, Database, cause, patiently
 
-logger = logging.getLogger(__name__)
-
 DATABASE_PATIENCE = 10  # seconds; it may be starting along with us
-STOP_PATIENCE = 8
 
 
-def migrate(settings: Settings) -> None:
+def migrate() -> None:
+    settings = read_settings()
     configure_logging()
     deadline = time.monotonic() + DATABASE_PATIENCE
     with closing(Database(settings.database_url)) as database, _reaching_the_database():
         patiently(lambda: schema.migrate(database), lambda: time.monotonic() > deadline)
 
 
-def work(settings: Settings) -> None:
+def work() -> None:
     from meanmap.app.worker import loop  # the API's own process has no use for scikit-learn
 
     with _reaching_the_database():
-        loop.work(settings)
+        loop.work(read_settings())
 
 
 def serve(
-    settings: Settings, host: str, port: int, processes: int, worker: bool, demo: bool, open_: bool
+    host: str,
+    port: int,
+    processes: int,
+    *,
+    worker: bool,
+    demo: bool,
+    open_: bool,
+    spamd: Spamd | None,
 ) -> None:
+    settings = read_settings()
     if not open_ and not _is_loopback(host):
         raise StartupError(
             f"Anyone who reaches {host} could read and delete every model. "
             "Pass --no-auth if that is safe here."
         )
-    migrate(settings)
+    migrate()
     if demo:
         _start_demo(settings, f"http://{f'[{host}]' if ':' in host else host}:{port}")
     # uvicorn raises SIGTERM again once it has stopped, which by default would skip our clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with _kept_worker(settings) if worker else nullcontext():
+    with ExitStack() as companions:
+        if spamd:
+            listening = companions.enter_context(_bound(spamd.host, spamd.port))
+            companions.enter_context(kept_running(listen, settings, spamd, listening))
+        if worker:
+            companions.enter_context(kept_running(work))
         uvicorn.run(
             "meanmap.app.api.application:create_app",
             factory=True,
@@ -87,26 +97,9 @@ def _start_demo(settings: Settings, url: str) -> None:
     Thread(target=demo.announce, args=(database, url), daemon=True).start()
 
 
-@contextmanager
-def _kept_worker(settings: Settings) -> Iterator[None]:
-    """A worker process for as long as the block lasts, started again whenever it ends."""
-    ended, end = multiprocessing.Pipe(duplex=False)
-
-    def keep() -> None:
-        while not ended.poll():
-            process = multiprocessing.get_context("spawn").Process(target=work, args=(settings,))
-            process.start()
-            wait([process.sentinel, ended])
-            process.terminate()
-            process.join(STOP_PATIENCE)
-            process.kill()
-            if not ended.poll(2):
-                logger.warning("The worker exited with %s. Starting another.", process.exitcode)
-
-    keeper = Thread(target=keep)
-    keeper.start()
+def _bound(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        yield
-    finally:
-        end.send(None)
-        keeper.join()
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise StartupError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None

@@ -1,9 +1,15 @@
-"""What each of the service's processes does for itself as it starts."""
+"""The service's processes: how they start, and how none outlives its parent."""
 
 import logging
 import multiprocessing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from multiprocessing.connection import wait
 from threading import Thread
+
+logger = logging.getLogger(__name__)
+
+STOP_PATIENCE = 8  # seconds
 
 
 def configure_logging() -> None:
@@ -21,3 +27,29 @@ def when_parent_dies(action: Callable[[], object]) -> None:
         action()
 
     Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def kept_running(target: Callable[..., None], *arguments: object) -> Iterator[None]:
+    """A process for as long as the block lasts, started again whenever it ends."""
+    ended, end = multiprocessing.Pipe(duplex=False)
+
+    def keep() -> None:
+        while not ended.poll():
+            process = multiprocessing.get_context("spawn").Process(target=target, args=arguments)
+            process.start()
+            wait([process.sentinel, ended])
+            process.terminate()
+            process.join(STOP_PATIENCE)
+            process.kill()
+            if not ended.poll(2):
+                name = target.__name__
+                logger.warning("Process `%s` exited with %s. Restarting.", name, process.exitcode)
+
+    keeper = Thread(target=keep)
+    keeper.start()
+    try:
+        yield
+    finally:
+        end.send(None)
+        keeper.join()

@@ -8,8 +8,8 @@ import polars as pl
 
 from meanmap import MeanMapClassifier
 from meanmap.core.features.columns import column_kinds, survey
-from meanmap.core.features.encoder import TableEncoder
 from meanmap.core.features.table import as_table
+from meanmap.core.features.tabular import TableEncoder
 
 
 @dataclass(frozen=True)

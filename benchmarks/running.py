@@ -31,8 +31,8 @@ def main(description: str, experiments: dict[str, Callable[[Setup], None]]) -> N
     parser.add_argument("--figures", type=Path, default=Path(), help="the folder for plots")
     arguments = vars(parser.parse_args())
     chosen, setup = arguments.pop("only"), Setup(**arguments)
-    if not (setup.data / "paper").is_dir():
-        parser.error(f"{setup.data} has no folder paper/")
+    if not setup.data.is_dir():
+        parser.error(f"{setup.data} is not a folder")
     for name in chosen:
         experiments[name](setup)
 

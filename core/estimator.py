@@ -28,8 +28,8 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier that learns from bags of rows and each bag's label proportions.
 
     The parameters are the fit options of the HTTP API. Rows are a matrix, a pandas or polars data
-    frame, or a list of dicts or of lists; they may hold categories and missing values. Bad input
-    raises `InputError`, a `ValueError`.
+    frame, or a list of dicts or of lists; they may hold categories, text and missing values. Or
+    they are a list of texts, or of raw messages as bytes. Bad input raises `InputError`.
 
     Attributes:
         classes_: The labels, sorted: the order of the columns of `predict_proba`.
@@ -109,7 +109,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = _classes(proportions.values())
         self.n_features_in_ = len(table.columns)
         self.__dict__.pop("feature_names_in_", None)
-        if table.array_width is None:
+        if table.kind == "table" and table.array_width is None:
             self.feature_names_in_ = np.array(list(table.columns), dtype=object)
         return self
 
@@ -126,7 +126,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.classes_[likeliest])
 
     def explain(self, X: Any) -> list[list[Reason]]:
-        """For each row, the columns that most moved the probability of its likeliest label."""
+        """For each row, the columns and tokens that most moved its likeliest label."""
         check_is_fitted(self)
         return self._model.explanations(X)
 

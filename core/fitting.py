@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,9 +11,11 @@ from meanmap.core.assumption import Mixtures, check_bags
 from meanmap.core.auto.search import AutoFit, fit_auto
 from meanmap.core.bags import Bags, obstacles
 from meanmap.core.features.basis import Basis
-from meanmap.core.features.columns import column_kinds, survey
-from meanmap.core.features.encoder import TableEncoder
+from meanmap.core.features.columns import column_kinds, survey, with_texts
+from meanmap.core.features.encoded import Encoded
+from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.table import Table
+from meanmap.core.giveaways import giveaways
 from meanmap.core.learning import Progress
 from meanmap.core.mean_map import MeanMapFit, fit_mean_map, kernel_choices
 from meanmap.core.model import Model
@@ -32,14 +35,14 @@ def fit(
 
     progress(0.0, "encoding the rows")
     tallies = survey(table)
-    kinds = column_kinds(tallies, options.columns)
-    encoder = TableEncoder.fit(table, kinds)
-    rows = encoder(table)
-    order = shuffled(rows, bag_of_row, bags.proportions, options.seed)
-    rows, sample = rows[order], Sample.of(bags, bag_of_row[order], options)
+    kinds = with_texts(table, column_kinds(tallies, options.columns, table.kind), options.columns)
+    sample = Sample.of(bags, bag_of_row, options)
+    encoder, rows, struck = Encoder.fit(table, kinds, partial(giveaways, sample=sample))
+    order = shuffled(rows.summary, bag_of_row, bags.proportions, options.seed)
+    rows, sample = rows[order], replace(sample, bag_of_row=bag_of_row[order])
 
     progress(0.05, "estimating the class means")
-    verdict = check_bags(rows, sample)
+    verdict = check_bags(rows.summary, sample)
     by_mean_map, bag_means = _class_means(rows, sample, options)
     sample = _completed(
         sample, rows, lambda rows: by_mean_map.proportions(by_mean_map.scorer(rows))
@@ -60,29 +63,41 @@ def fit(
         entropy=options.entropy,
         by_mean_map=by_mean_map,
         by_likelihood=None,
-        mixtures=Mixtures.of(rows, sample),
+        mixtures=Mixtures.of(rows.summary, sample),
     )
     if isinstance(learned, AutoFit):
         model, sample = _aimed_at_target(model, learned, rows, sample)
 
     progress(0.95, "writing the report")
     facts = Fit(
-        bags, options, table, tallies, kinds, rows, sample, verdict, bag_means, learned, model
+        bags,
+        options,
+        table,
+        tallies,
+        kinds,
+        struck,
+        rows,
+        sample,
+        verdict,
+        bag_means,
+        learned,
+        model,
     )
     return model, write_report(facts)
 
 
 def _class_means(
-    rows: Floats, sample: Sample, options: FitOptions
+    rows: Encoded, sample: Sample, options: FitOptions
 ) -> tuple[MeanMapQuantifier, Floats]:
     """Equation (15), and the bags' means in the same feature space."""
-    choices = kernel_choices(options, sample)
+    choices = kernel_choices(options, rows, sample)
     kernel = next((choice for choice in choices if choice.name != "linear"), choices[0])
-    basis = Basis.of(kernel.on(rows), rows)
-    return MeanMapQuantifier.fit(basis, sample), sample.bag_means(basis.features)[:, 1:]
+    basis = Basis.of(kernel.on(rows.values), rows)
+    centred = basis.features[:, 1:] if rows.tokens is None else rows.summary - rows.summary.mean(0)
+    return MeanMapQuantifier.fit(basis, sample), sample.bag_means(centred)
 
 
-def _completed(sample: Sample, rows: Floats, estimate: Callable[[Floats], Floats]) -> Sample:
+def _completed(sample: Sample, rows: Encoded, estimate: Callable[[Encoded], Floats]) -> Sample:
     """With estimated proportions for the target bags that have none (section 6.2)."""
     proportions = sample.proportions.copy()
     for bag in np.flatnonzero(~sample.known):
@@ -91,7 +106,7 @@ def _completed(sample: Sample, rows: Floats, estimate: Callable[[Floats], Floats
 
 
 def _aimed_at_target(
-    model: Model, learned: AutoFit, rows: Floats, sample: Sample
+    model: Model, learned: AutoFit, rows: Encoded, sample: Sample
 ) -> tuple[Model, Sample]:
     """`auto` learns from all bags pooled. A change of prior then only shifts its intercepts."""
     quantifier = LikelihoodQuantifier.fit(learned.held_out)

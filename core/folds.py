@@ -21,9 +21,10 @@ class Folds:
 
     sample: Sample
     fold_of_row: Ints
+    count: int
 
     @classmethod
-    def deal(cls, sample: Sample) -> Self | None:
+    def deal(cls, sample: Sample, count: int = FOLD_COUNT) -> Self | None:
         """Deal out rows that are in random order, or None if they are too few to spare any.
 
         Small bags go whole: their proportions are usually exact counts, so that one part of such
@@ -31,14 +32,14 @@ class Folds:
         """
         split = _indispensable(sample)[sample.bag_of_row]
         turns = _turn_of_bag(sample)[sample.bag_of_row] + split * _place_in_bag(sample)
-        folds = cls(sample, turns % FOLD_COUNT)
+        folds = cls(sample, turns % count, count)
         usable = all(_as_informative(sample.take(rows), sample) for rows in folds.training_rows)
         return folds if usable else None
 
     @cached_property
     def training_rows(self) -> Mask:
         """Folds × rows."""
-        return np.asarray(self.fold_of_row != np.arange(FOLD_COUNT)[:, None])
+        return np.asarray(self.fold_of_row != np.arange(self.count)[:, None])
 
     def held_out(self, values: Floats) -> Floats:
         """From folds × labels × rows, each row's values under the model that did not see it."""

@@ -11,25 +11,32 @@ from typing import Self
 
 import numpy as np
 
-from meanmap.core.arrays import Floats, Mask
+from meanmap.core.arrays import Floats, Mask, Matrix
 from meanmap.core.entropies import ENTROPIES, Entropy
 from meanmap.core.folds import class_weights_within
 from meanmap.core.sample import Sample
 
 Loss = Callable[[Floats], tuple[float, Floats]]
+LossOf = Callable[[Sample, Mask], Loss]  # for models with these training rows
 
 
-def score(coefficients: Floats, features: Floats) -> Floats:
-    """⟨φ(x, y), θ⟩ as models × labels × rows, in the precision of the features."""
-    return np.tensordot(coefficients.astype(features.dtype), features, axes=(-1, -1))
+def times(stack: Floats, matrix: Matrix) -> Floats:
+    """`stack @ matrix` as one product, in the precision of the matrix."""
+    flat = stack.reshape(-1, stack.shape[-1]).astype(matrix.dtype, copy=False)
+    return np.ascontiguousarray(flat @ matrix).reshape(*stack.shape[:-1], -1)
 
 
-def through(features: Floats, loss: Loss) -> Loss:
+def score(coefficients: Floats, features: Matrix) -> Floats:
+    """⟨φ(x, y), θ⟩ as models × labels × rows."""
+    return times(coefficients, features.T)
+
+
+def through(features: Matrix, loss: Loss) -> Loss:
     """The loss as a function of coefficients: models × labels × features."""
 
     def of_coefficients(coefficients: Floats) -> tuple[float, Floats]:
         value, slopes = loss(score(coefficients, features))
-        return value, np.tensordot(slopes.astype(features.dtype, copy=False), features, axes=1)
+        return value, times(slopes, features)
 
     return of_coefficients
 

@@ -9,6 +9,7 @@ import numpy as np
 from meanmap.core.arrays import Floats, Mask
 from meanmap.core.entropies import ENTROPIES
 from meanmap.core.features.basis import Basis, KernelScorer
+from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.kernels import KernelChoice
 from meanmap.core.folds import Folds, thin
 from meanmap.core.learning import MOST_ROWS_TO_CHOOSE_ON, HeldOut, Learned, Progress, best_of
@@ -45,9 +46,9 @@ class Trial:
 
 
 def fit_mean_map(
-    rows: Floats, sample: Sample, options: FitOptions, progress: Progress
+    rows: Encoded, sample: Sample, options: FitOptions, progress: Progress
 ) -> MeanMapFit:
-    kernels = kernel_choices(options, sample)
+    kernels = kernel_choices(options, rows, sample)
     kept = thin(sample, MOST_ROWS_TO_CHOOSE_ON)
     trials = []
     if folds := Folds.deal(sample.take(kept)):
@@ -61,7 +62,7 @@ def fit_mean_map(
     chosen = best.regularization(size) if best else UNVALIDATED_REGULARIZATION
     regularization = options.regularization or chosen
     problem = _problem(best.kernel if best else kernels[0], rows, sample, sample.every_row, options)
-    [solution] = problem.walk([regularization / size], FINAL_TOLERANCE)
+    solution = problem.solve(regularization / size, FINAL_TOLERANCE)
     return MeanMapFit(
         candidates=[
             {
@@ -79,12 +80,14 @@ def fit_mean_map(
     )
 
 
-def kernel_choices(options: FitOptions, sample: Sample) -> list[KernelChoice]:
+def kernel_choices(options: FitOptions, rows: Encoded, sample: Sample) -> list[KernelChoice]:
     """The first is the one to use if there is no validation."""
     # Remark 1 puts a label's mean between its neighbours'. That can be true of the columns, but in
     # a radial kernel's space it makes the label a blend of them, and validation shares the mistake.
     underdetermined = options.kernel == "auto" and sample.differences is not None
-    if options.kernel == "linear" or underdetermined:
+    # Tokens are always linear: a kernel is for the values beside them, and only if one is named.
+    for_tokens = rows.tokens is not None and (options.kernel == "auto" or not rows.values.size)
+    if options.kernel == "linear" or underdetermined or for_tokens:
         return [KernelChoice("linear")]
     if options.kernel == "auto":
         return [KernelChoice("linear"), *(KernelChoice("rbf", stretch) for stretch in STRETCHES)]
@@ -101,18 +104,20 @@ def estimated_brier(sample: Sample, probabilities: Floats) -> float:
 
 
 def _problem(
-    kernel: KernelChoice, rows: Floats, sample: Sample, training_rows: Mask, options: FitOptions
+    kernel: KernelChoice, rows: Encoded, sample: Sample, training_rows: Mask, options: FitOptions
 ) -> Penalised:
     """Objective (2) for each set of training rows."""
     return Penalised(
-        Basis.of(kernel.on(rows), rows, rotate=options.penalty == "l2"),
+        Basis.of(kernel.on(rows.values), rows, rotate=options.penalty == "l2"),
         MeanMapLoss.of(sample, training_rows, ENTROPIES[options.entropy]),
         options.penalty,
         intercepts=np.zeros((len(training_rows), sample.label_count)),
     )
 
 
-def _walk(kernel: KernelChoice, rows: Floats, folds: Folds, options: FitOptions) -> Iterator[Trial]:
+def _walk(
+    kernel: KernelChoice, rows: Encoded, folds: Folds, options: FitOptions
+) -> Iterator[Trial]:
     sample = folds.sample
     problem = _problem(kernel, rows, sample, folds.training_rows, options)
     trained_on = float(folds.training_rows[:, sample.target_rows].sum(axis=1).mean())

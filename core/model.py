@@ -6,14 +6,15 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from meanmap.core.arrays import Floats
+from meanmap.core.arrays import Floats, Ints
 from meanmap.core.assumption import Mixtures, bounded
 from meanmap.core.auto.blend import Blend
 from meanmap.core.entropies import ENTROPIES
 from meanmap.core.errors import InputError, Notice, listed
-from meanmap.core.explaining import effects
+from meanmap.core.explaining import ablations
 from meanmap.core.features.basis import BLOCK, KernelScorer
-from meanmap.core.features.encoder import TableEncoder
+from meanmap.core.features.encoded import Encoded
+from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.table import as_table
 from meanmap.core.options import EntropyName
 from meanmap.core.quantifier import LikelihoodQuantifier, MeanMapQuantifier, as_prior
@@ -21,6 +22,7 @@ from meanmap.core.quantifier import LikelihoodQuantifier, MeanMapQuantifier, as_
 UNINFORMATIVE_WIDTH = 0.5
 MOST_REASONS = 5
 MOST_CELLS_TO_EXPLAIN = 100_000  # each takes a prediction
+CELLS_PER_TEXT = 20
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Reason(TypedDict):
 class Model:
     labels: list[str]
     prior: Floats
-    encoder: TableEncoder
+    encoder: Encoder
     scorer: KernelScorer | Blend
     entropy: EntropyName
     by_mean_map: MeanMapQuantifier
@@ -52,7 +54,7 @@ class Model:
         """p(y|x) as rows × labels, under the fit's prior or another."""
         return np.vstack([self.of_encoded(block, prior) for block in self._encode(rows)])
 
-    def of_encoded(self, rows: Floats, prior: Floats | None = None) -> Floats:
+    def of_encoded(self, rows: Encoded, prior: Floats | None = None) -> Floats:
         probabilities = ENTROPIES[self.entropy].probabilities(self.scorer(rows)).T
         return probabilities if prior is None else reweighted(probabilities, self.prior, prior)
 
@@ -73,22 +75,29 @@ class Model:
         return None if stated is None else np.array([stated[label] for label in self.labels])
 
     def explanations(self, rows: Any, prior: Floats | None = None) -> list[list[Reason]]:
-        """For each row, the columns that most moved the probability of its likeliest label."""
+        """For each row, the columns and tokens that most moved its likeliest label."""
         table = as_table(rows, needed=self.encoder.columns)
-        if len(table) > (most := max(MOST_CELLS_TO_EXPLAIN // len(self.encoder.columns), 1)):
+        cells = len(self.encoder.columns) + CELLS_PER_TEXT * len(self.encoder.vocabularies)
+        if len(table) > (most := max(MOST_CELLS_TO_EXPLAIN // cells, 1)):
             detail = f"This model explains at most {most:,} rows at a time. Send fewer."
             raise InputError("too_many_rows", detail)
         encoded = self.encoder(table)
         likeliest = self.of_encoded(encoded, prior).argmax(axis=1)
-        changes = effects(lambda rows: self.of_encoded(rows, prior), self.encoder, encoded)
-        return [
-            [
-                Reason(feature=self.encoder.columns[column], weight=float(weights[column]))
-                for column in np.argsort(-np.abs(weights))[:MOST_REASONS]
-                if weights[column]
-            ]
-            for weights in changes[:, np.arange(len(table)), likeliest].T
-        ]
+        of_rows, features, changes = self.effects(encoded, prior)
+        weights = changes[np.arange(len(changes)), likeliest[of_rows]]
+        reasons: list[list[Reason]] = [[] for _ in range(len(table))]
+        for entry in np.argsort(-np.abs(weights), kind="stable"):
+            if weights[entry] and len(own := reasons[of_rows[entry]]) < MOST_REASONS:
+                name = self.encoder.feature_names[features[entry]]
+                own.append(Reason(feature=name, weight=float(weights[entry])))
+        return reasons
+
+    def effects(self, rows: Encoded, prior: Floats | None = None) -> tuple[Ints, Ints, Floats]:
+        """Row, feature, and what it adds to each probability, for each feature that a row has."""
+        found = ablations(self.scorer, ENTROPIES[self.entropy], self.encoder.tabular, rows)
+        without = found.probabilities
+        without = without if prior is None else reweighted(without, self.prior, prior)
+        return found.rows, found.features, self.of_encoded(rows, prior)[found.rows] - without
 
     def proportions(
         self, rows: Any, confidence: float = 0.95, method: str = "auto"
@@ -100,7 +109,7 @@ class Model:
         parts, moments = [], []
         for block in self._encode(rows):
             parts.append(self.ratios(block) if by_likelihood else self.by_mean_map.scorer(block))
-            clipped = bounded(block)
+            clipped = bounded(block.summary)
             moments.append([clipped.sum(axis=0), np.square(clipped).sum(axis=0)])
         readings = np.hstack(parts)
         row_count = readings.shape[1]
@@ -119,11 +128,11 @@ class Model:
             ),
         )
 
-    def ratios(self, rows: Floats) -> Floats:
+    def ratios(self, rows: Encoded) -> Floats:
         """p(y|x)/p(y) of encoded rows, as labels × rows."""
         return (self.of_encoded(rows) / self.prior).T
 
-    def _encode(self, rows: Any) -> Iterator[Floats]:
+    def _encode(self, rows: Any) -> Iterator[Encoded]:
         table = as_table(rows, needed=self.encoder.columns)
         for start in range(0, len(table), BLOCK):
             yield self.encoder(table.slice(start, start + BLOCK), first_row=start + 1)

@@ -28,20 +28,24 @@ class Penalised:
         return self.firmness * float(self.basis.variances[1:].max(initial=1e-9))
 
     def walk(self, strengths: Iterable[float], tolerance: float) -> Iterator[Solution]:
-        """Each solution starts from the one before. A strength is λ/m; the intercept is free."""
-        coefficients = self._start()
-        penalised = np.arange(coefficients.shape[-1]) > 0
+        """Each solution starts from the one before."""
+        start = None
         for strength in strengths:
-            solution = solve(
-                through(self.basis.features, self.loss),
-                coefficients,
-                penalty=self.penalty,
-                strengths=strength * penalised.astype(float),
-                variances=self.firmness * self.basis.variances,
-                tolerance=tolerance,
-            )
-            coefficients = solution.coefficients
+            solution = self.solve(strength, tolerance, start)
+            start = solution.coefficients
             yield solution
+
+    def solve(self, strength: float, tolerance: float, start: Floats | None = None) -> Solution:
+        """A strength is λ/m. The intercept is free."""
+        penalised = np.arange(len(self.basis.variances)) > 0
+        return solve(
+            through(self.basis.features, self.loss),
+            self._start() if start is None else start,
+            penalty=self.penalty,
+            strengths=strength * penalised.astype(float),
+            variances=self.firmness * self.basis.variances,
+            tolerance=tolerance,
+        )
 
     def _start(self) -> Floats:
         start = np.zeros((*self.intercepts.shape, len(self.basis.variances)))

@@ -13,7 +13,7 @@ from meanmap.core.features.basis import Basis, KernelScorer
 from meanmap.core.folds import Folds, class_weights_within
 from meanmap.core.gauge import Gauge, anywhere
 from meanmap.core.learning import HeldOut
-from meanmap.core.losses import score
+from meanmap.core.losses import score, times
 from meanmap.core.sample import Sample
 from meanmap.core.simplex import nearest_mixture
 
@@ -31,7 +31,7 @@ class MeanMapQuantifier:
     @classmethod
     def fit(cls, basis: Basis, sample: Sample) -> Self:
         def contrasts(class_weights: Floats) -> Floats:
-            means = class_weights @ basis.features
+            means = times(class_weights, basis.features)
             return np.asarray(means - means.mean(axis=-2, keepdims=True))
 
         directions = contrasts(sample.class_weights)
@@ -40,7 +40,7 @@ class MeanMapQuantifier:
             weights = np.array([class_weights_within(sample, rows) for rows in folds.training_rows])
             readings = folds.held_out(score(contrasts(weights), basis.features))
             gauge = Gauge.of(sample, readings, sample.class_weights)
-        gram = sample.class_means(basis.features) @ directions.T
+        gram = times(sample.class_weights, basis.features) @ directions.T
         return cls(basis.scorer(directions), gram, gauge)
 
     def proportions(self, readings: Floats) -> Floats:

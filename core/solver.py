@@ -11,6 +11,7 @@ from meanmap.core.losses import Loss
 from meanmap.core.options import Penalty
 
 MOST_STEPS = 2000
+MANY_COEFFICIENTS = 50_000  # beyond this, a long memory costs more than the steps that it saves
 NEGLIGIBLE_SLOPE = 1e-4
 TYPICAL_CURVATURE = 0.1  # of a loss in one score; p(1 − p) is at most 0.25
 
@@ -92,6 +93,7 @@ def _descend(
     objective: Loss, start: Floats, tolerance: float, **extras: Any
 ) -> tuple[Floats, bool]:
     options = {"gtol": tolerance, "ftol": 1e-15, "maxiter": MOST_STEPS, "maxls": 50}
+    options["maxcor"] = 10 if len(start) < MANY_COEFFICIENTS else 3
     result = minimize(objective, start, jac=True, method="L-BFGS-B", options=options, **extras)
     # Rounding, or features that nearly repeat each other, can stop it a little short.
     free = extras["bounds"].lb < result.x if "bounds" in extras else True

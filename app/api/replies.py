@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from sqlalchemy.orm import Session
 
 from meanmap.app.store import bags, tables, versions
+from meanmap.core.features.table import RowKind
 from meanmap.core.options import FitOptions
 
 Item = TypeVar("Item")
@@ -50,6 +51,7 @@ class Bag(Reply):
 class Model(Reply):
     name: ModelName
     labels: Labels
+    row_kind: RowKind
     columns: list[str] = Field(examples=[["links", "sender"]])
     active_version: VersionNumber | None
     fittable: bool
@@ -63,6 +65,7 @@ class Model(Reply):
         return cls(
             name=model.name,
             labels=outlook.labels,
+            row_kind=model.row_kind,
             columns=model.columns,
             active_version=model.active_version,
             fittable=not outlook.problems,
@@ -82,7 +85,9 @@ class Version(Reply):
     error: Fault | None = Field(examples=[None])
     options: dict[str, Any] = Field(examples=[{"method": "auto", "target": "inbox"}])
     labels: Labels
+    row_kind: RowKind
     columns: dict[str, str] = Field(examples=[{"links": "number", "sender": "category"}])
+    """Until the version is ready, a column of free text may show as a category."""
     report: dict[str, Any] | None = Field(examples=[{"estimated_accuracy": None, "warnings": []}])
     """`estimated_accuracy` and `warnings` are stable. The rest may change between releases."""
     created_at: Moment
@@ -104,7 +109,7 @@ class Version(Reply):
 class Reason(Reply):
     feature: str = Field(examples=["links"])
     weight: float = Field(examples=[0.31])
-    """What the value adds to the probability of `label`, against the column's average."""
+    """What the value adds to the probability of `label`, against its average or its absence."""
 
 
 class Prediction(Reply):

@@ -1,12 +1,15 @@
 """What clients send: names, queries and JSON envelopes. Anything unknown is refused."""
 
+from collections.abc import Collection
 from typing import Annotated, Any
 
 from fastapi import Header, Path, Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SkipValidation, StrictBool
 
+from meanmap.app.inputs import mail
 from meanmap.app.store.pages import Paging
 from meanmap.core.errors import InputError, quoted
+from meanmap.core.features.table import Table, as_table
 from meanmap.core.options import FitOptions, Method
 from meanmap.core.proportions import Proportions, Unit, check_name, read_proportions
 
@@ -24,10 +27,6 @@ def _check_bag_name(name: str) -> str:
 
 
 BagName = Annotated[str, AfterValidator(_check_bag_name)]
-Rows = Annotated[
-    SkipValidation[list[dict[str, Any]] | list[list[Any]]],
-    Field(description="Objects, with columns by name, or arrays, with columns by position."),
-]
 Stated = Annotated[
     SkipValidation[dict[str, float | str] | None],
     Field(description="A fraction or a percentage for each label. They add up to 1."),
@@ -110,11 +109,20 @@ class ProportionsBody(Statement):
 
 
 class RowsBody(Strict):
-    rows: Rows
+    rows: SkipValidation[list[dict[str, Any]] | list[list[Any]] | list[str] | None] = None
+    """Objects, with columns by name; arrays, with columns by position; or texts."""
+
+    messages: SkipValidation[list[str] | None] = None
+    """In place of `rows`: raw mail, in base64."""
+
+    def table(self, needed: Collection[str] | None = None) -> Table:
+        if (self.rows is None) == (self.messages is None):
+            raise InputError("invalid_request", "The body needs either 'rows' or 'messages'.")
+        return mail.from_base64(self.messages) if self.rows is None else as_table(self.rows, needed)
 
 
-class BagBody(ProportionsBody):
-    rows: Rows
+class BagBody(ProportionsBody, RowsBody):
+    pass
 
 
 class NamedBagBody(BagBody):
@@ -168,7 +176,7 @@ class PredictQuery(Statement, ServingQuery):
     """Estimate the prior from these rows, so that each answer depends on the others."""
 
     explain: bool = False
-    """Also give the columns that weighed most for each row."""
+    """Also give the columns and tokens that weighed most for each row."""
 
     id_column: str | None = None
     """A column to echo as each prediction's `id`."""
@@ -177,8 +185,7 @@ class PredictQuery(Statement, ServingQuery):
         return _pairs(self.prior)
 
 
-class PredictBody(Statement):
-    rows: Rows
+class PredictBody(Statement, RowsBody):
     prior: Stated = None
 
     def stated(self) -> object:

@@ -8,16 +8,18 @@ from dataclasses import dataclass
 from typing import IO
 
 from meanmap.app.errors import Invalid, TooLarge, Unsupported
-from meanmap.app.inputs import delimited
+from meanmap.app.inputs import delimited, mail
 from meanmap.core.errors import quoted
 from meanmap.core.features.table import Table
 
 JSON = "application/json"
 
-# Each takes the bytes and their charset, and yields the rows a part at a time.
-TABLE_READERS: dict[str, Callable[[IO[bytes], str | None], Iterator[Table]]] = {
-    "text/csv": delimited.read,
-    "text/tab-separated-values": delimited.read,
+# Each yields a body's rows, a part at a time.
+READERS: dict[str, Callable[["Body"], Iterator[Table]]] = {
+    "text/csv": lambda body: delimited.read(body.file, body.charset),
+    "text/tab-separated-values": lambda body: delimited.read(body.file, body.charset),
+    "message/rfc822": lambda body: mail.read_message(body.file),
+    "application/mbox": lambda body: mail.read_mailbox(body.file),
 }
 
 
@@ -44,10 +46,10 @@ class Body:
         return digest.hexdigest()
 
     def tables(self) -> Iterator[Table]:
-        if self.media_type not in TABLE_READERS:
-            raise self.unsupported(JSON, *TABLE_READERS)
+        if self.media_type not in READERS:
+            raise self.unsupported(JSON, *READERS)
         self.file.seek(0)
-        return TABLE_READERS[self.media_type](self.file, self.charset)
+        return READERS[self.media_type](self)
 
     def unsupported(self, *accepted: str) -> Unsupported:
         return Unsupported(

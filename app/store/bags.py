@@ -15,9 +15,9 @@ from meanmap.app.store.pages import Page, Paging
 from meanmap.app.store.tables import Bag, Chunk, Model
 from meanmap.core.bags import Bags, obstacles
 from meanmap.core.errors import InputError, listed, quoted
-from meanmap.core.features.columns import Survey, column_kinds, merged
-from meanmap.core.features.table import respellings
-from meanmap.core.options import ColumnKind, FitOptions
+from meanmap.core.features.columns import Kind, Survey, column_kinds, merged
+from meanmap.core.features.table import HOW_TO_SEND, respellings
+from meanmap.core.options import FitOptions
 from meanmap.core.proportions import Proportions
 
 _SURVEY = TypeAdapter(Survey)
@@ -36,7 +36,7 @@ class Outlook:
 
     bags: list[Bag]
     labels: list[str]
-    columns: dict[str, ColumnKind]
+    columns: dict[str, Kind]
     problems: list[InputError]
 
 
@@ -59,7 +59,7 @@ def put(session: Session, model: Model, new_bags: Sequence[NewBag]) -> list[Bag]
     """Create or replace these bags. Replacing all of them at once may change the columns."""
     ids = dict(session.execute(_of(model).with_only_columns(Bag.name, Bag.id)).all())
     if ids.keys() <= {new.name for new in new_bags}:
-        model.columns = list(new_bags[0].rows.survey)
+        model.row_kind, model.columns = new_bags[0].rows.kind, list(new_bags[0].rows.survey)
 
     bags = []
     for new in new_bags:
@@ -115,7 +115,7 @@ def outlook(session: Session, model: Model, options: FitOptions) -> Outlook:
     problems = list(obstacles(gathered, options))
     surveys = (_SURVEY.validate_python(bag.survey) for bag in used)
     try:
-        kinds = column_kinds(reduce(merged, surveys, {}), options.columns)
+        kinds = column_kinds(reduce(merged, surveys, {}), options.columns, model.row_kind)
     except InputError as problem:
         kinds, problems = {}, [*problems, problem]
     return Outlook(used, list(gathered.labels), kinds, problems)
@@ -126,6 +126,8 @@ def _of(model: Model) -> sa.Select[Bag]:
 
 
 def _count(model: Model, bag: Bag, rows: Upload) -> None:
+    if rows.kind != model.row_kind:
+        raise Invalid("wrong_row_kind", f"Bag {quoted(bag.name)}: {HOW_TO_SEND[model.row_kind]}")
     names = respellings(rows.survey, model.columns)
     tallies = {
         names.get(name, name): tally.placed(bag.name, bag.row_count)

@@ -9,7 +9,7 @@ import polars as pl
 
 from meanmap.core.features.cells import Column, as_list
 from meanmap.core.features.columns import Survey, merged, survey
-from meanmap.core.features.table import Table, as_table
+from meanmap.core.features.table import RowKind, Table
 
 FORMAT = 1
 CELLS_PER_CHUNK = 500_000
@@ -19,6 +19,7 @@ CELLS_PER_CHUNK = 500_000
 class Upload:
     """Rows that are checked and packed, so that the transaction which stores them is short."""
 
+    kind: RowKind
     chunks: list[bytes]
     survey: Survey
     row_count: int
@@ -35,7 +36,7 @@ class Upload:
                 tallies = merged(tallies, survey(part, first_row=row_count + 1))
                 chunks.append(pack(part))
                 row_count += len(part)
-        return cls(chunks, tallies, row_count)
+        return cls(table.kind, chunks, tallies, row_count)
 
 
 def pack(table: Table) -> bytes:
@@ -47,15 +48,17 @@ def pack(table: Table) -> bytes:
 
 
 def unpack(chunk: bytes) -> Table:
-    return as_table(pl.read_parquet(chunk))
+    frame = pl.read_parquet(chunk)
+    return Table({column.name: column for column in frame}, len(frame))
 
 
-def joined(tables: Sequence[Table], columns: Sequence[str]) -> Table:
+def joined(tables: Sequence[Table], columns: Sequence[str], kind: RowKind) -> Table:
     """One table of these `columns` from unpacked chunks, however each of them spelled and typed."""
     tables = [table.respelled(columns) for table in tables]
     return Table(
         {name: _join([pl.Series(table.columns[name]) for table in tables]) for name in columns},
         sum(map(len, tables)),
+        kind,
     )
 
 
@@ -64,6 +67,8 @@ def _series(column: Column) -> pl.Series:
     types = set(map(type, cells)) - {type(None)}
     if types <= {str}:
         return pl.Series(cells, dtype=pl.String)
+    if types == {bytes}:
+        return pl.Series(cells, dtype=pl.Binary)
     # A float holds whole numbers exactly only so far, and a long one may be a category's code.
     if types <= {int, float} and not any(type(cell) is int and abs(cell) > 2**53 for cell in cells):
         return pl.Series(cells, dtype=pl.Int64 if types == {int} else pl.Float64, strict=False)

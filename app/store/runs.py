@@ -87,7 +87,7 @@ def inputs(session: Session, run: Run) -> Inputs | None:
     parts = [(bag, chunks.unpack(data)) for bag, data in session.execute(stored)]
     return Inputs(
         options={name: value for name, value in version.options.items() if name != "activate"},
-        table=chunks.joined([table for _, table in parts], list(version.columns)),
+        table=chunks.joined([table for _, table in parts], list(version.columns), version.row_kind),
         bag_of_row=[bag for bag, table in parts for _ in range(len(table))],
         proportions=dict(session.execute(snapshot).all()),
     )
@@ -105,6 +105,7 @@ def end(session: Session, run: Run, outcome: Fitted | Failure) -> None:
         finish(session, model, version, "failed", outcome)
         return
     version.model_file, version.report, version.progress = outcome.model_file, outcome.report, 1
+    version.columns = outcome.report["columns"]  # only the rows themselves show what is text
     finish(session, model, version, "ready")
     if version.options["activate"] and version.number > model.settled_version:
         model.active_version = model.settled_version = version.number

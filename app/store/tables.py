@@ -7,6 +7,8 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+from meanmap.core.features.table import RowKind
+
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
@@ -36,6 +38,7 @@ class Base(DeclarativeBase):
         int: sa.BigInteger,
         str: sa.Text,
         Status: sa.Text,
+        RowKind: sa.Text,
         datetime: sa.DateTime(timezone=True),
     }
 
@@ -47,6 +50,7 @@ class Model(Base):
 
     id: Mapped[int] = mapped_column(Serial, primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
+    row_kind: Mapped[RowKind] = mapped_column(default="table")
     columns: Mapped[list[str]] = mapped_column(Json, default=list)
     revision: Mapped[int] = mapped_column(default=0)  # counts writes
     last_version: Mapped[int] = mapped_column(default=0)
@@ -92,6 +96,7 @@ class Version(Base):
     revision: Mapped[int]
     options: Mapped[dict[str, Any]] = mapped_column(Json)
     labels: Mapped[list[str]] = mapped_column(Json)
+    row_kind: Mapped[RowKind]
     columns: Mapped[dict[str, str]] = mapped_column(Json)
     status: Mapped[Status] = mapped_column(default="queued", index=True)
     # Names the one run that may write to this version, so that a worker given up for dead cannot.

@@ -46,6 +46,7 @@ def request(
         revision=model.revision,
         options={**options.model_dump(), "activate": activate},
         labels=outlook.labels,
+        row_kind=model.row_kind,
         columns=outlook.columns,
     )
     session.add(version)

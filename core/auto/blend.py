@@ -7,6 +7,7 @@ import numpy as np
 
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.features.basis import KernelScorer
+from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.squash import Squash
 
 
@@ -21,12 +22,12 @@ class Forest:
     values: Floats  # labels × nodes
     depth: int
 
-    def __call__(self, rows: Floats) -> Floats:
+    def __call__(self, rows: Encoded) -> Floats:
         """Labels × rows."""
-        rows = rows.astype(np.float32)  # as the thresholds were found
+        single = rows.values.astype(np.float32)  # as the thresholds were found
         nodes = np.tile(self.roots, (len(rows), 1))
         for _ in range(self.depth):
-            cells = np.take_along_axis(rows, self.features[nodes], axis=1)
+            cells = np.take_along_axis(single, self.features[nodes], axis=1)
             nodes = self.children.ravel()[2 * nodes + (cells >= self.thresholds[nodes])]
         return np.array([values[nodes].sum(axis=1) for values in self.values])
 
@@ -55,7 +56,13 @@ class Blend:
         forests = [member for member in members if isinstance(member, Forest)]
         return cls(squash, [*by_kernel.values(), *forests], positions, intercepts)
 
-    def __call__(self, rows: Floats) -> Floats:
+    @property
+    def token_weights(self) -> Floats | None:
+        scorers = (member for member in self.members if isinstance(member, KernelScorer))
+        weights = (scorer.token_weights for scorer in scorers)
+        return next((own[self.positions] for own in weights if own is not None), None)
+
+    def __call__(self, rows: Encoded) -> Floats:
         """Labels × rows."""
         rows = self.squash(rows)
         return sum(

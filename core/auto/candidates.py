@@ -1,17 +1,17 @@
 """What `auto` tries. A candidate is a representation and a loss: to add one, add a line."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from meanmap.core.arrays import Mask
 from meanmap.core.auto.likelihoods import ConfidentLoss, CountLoss, MixtureLoss
+from meanmap.core.auto.relabelling import Relabelling
 from meanmap.core.auto.representations import Features, Representation, Step, Training
 from meanmap.core.auto.trees import Trees
-from meanmap.core.losses import Loss, MeanMapLoss
+from meanmap.core.features.encoded import Encoded
+from meanmap.core.losses import LossOf, MeanMapLoss
 from meanmap.core.options import FitOptions
-from meanmap.core.sample import Sample
 
-LOSSES: dict[str, Callable[[Sample, Mask], Loss]] = {
+LOSSES: dict[str, LossOf] = {
     "mean map": MeanMapLoss.of,
     "mixture likelihood": MixtureLoss,
     "count likelihood": CountLoss,
@@ -48,7 +48,14 @@ EVERYTHING = [
 ]
 
 
-def candidates(options: FitOptions) -> list[Candidate]:
+def candidates(options: FitOptions, rows: Encoded) -> list[Candidate | Relabelling]:
+    return [
+        *(_for_values(options) if rows.values.size else []),
+        *([Relabelling()] if rows.tokens is not None else []),
+    ]
+
+
+def _for_values(options: FitOptions) -> list[Candidate]:
     if options.kernel == "auto":
         return EVERYTHING
     if options.kernel == "linear":

@@ -76,6 +76,10 @@ class CountLoss:
         weights = self._in_training / _single(self._sizes[:, None, None])
         return float(np.sum(values / self._sizes)), slopes * weights
 
+    def tilted(self, scores: Floats) -> Floats:
+        """Q."""
+        return self._tilt(softmax(scores) + FLOOR)[0]
+
     def _tilt(self, probabilities: Floats) -> tuple[Floats, Floats]:
         """Q, and each model's Σ KL(Q‖P). By Newton: Sinkhorn's sweeps crawl once P is sharp."""
         step = np.zeros_like(self._tilts)

@@ -11,8 +11,9 @@ from meanmap.core.arrays import Floats, Mask
 from meanmap.core.auto.blend import Member
 from meanmap.core.bounds import firmness
 from meanmap.core.features.basis import Basis
+from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.kernels import KernelChoice
-from meanmap.core.losses import Loss, score
+from meanmap.core.losses import Loss, LossOf, score
 from meanmap.core.options import KernelName, Penalty
 from meanmap.core.penalised import Penalised
 from meanmap.core.sample import Sample
@@ -26,9 +27,10 @@ PATHS = {"l2": 0.3 / 3.0 ** np.arange(12), "l1": 0.5 / 1.8 ** np.arange(12)}
 class Training:
     """Squashed rows, and which of them each model is trained on."""
 
-    rows: Floats
+    rows: Encoded
     sample: Sample
     training_rows: Mask
+    judge: LossOf  # of held-out scores
     growth: float = 1.0  # rows now, over rows when the step was chosen; penalties fade with it
     bases: dict[object, Basis] = field(default_factory=dict)  # shared among candidates
 
@@ -46,7 +48,7 @@ class Representation(Protocol):
 
 @dataclass(frozen=True)
 class Features:
-    """Linear functions of a kernel's features, under an ever weaker penalty."""
+    """Linear functions of a kernel's features of the values, under an ever weaker penalty."""
 
     kernel: KernelName
     penalty: Penalty = "l2"
@@ -59,7 +61,7 @@ class Features:
 
     def path(self, training: Training, loss: Loss) -> Iterator[Step]:
         if self not in training.bases:
-            training.bases[self] = self._basis(training.rows)
+            training.bases[self] = self._basis(training.rows.values)
         basis, sample = training.bases[self], training.sample
         intercepts = np.tile(np.log(sample.prior), (len(training.training_rows), 1))
         problem = Penalised(basis, loss, self.penalty, intercepts, firmness(sample))
@@ -70,7 +72,7 @@ class Features:
 
     def _basis(self, rows: Floats) -> Basis:
         kernel = KernelChoice(self.kernel).on(rows[:LANDMARKS])
-        basis = Basis.of(kernel, rows, rotate=self.penalty == "l2", dtype=np.float32)
+        basis = Basis.of(kernel, Encoded(rows), rotate=self.penalty == "l2", dtype=np.float32)
         if not self.whiten:
             return basis
         variances = basis.variances[1:]

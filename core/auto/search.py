@@ -10,8 +10,10 @@ from meanmap.core.auto.blend import Blend
 from meanmap.core.auto.calibration import calibrate
 from meanmap.core.auto.candidates import Candidate, candidates
 from meanmap.core.auto.likelihoods import CountLoss, MixtureLoss
+from meanmap.core.auto.relabelling import Relabelling
 from meanmap.core.auto.representations import Training
 from meanmap.core.entropies import softmax
+from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.squash import Squash
 from meanmap.core.folds import Folds, thin
 from meanmap.core.learning import MOST_ROWS_TO_CHOOSE_ON, HeldOut, Learned, Progress, best_of
@@ -36,14 +38,14 @@ class AutoFit(Learned):
 
 @dataclass(frozen=True)
 class Trial:
-    candidate: Candidate
+    candidate: Candidate | Relabelling
     step: int
     scores: Floats  # labels × rows, held out
     loss: float
 
 
 def fit_auto(
-    rows: Floats, sample: Sample, options: FitOptions, alike_bags: bool, progress: Progress
+    rows: Encoded, sample: Sample, options: FitOptions, alike_bags: bool, progress: Progress
 ) -> AutoFit | None:
     """None if no row can be held out, or none differs from another.
 
@@ -54,15 +56,16 @@ def fit_auto(
     rows, pooled = rows[known], replace(sample.take(known), is_target=sample.known)
     sample, positions = renumbered(pooled)
     kept = thin(sample, MOST_ROWS_TO_CHOOSE_ON)
-    if (folds := Folds.deal(sample.take(kept))) is None or not np.ptp(rows, axis=0).any():
+    if (folds := Folds.deal(sample.take(kept))) is None or not np.ptp(rows.summary, axis=0).any():
         return None
-    squash = Squash.fit(rows[kept])
+    squash = Squash.fit(rows.values[kept])
     rows = squash(rows)
 
-    judge = (MixtureLoss if alike_bags else CountLoss)(folds.sample, folds.sample.every_row)
-    on_folds = Training(rows[kept], folds.sample, folds.training_rows)
+    likelihood = MixtureLoss if alike_bags else CountLoss
+    judge = likelihood(folds.sample, folds.sample.every_row)
+    on_folds = Training(rows[kept], folds.sample, folds.training_rows, likelihood)
     trials = []
-    for index, candidate in enumerate(tried := candidates(options)):
+    for index, candidate in enumerate(tried := candidates(options, rows)):
         progress(0.75 * index / len(tried), f"trying {candidate}")
         trials.append(_try(candidate, on_folds, folds, judge))
     weights = _weights(trials)
@@ -70,7 +73,7 @@ def fit_auto(
     scale, shifts = calibrate(blended, judge, folds.sample.prior)
 
     bases = on_folds.bases if kept.all() else {}
-    on_all = Training(rows, sample, sample.every_row, float(1 / kept.mean()), bases)
+    on_all = Training(rows, sample, sample.every_row, likelihood, float(1 / kept.mean()), bases)
     members, converged = [], True
     for index in np.flatnonzero(weights).tolist():
         trial = trials[index]
@@ -93,7 +96,9 @@ def fit_auto(
     )
 
 
-def _try(candidate: Candidate, training: Training, folds: Folds, judge: Loss) -> Trial:
+def _try(
+    candidate: Candidate | Relabelling, training: Training, folds: Folds, judge: Loss
+) -> Trial:
     held_out = (folds.held_out(step.scores).T.copy() for step in candidate.path(training))
     trials = (
         Trial(candidate, index, scores, judge(scores[None])[0])

@@ -43,7 +43,7 @@ class Trees:
         in_training, prior = training.training_rows[:, None], training.sample.prior
         outputs = 1 if len(prior) == 2 else len(prior)
         matrix = xgboost.QuantileDMatrix(
-            training.rows,
+            training.rows.values,
             np.zeros((len(training.rows), outputs)),
             max_bin=BINS,
             nthread=1,

@@ -5,8 +5,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy import sparse
 
-from meanmap.core.arrays import Floats
+from meanmap.core.arrays import Floats, Matrix
+from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.kernels import Kernel, LinearKernel
 
 BLOCK = 4096  # rows whose similarities are held at once
@@ -14,57 +16,80 @@ BLOCK = 4096  # rows whose similarities are held at once
 
 @dataclass(frozen=True)
 class KernelScorer:
-    """An affine function of a row's similarities: one score per label."""
+    """An affine function of a row's similarities and its tokens: one score per label."""
 
     kernel: Kernel
     weights: Floats  # labels × similarities
     intercepts: Floats
+    token_weights: Floats | None = None  # labels × tokens
 
-    def __call__(self, rows: Floats) -> Floats:
+    def __call__(self, rows: Encoded) -> Floats:
         """Labels × rows."""
-        return self.weights @ self.kernel(rows).T + self.intercepts[:, None]
+        scores = self.weights @ self.kernel(rows.values).T + self.intercepts[:, None]
+        if self.token_weights is not None:
+            scores += [rows.tokens @ weights for weights in self.token_weights]
+        return scores
 
     def __add__(self, other: Self) -> Self:
         """For two scorers with the same kernel."""
-        weights, intercepts = self.weights + other.weights, self.intercepts + other.intercepts
-        return replace(self, weights=weights, intercepts=intercepts)
+        tokens = [own for own in (self.token_weights, other.token_weights) if own is not None]
+        return replace(
+            self,
+            weights=self.weights + other.weights,
+            intercepts=self.intercepts + other.intercepts,
+            token_weights=np.sum(tokens, axis=0) if tokens else None,
+        )
 
     def scaled(self, factor: float) -> Self:
-        return replace(self, weights=factor * self.weights, intercepts=factor * self.intercepts)
+        return replace(
+            self,
+            weights=factor * self.weights,
+            intercepts=factor * self.intercepts,
+            token_weights=None if self.token_weights is None else factor * self.token_weights,
+        )
 
 
 @dataclass(frozen=True)
 class Basis:
-    """A constant, then centred features whose inner products are the kernel's.
+    """A constant, then centred features whose inner products are the kernel's, then any tokens.
 
     Centring changes no prediction, since the intercept is free; nor does rotating, under ℓ2.
+    Tokens are left as they are, so that the features stay sparse.
     """
 
     kernel: Kernel
     projection: Floats  # similarities × features
     center: Floats
-    features: Floats  # rows × (1 + features)
+    features: Matrix  # rows × (1 + features)
     variances: Floats
 
     @classmethod
     def of(
-        cls, kernel: Kernel, rows: Floats, rotate: bool = True, dtype: DTypeLike = float
+        cls, kernel: Kernel, rows: Encoded, rotate: bool = True, dtype: DTypeLike = float
     ) -> Self:
         """Without `rotate`, the features are the columns or similarities themselves, for ℓ1."""
-        projection = _rotation(kernel, rows) if rotate else np.eye(kernel(rows[:1]).shape[1])
-        features = np.ones((len(rows), 1 + projection.shape[1]), dtype)
+        values = rows.values
+        projection = _rotation(kernel, values) if rotate else np.eye(kernel(values[:1]).shape[1])
+        dense = np.ones((len(rows), 1 + projection.shape[1]), dtype)
         for start in range(0, len(rows), BLOCK):
-            features[start : start + BLOCK, 1:] = kernel(rows[start : start + BLOCK]) @ projection
-        center = features[:, 1:].mean(axis=0, dtype=float)
-        features[:, 1:] -= center
-        variances = np.einsum("ij,ij->j", features, features, dtype=float) / len(rows)
-        return cls(kernel, projection, center, features, variances)
+            dense[start : start + BLOCK, 1:] = kernel(values[start : start + BLOCK]) @ projection
+        center = dense[:, 1:].mean(axis=0, dtype=float)
+        dense[:, 1:] -= center
+        variances = np.einsum("ij,ij->j", dense, dense, dtype=float) / len(rows)
+        if rows.tokens is None:
+            return cls(kernel, projection, center, dense, variances)
+        features = sparse.hstack([sparse.csr_array(dense), rows.tokens], "csr", dtype)
+        squares = rows.tokens.power(2).sum(axis=0) / len(rows)
+        return cls(kernel, projection, center, features, np.append(variances, squares))
 
     def scorer(self, coefficients: Floats) -> KernelScorer:
         """For coefficients of labels × (1 + features), the same function of a raw row."""
-        intercepts, slopes = coefficients[:, 0], coefficients[:, 1:]
+        intercepts, slopes, of_tokens = np.split(coefficients, [1, 1 + len(self.center)], axis=1)
         return KernelScorer(
-            self.kernel, slopes @ self.projection.T, intercepts - slopes @ self.center
+            self.kernel,
+            slopes @ self.projection.T,
+            intercepts[:, 0] - slopes @ self.center,
+            of_tokens.copy() if of_tokens.size else None,
         )
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from meanmap.core.arrays import Floats
 
-Cell = str | int | float | None
+Cell = str | int | float | bytes | None  # bytes only for a message
 # A list is quickest for a few rows, and an array or a series is smallest for many.
 Column = Sequence[Cell] | Floats | pl.Series
 

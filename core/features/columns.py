@@ -1,4 +1,4 @@
-"""Whether a column holds numbers or categories, decided from a survey of its cells.
+"""Whether a column holds numbers, categories or text, decided from a survey of its cells.
 
 Surveys add up, so the service takes one per upload and can refuse a fit without reading a row.
 """
@@ -6,16 +6,23 @@ Surveys add up, so the service takes one per upload and can refuse a fit without
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from meanmap.core.errors import InputError, Notice, listed, quoted
 from meanmap.core.features import cells
-from meanmap.core.features.table import Table, respellings
+from meanmap.core.features.table import RowKind, Table, respellings
+from meanmap.core.features.text import words
 from meanmap.core.options import ColumnKind
+
+Kind = Literal[ColumnKind, "mail"]
 
 STRAY_SHARE = 0.05  # fewer words than this among numbers are slips, not categories
 LONGEST_FINDING = 60
+PHRASE, SENTENCE = 2.5, 8  # words
+MOST_PHRASES = 30  # that a column of categories may be expected to have
+CELLS_TO_JUDGE = 1000
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,8 @@ Survey = dict[str, Tally]
 
 def survey(table: Table, first_row: int = 1) -> Survey:
     """Tally each column. Refuses infinities, which no fit option could mend."""
+    if table.kind != "table":
+        return {name: Tally() for name in table.columns}
     return {name: _tally(name, column, first_row) for name, column in table.columns.items()}
 
 
@@ -60,17 +69,38 @@ def merged(first: Survey, second: Survey) -> Survey:
     return {name: first.get(name, Tally()) + second.get(name, Tally()) for name in first | second}
 
 
-def column_kinds(tallies: Survey, stated: Mapping[str, ColumnKind]) -> dict[str, ColumnKind]:
+def column_kinds(
+    tallies: Survey, stated: Mapping[str, ColumnKind], row_kind: RowKind = "table"
+) -> dict[str, Kind]:
+    """Whether a `category` that was not stated is free text is for `with_texts` to say."""
     stated = as_spelled_in(tallies, stated)
     if unknown := [name for name in stated if name not in tallies]:
         raise InputError(
             "unknown_column",
             f"`columns` names {listed(unknown)}, but the rows have {listed(tallies)}.",
         )
-    kinds = {name: _kind(name, tally, stated.get(name)) for name, tally in tallies.items()}
+    if row_kind != "table":
+        if set(stated.values()) - {row_kind}:
+            raise InputError("invalid_options", f"`columns` is for tables, not for {row_kind}.")
+        return dict.fromkeys(tallies, row_kind)
+    kinds: dict[str, Kind] = {
+        name: _kind(name, tally, stated.get(name)) for name, tally in tallies.items()
+    }
     if set(kinds.values()) == {"ignore"}:
         raise InputError("no_columns", "`columns` ignores every column. Keep at least one.")
     return kinds
+
+
+def with_texts(
+    table: Table, kinds: Mapping[str, Kind], stated: Mapping[str, ColumnKind]
+) -> dict[str, Kind]:
+    settled = {*stated, *respellings(stated, kinds).values()}
+    return {
+        name: "text"
+        if kind == "category" and name not in settled and _is_free_text(table.columns[name])
+        else kind
+        for name, kind in kinds.items()
+    }
 
 
 def as_spelled_in(tallies: Survey, stated: Mapping[str, ColumnKind]) -> dict[str, ColumnKind]:
@@ -111,10 +141,19 @@ def _tally(name: str, column: cells.Column, first_row: int) -> Tally:
     raw = cells.as_list(column)
     odd = Counter(raw[row] for row in odd_rows)
     infinite = set(filter(cells.is_infinite, odd))
-    words = sum(odd[cell] for cell in odd.keys() - infinite if not cells.is_dressed_number(cell))
-    if infinite and not words:
+    worded = sum(odd[cell] for cell in odd.keys() - infinite if not cells.is_dressed_number(cell))
+    if infinite and not worded:
         raise not_a_number(name, finding(next(row for row in odd_rows if raw[row] in infinite)))
-    return Tally(filled - words, words, finding(odd_rows[0]))
+    return Tally(filled - worded, worded, finding(odd_rows[0]))
+
+
+def _is_free_text(column: cells.Column) -> bool:
+    """Sentences, or phrases that are too many to be the answers to a question."""
+    counts = Counter(cell for cell in cells.as_list(column) if isinstance(cell, str) and cell)
+    judged = sorted(counts)[:: len(counts) // CELLS_TO_JUDGE + 1]
+    length = sum(map(words.count, judged)) / max(len(judged), 1)
+    many = len(counts) > min(MOST_PHRASES, counts.total() / 2)
+    return length >= (PHRASE if many else SENTENCE)
 
 
 def _kind(name: str, tally: Tally, stated: ColumnKind | None) -> ColumnKind:

@@ -1,11 +1,12 @@
 """Tames long tails, which would otherwise own every distance and every penalty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints
+from meanmap.core.features.encoded import Encoded
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,11 @@ class Squash:
         scales = 1 / _positive(np.where(is_flag, steps, squashed.std(axis=0)))
         return cls(order, medians, spreads, scales)
 
-    def __call__(self, rows: Floats) -> Floats:
-        return np.asarray(
-            np.arcsinh((rows[:, self.order] - self.medians) / self.spreads) * self.scales
-        )
+    def __call__(self, rows: Encoded) -> Encoded:
+        if not len(self.order):
+            return rows
+        standard = (rows.values[:, self.order] - self.medians) / self.spreads
+        return replace(rows, values=np.arcsinh(standard) * self.scales)
 
 
 def _positive(values: Floats) -> Floats:

@@ -1,8 +1,8 @@
 """Rows in any of the shapes that Python holds them in, as one kind of table."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,16 @@ from scipy import sparse
 from meanmap.core.arrays import Ints
 from meanmap.core.errors import InputError, listed, quoted
 from meanmap.core.features.cells import Column, as_list
+
+RowKind = Literal["table", "text", "mail"]
+
+TEXT, MESSAGE = "text", "message"  # the one column of texts, and of mail
+HOW_TO_SEND: dict[RowKind, str] = {
+    "table": "The model's rows are a table. Send objects or arrays, or a file with its columns.",
+    "text": 'The model\'s rows are texts. Send strings, as in {"rows": ["Hello"]}.',
+    "mail": "The model's rows are mail. Send raw messages: message/rfc822, application/mbox, "
+    '{"messages": […]} in base64 or, in Python, bytes.',
+}
 
 _PLAIN = {str, int, float, type(None)}
 
@@ -21,6 +31,7 @@ class Table:
 
     columns: dict[str, Column]
     length: int
+    kind: RowKind = "table"
 
     def __len__(self) -> int:
         return self.length
@@ -33,23 +44,24 @@ class Table:
 
     def slice(self, start: int, stop: int) -> "Table":
         columns = {name: column[start:stop] for name, column in self.columns.items()}
-        return Table(columns, min(stop, self.length) - start)
+        return Table(columns, min(stop, self.length) - start, self.kind)
 
     def take(self, rows: Ints) -> "Table":
         def of(column: Column) -> Column:
             return [column[row] for row in rows] if isinstance(column, Sequence) else column[rows]
 
-        return Table({name: of(column) for name, column in self.columns.items()}, len(rows))
+        columns = {name: of(column) for name, column in self.columns.items()}
+        return Table(columns, len(rows), self.kind)
 
     def respelled(self, wanted: Collection[str]) -> "Table":
         """With the `wanted` spelling for each name that differs only in case or spacing."""
         names = respellings(self.columns, wanted)
         columns = {names.get(name, name): column for name, column in self.columns.items()}
-        return Table(columns, self.length)
+        return replace(self, columns=columns)
 
 
 def as_table(rows: Any, needed: Collection[str] | None = None) -> Table:
-    """From a data frame, a matrix, or a list of objects or of arrays.
+    """From a data frame, a matrix, or a list of objects, arrays, texts or raw messages.
 
     With `needed`, objects may differ in their other keys, and those are not read.
     """
@@ -61,10 +73,12 @@ def as_table(rows: Any, needed: Collection[str] | None = None) -> Table:
         table = Table({column.name: _from_polars(column) for column in rows}, len(rows))
     elif hasattr(rows, "iloc") and hasattr(rows, "columns"):
         table = _from_pandas(rows)
+    elif isinstance(rows, pl.Series):
+        table = _from_list(rows.to_list(), needed)
     elif sparse.issparse(rows) or hasattr(rows, "__array__"):
         table = _from_matrix(rows.toarray() if sparse.issparse(rows) else np.asarray(rows))
     else:
-        raise InputError("invalid_rows", "Rows must be a list of objects or of arrays, or a table.")
+        raise InputError("invalid_rows", "Rows must be a list of objects, of arrays or of texts.")
     if not table.length:
         raise InputError("no_rows", "There are no rows. Send at least one.")
     if not table.columns and needed is None:
@@ -78,7 +92,7 @@ def stacked(tables: Sequence[Table]) -> Table:
         name: [cell for table in tables for cell in as_list(table.columns[name])]
         for name in tables[0].columns
     }
-    return Table(columns, sum(map(len, tables)))
+    return Table(columns, sum(map(len, tables)), tables[0].kind)
 
 
 def check_distinct(names: Sequence[str]) -> None:
@@ -119,6 +133,8 @@ def _from_pandas(frame: Any) -> Table:
 
 
 def _from_matrix(matrix: Any) -> Table:
+    if matrix.ndim == 1 and matrix.dtype.kind in "OUT":
+        return _from_list(matrix.tolist(), None)
     if matrix.ndim != 2:
         raise InputError(
             "invalid_rows", f"Rows must have 2 dimensions, not {matrix.ndim}. Reshape the array."
@@ -129,15 +145,27 @@ def _from_matrix(matrix: Any) -> Table:
 
 
 def _from_list(rows: Sequence[Any], needed: Collection[str] | None) -> Table:
-    named = bool(rows) and isinstance(rows[0], Mapping)
+    first = next((row for row in rows if not _is_blank(row)), None)
+    if isinstance(first, str):
+        texts = ["" if _is_blank(row) else row for row in rows]
+        return Table({TEXT: _all_of(texts, str, "a text")}, len(rows), "text")
+    if isinstance(first, bytes):
+        return Table({MESSAGE: _all_of(rows, bytes, "a raw message")}, len(rows), "mail")
+    if isinstance(first, dict | Mapping):
+        return Table(_from_objects(_all_of(rows, dict | Mapping, "an object"), needed), len(rows))
+    return Table(_from_arrays(_all_of(rows, list | tuple | np.ndarray, "an array")), len(rows))
+
+
+def _is_blank(row: object) -> bool:
+    return row is None or (isinstance(row, float) and row != row)
+
+
+def _all_of(rows: Sequence[Any], form: Any, name: str) -> Sequence[Any]:
     for number, row in enumerate(rows, 1):
-        if not isinstance(row, (dict, Mapping) if named else (list, tuple, np.ndarray)):
-            raise InputError(
-                "invalid_rows",
-                f"Row {number} is not an {'object' if named else 'array'}. "
-                "Make every row an object, or every row an array.",
-            )
-    return Table(_from_objects(rows, needed) if named else _from_arrays(rows), len(rows))
+        if not isinstance(row, form):
+            detail = f"Row {number} is not {name}. Make every row an object, an array or a text."
+            raise InputError("invalid_rows", detail)
+    return rows
 
 
 def _from_arrays(rows: Sequence[Sequence[Any]]) -> dict[str, Column]:

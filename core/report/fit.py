@@ -6,11 +6,12 @@ from typing import Any
 from meanmap.core.arrays import Floats
 from meanmap.core.assumption import Verdict
 from meanmap.core.bags import Bags
-from meanmap.core.features.columns import Survey
+from meanmap.core.features.columns import Kind, Survey
+from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.table import Table
 from meanmap.core.learning import Learned
 from meanmap.core.model import Model
-from meanmap.core.options import ColumnKind, FitOptions
+from meanmap.core.options import FitOptions
 from meanmap.core.sample import Sample
 
 Report = dict[str, Any]
@@ -22,8 +23,9 @@ class Fit:
     options: FitOptions
     table: Table
     survey: Survey
-    kinds: dict[str, ColumnKind]
-    rows: Floats  # encoded, in the sample's order
+    kinds: dict[str, Kind]
+    giveaways: list[str]
+    rows: Encoded  # in the sample's order
     sample: Sample
     verdict: Verdict
     bag_means: Floats  # centred, in the feature space of equation (15)

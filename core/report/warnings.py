@@ -114,7 +114,14 @@ def _of_the_prior(fit: Fit) -> Iterator[Notice]:
 
 def _of_the_input(fit: Fit) -> Iterator[Notice]:
     stated = as_spelled_in(fit.survey, fit.options.columns)
-    inferred = [name for name in fit.kinds if name not in stated]
+    if fit.giveaways:
+        yield Notice(
+            code="giveaway_tokens",
+            message=f"{listed(fit.giveaways)} mark some bags far more cleanly than their labels "
+            "could, so they were left out. Look for something that is added to one bag's rows, "
+            "such as a footer. If they are true signs of a label, a proportion is far too high.",
+        )
+    inferred = [name for name in fit.model.encoder.tabular.columns if name not in stated]
     if identifiers := [name for name in inferred if _identifies(fit, name)]:
         yield Notice(
             code="identifier_column",
@@ -132,8 +139,8 @@ def _of_the_input(fit: Fit) -> Iterator[Notice]:
 
 
 def _identifies(fit: Fit, name: str) -> bool:
-    encoder, column = fit.model.encoder, fit.table.columns[name]
-    features = fit.rows[:, encoder.column_of_feature == encoder.columns.index(name)]
+    encoder, column = fit.model.encoder.tabular, fit.table.columns[name]
+    features = fit.rows.values[:, encoder.column_of_feature == encoder.columns.index(name)]
     in_mixed_bags = (fit.sample.proportions.max(axis=1) < 1)[fit.sample.bag_of_row]
     if in_mixed_bags.sum() >= FEWEST_DISTINCT and np.ptp(features, axis=0).any():
         deviations = features - fit.sample.bag_means(features)[fit.sample.bag_of_row]

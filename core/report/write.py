@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from meanmap.core.explaining import effects
 from meanmap.core.mean_map import MeanMapFit
 from meanmap.core.report import mixing
 from meanmap.core.report.accuracy import estimates
@@ -11,6 +10,7 @@ from meanmap.core.report.guarantees import guarantees
 from meanmap.core.report.warnings import warnings
 
 MOST_FEATURES = 20
+MOST_GIVEAWAYS = 100
 CELLS_TO_WEIGH = 10_000  # each takes a prediction
 
 ASSUMPTION = {
@@ -35,6 +35,7 @@ def write_report(fit: Fit) -> Report:
         "converged": fit.learned.converged,
         "columns": fit.kinds,
         "features": _weightiest(fit),
+        "giveaway_tokens": fit.giveaways[:MOST_GIVEAWAYS],
         "prior": fit.by_label(fit.model.prior),
         "bags": mixing.bag_entries(fit),
         "conditioning": mixing.conditioning(fit.bags, fit.sample),
@@ -44,11 +45,19 @@ def write_report(fit: Fit) -> Report:
 
 
 def _weightiest(fit: Fit) -> list[Report]:
-    """By how much probability each column moves, on average over some rows."""
-    columns = fit.model.encoder.columns
-    rows = fit.rows[: np.clip(CELLS_TO_WEIGH // len(columns), 10, 500)]
-    moved = np.abs(effects(fit.model.of_encoded, fit.model.encoder, rows)).sum(axis=2).mean(1) / 2
+    """By how much probability each column or token moves, on average over some rows."""
+    encoder = fit.model.encoder
+    rows = fit.rows[: np.clip(CELLS_TO_WEIGH // len(encoder.columns), 10, 500)]
+    _, features, changes = fit.model.effects(rows)
+    moved = np.bincount(features, np.abs(changes).sum(axis=1)) / (2 * len(rows))
     return [
-        {"feature": columns[column], "importance": float(moved[column])}
-        for column in np.argsort(-moved)[:MOST_FEATURES]
+        {
+            "feature": encoder.feature_names[feature],
+            "importance": float(moved[feature]),
+            # A column's values point in different directions, but a token has only one.
+            "label": fit.bags.labels[changes[features == feature].sum(axis=0).argmax()]
+            if feature >= len(encoder.tabular.columns)
+            else None,
+        }
+        for feature in np.argsort(-moved)[:MOST_FEATURES]
     ]

@@ -7,13 +7,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from meanmap.app.client.errors import ServiceError
+    from meanmap.app.client.routes import AsyncClient, Client
     from meanmap.core.errors import InputError
     from meanmap.core.estimator import MeanMapClassifier
 
-__all__ = ["InputError", "MeanMapClassifier"]
+__all__ = ["AsyncClient", "Client", "InputError", "MeanMapClassifier", "ServiceError"]
 
-# Imported on first use, so that the command line starts without the numerics.
-_HOMES = {"InputError": "meanmap.core.errors", "MeanMapClassifier": "meanmap.core.estimator"}
+# Imported on first use, so that the client and the command line start without the numerics.
+_HOMES = {
+    "AsyncClient": "meanmap.app.client.routes",
+    "Client": "meanmap.app.client.routes",
+    "InputError": "meanmap.core.errors",
+    "MeanMapClassifier": "meanmap.core.estimator",
+    "ServiceError": "meanmap.app.client.errors",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -27,7 +27,6 @@ from meanmap.app.inputs.body import Body
 from meanmap.app.store import bags, chunks, models, receipts
 from meanmap.app.store.bags import NewBag
 from meanmap.core.errors import concerning, listed, quoted
-from meanmap.core.features.table import as_table
 
 router = APIRouter(prefix="/models/{model}/bags", tags=["bags"], responses=documented())
 
@@ -69,7 +68,7 @@ def put_bags(
     new = []
     for bag in sent:
         with concerning(f"Bag {quoted(bag.name)}"):
-            new.append(NewBag(bag.name, bag.read(), chunks.Upload.of([as_table(bag.rows)])))
+            new.append(NewBag(bag.name, bag.read(), chunks.Upload.of([bag.table()])))
     with service.database.writing() as session:
         stored = bags.put(session, models.lock_or_create(session, model), new)
         return replies.Page(items=[replies.Bag.model_validate(bag) for bag in stored])
@@ -154,5 +153,5 @@ def _read_bag(name: str, query: ProportionsQuery, body: Body) -> NewBag:
     with concerning(f"Bag {quoted(name)}"):
         envelope = envelopes.read(body, BagBody) if body.is_json else None
         proportions = one_statement(query, envelope)
-        tables = [as_table(envelope.rows)] if envelope else body.tables()
+        tables = [envelope.table()] if envelope else body.tables()
         return NewBag(name, proportions, chunks.Upload.of(tables))

@@ -24,7 +24,7 @@ from meanmap.app.inputs.body import Body
 from meanmap.app.serving import Loaded
 from meanmap.core.errors import quoted
 from meanmap.core.features.cells import as_list
-from meanmap.core.features.table import Table, as_table, stacked
+from meanmap.core.features.table import Table, stacked
 
 Answer = TypeVar("Answer")
 
@@ -98,5 +98,5 @@ async def _answered(
         return await run_in_threadpool(answer, loaded, body)
 
 
-def _table(envelope: PredictBody | RowsBody | None, body: Body, needed: Collection[str]) -> Table:
-    return as_table(envelope.rows, needed) if envelope else stacked(list(body.tables()))
+def _table(envelope: RowsBody | None, body: Body, needed: Collection[str]) -> Table:
+    return envelope.table(needed) if envelope else stacked(list(body.tables()))

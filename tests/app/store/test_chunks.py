@@ -8,7 +8,7 @@ from meanmap.core.features.table import as_table
 
 def round_trip(*uploads):
     packed = [chunk for rows in uploads for chunk in chunks.Upload.of([as_table(rows)]).chunks]
-    table = chunks.joined([chunks.unpack(chunk) for chunk in packed], list(uploads[0][0]))
+    table = chunks.joined([chunks.unpack(chunk) for chunk in packed], list(uploads[0][0]), "table")
     return {name: as_list(column) for name, column in table.columns.items()}
 
 

@@ -29,10 +29,10 @@ def test_only_the_latest_run_can_write_and_only_once(api, database, begin):
         runs.give_back(session, superseded)
     assert (api.version(1)["status"], api.version(1)["progress"]) == ("running", 0)
 
-    for report in ({"first": True}, {"first": False}):
+    for report in ({"columns": {"a": "text"}}, {"columns": {}}):
         with database.writing() as session:
             runs.end(session, latest, Fitted(b"", report))
-    assert api.version(1)["report"] == {"first": True}
+    assert api.version(1)["report"] == {"columns": {"a": "text"}}
     assert not begin()
 
 

@@ -1,0 +1,85 @@
+"""`meanmap predict` and `meanmap proportions`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from meanmap.app.cli import options, terminal
+from meanmap.app.cli.sources import STANDARD_INPUT, rows_in
+from meanmap.app.client.routes import Client, Predicting
+
+Paths = Annotated[
+    list[Path] | None,
+    Argument(metavar="[PATH]...", help="A table or mail. By default, standard input."),
+]
+
+
+def predict(
+    model: options.Model,
+    paths: Paths = None,
+    id_column: Annotated[str | None, Option(help="A column to repeat in the output.")] = None,
+    explain: Annotated[bool, Option("--explain", help="Add what weighed most.")] = False,
+    prior: Annotated[
+        list[str] | None, Option(metavar="LABEL:SHARE", help="Replaces the version's prior.")
+    ] = None,
+    rest: options.Rest = None,
+    adapt: Annotated[bool, Option("--adapt", help="Estimate the prior from these rows.")] = False,
+    version: options.Version = None,
+    form: options.Format = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    json: options.Json = False,
+    url: options.Url = None,
+) -> None:
+    """Print each row's label and probabilities, as CSV."""
+    stated = options.pairs(prior, "spam:0.3")
+    chosen = Predicting(version=version, adapt=adapt, explain=explain, id_column=id_column)
+    chosen |= {"rest": rest, "sheet": sheet, "decimal": decimal}
+    with Client(url) as client, rows_in(paths or [STANDARD_INPUT], form) as rows:
+        if json:
+            terminal.as_json(client.predict(model, rows, prior=stated, **chosen))
+            return
+        text = client.predict_csv(model, rows, prior=stated, **chosen)
+    if sys.stdout.isatty():
+        text = terminal.harmless(text.replace("\r\n", "\n"))
+    sys.stdout.buffer.write(text.encode())
+
+
+def proportions(
+    model: options.Model,
+    paths: Paths = None,
+    confidence: Annotated[float, Option(help="Of the intervals.")] = 0.95,
+    method: Annotated[
+        Literal["auto", "mean_map"], Option(help="mean_map is the paper's equation (15).")
+    ] = "auto",
+    version: options.Version = None,
+    form: options.Format = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    json: options.Json = False,
+    url: options.Url = None,
+) -> None:
+    """Estimate the label proportions of a set of rows."""
+    with Client(url) as client, rows_in(paths or [STANDARD_INPUT], form) as rows:
+        estimate = client.proportions(
+            model,
+            rows,
+            version=version,
+            method=method,
+            confidence=confidence,
+            sheet=sheet,
+            decimal=decimal,
+        )
+    if json:
+        terminal.as_json(estimate)
+        return
+    terminal.table(
+        ["label", f"share of {estimate['row_count']:,} rows", f"{100 * confidence:g}% interval"],
+        (
+            [label, f"{estimate['proportions'][label]:.1%}", f"{low:.1%} to {high:.1%}"]
+            for label, (low, high) in estimate["intervals"].items()
+        ),
+    )
+    terminal.warn(estimate["warnings"])

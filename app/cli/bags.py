@@ -1,0 +1,121 @@
+"""`meanmap upload`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, BadParameter, Option
+
+from meanmap.app.cli import options, terminal
+from meanmap.app.cli.sources import rows_in
+from meanmap.app.client import replies
+from meanmap.app.client.routes import Client, Reading
+
+TWO_TABLES = "Two tables"
+
+
+def upload(
+    model: options.Model,
+    arguments: Annotated[
+        list[str],
+        Argument(
+            metavar="BAG PATH...",
+            help="A table, a message, or any mbox files, Maildirs and folders of messages, "
+            "gzipped or not. - is standard input. With --proportions, only the table of rows.",
+            show_default=False,
+        ),
+    ],
+    proportion: Annotated[
+        list[str] | None,
+        Option("--proportion", "-p", metavar="LABEL:SHARE", help="Such as spam:0.1 or spam:10%."),
+    ] = None,
+    rest: options.Rest = None,
+    unit: Annotated[Literal["percent", "count"] | None, Option(help="If not fractions.")] = None,
+    append: Annotated[bool, Option("--append", help="Add to the bag; do not replace it.")] = False,
+    proportions: Annotated[
+        Path | None, Option(help="A table with a row for each bag.", rich_help_panel=TWO_TABLES)
+    ] = None,
+    bag_column: Annotated[
+        list[str] | None,
+        Option(
+            help="Names the bag in both; `bag` by default. May repeat.", rich_help_panel=TWO_TABLES
+        ),
+    ] = None,
+    label: Annotated[
+        list[str] | None,
+        Option(help="A column that is a label. May repeat.", rich_help_panel=TWO_TABLES),
+    ] = None,
+    skip_unmatched: Annotated[
+        bool,
+        Option("--skip-unmatched", help="Skip bags in one table only.", rich_help_panel=TWO_TABLES),
+    ] = False,
+    proportions_sheet: Annotated[
+        str | None, Option(help="If they are in a workbook.", rich_help_panel=TWO_TABLES)
+    ] = None,
+    form: options.Format = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    json: options.Json = False,
+    url: options.Url = None,
+) -> None:
+    """Store rows or mail as a bag, or two tables as many bags.
+
+    meanmap upload spam inbox ~/Maildir -p spam:10% --rest ham
+
+    meanmap upload votes voters.csv --proportions results.csv --bag-column precinct
+    """
+    stated = options.pairs(proportion, "spam:0.1")
+    if proportions and (len(arguments) != 1 or stated or append):
+        raise BadParameter("--proportions takes one table of rows, and no bag, -p or --append.")
+    if not proportions and (bag_column or label or skip_unmatched or proportions_sheet):
+        raise BadParameter("The options for two tables need --proportions.")
+    if not proportions and len(arguments) < 2:
+        raise BadParameter("Name the bag, and then where its rows are.")
+    if append and (stated or rest or unit):
+        raise BadParameter("A bag keeps its proportions when rows are added.")
+
+    name, paths = arguments[0], [Path(path) for path in arguments[0 if proportions else 1 :]]
+    reading = Reading(sheet=sheet, decimal=decimal)
+    with Client(url) as client, rows_in(paths, form) as rows, terminal.bar("uploading") as show:
+
+        def progress(sent: int, size: int) -> None:
+            show(sent / size, "uploading" if sent < size else "the service is reading it")
+
+        if proportions:
+            stored = client.upload_tables(
+                model,
+                rows,
+                proportions,
+                bag_column=bag_column,
+                labels=label,
+                unit=unit,
+                rest=rest,
+                unmatched="skip" if skip_unmatched else None,
+                proportions_sheet=proportions_sheet,
+                progress=progress,
+                **reading,
+            )
+        elif append:
+            stored = [client.append(model, name, rows, progress=progress, **reading)]
+        else:
+            stored = [
+                client.upload(
+                    model, name, rows, stated, unit=unit, rest=rest, progress=progress, **reading
+                )
+            ]
+    if json:
+        terminal.as_json(stored if proportions else stored[0])
+    else:
+        show_bags(stored)
+
+
+def show_bags(bags: Sequence[replies.Bag]) -> None:
+    terminal.table(
+        ["bag", "rows", "proportions"],
+        (
+            [bag["name"], f"{bag['row_count']:,}", terminal.shares(bag["proportions"])]
+            for bag in bags[: terminal.MOST_ROWS]
+        ),
+    )
+    if bags[terminal.MOST_ROWS :]:
+        terminal.say(f"… {len(bags):,} bags in all, of {sum(b['row_count'] for b in bags):,} rows.")

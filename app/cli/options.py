@@ -1,0 +1,45 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from typer import Argument, BadParameter, Option
+
+READING, CONNECTION = "Reading files", "Connection"
+
+Model = Annotated[str, Argument(metavar="MODEL", help="The model's name.", show_default=False)]
+Version = Annotated[int | None, Option(min=1, help="By default, the active version.")]
+Json = Annotated[bool, Option("--json", help="Print the service's reply as JSON.")]
+Rest = Annotated[str | None, Option(metavar="LABEL", help="The label that takes what is left.")]
+Format = Annotated[
+    Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "eml", "mbox"] | None,
+    Option(
+        "--format",
+        help="By default, a file's ending says. Standard input is CSV unless it is mail.",
+        rich_help_panel=READING,
+    ),
+]
+Sheet = Annotated[str | None, Option(help="Of a workbook with several.", rich_help_panel=READING)]
+Decimal = Annotated[
+    Literal["point", "comma"] | None,
+    Option(help="The decimal mark, if the file does not show it.", rich_help_panel=READING),
+]
+Url = Annotated[
+    str | None,
+    Option(
+        envvar="MEANMAP_URL",
+        help="By default http://127.0.0.1:8000. A key is read from MEANMAP_KEY.",
+        rich_help_panel=CONNECTION,
+    ),
+]
+
+
+def pairs(texts: Sequence[str] | None, example: str) -> dict[str, str] | None:
+    """`name:value`, split at the last colon."""
+    found: dict[str, str] = {}
+    for text in texts or []:
+        name, colon, value = text.rpartition(":")
+        if not colon or name in found:
+            raise BadParameter(f"Cannot use {text!r}. Give each name once, as in {example}.")
+        found[name] = value
+    return found or None

@@ -1,0 +1,67 @@
+"""Results go to standard output, and all else to standard error. Users' text stays text."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from meanmap.app.client.replies import Notice
+
+MOST_ROWS = 50  # of a table that only confirms
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_out = Console(markup=False, emoji=False, highlight=False)
+_err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def say(text: str = "") -> None:
+    _out.print(harmless(text), soft_wrap=True)
+
+
+def note(text: str) -> None:
+    _err.print(harmless(text), soft_wrap=True)
+
+
+def warn(warnings: Iterable[Notice], write: Callable[[str], None] = note) -> None:
+    for warning in warnings:
+        write(f"Warning: {warning['message']}")
+
+
+def as_json(reply: object) -> None:
+    print(json.dumps(reply, indent=2))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for heading in headings:
+        shown.add_column(harmless(heading), overflow="fold")
+    for row in rows:
+        shown.add_row(*(harmless("–" if cell is None else str(cell)) for cell in row))
+    if not _out.is_terminal:
+        _out.width = 1000  # a line for each row, for grep
+    _out.print(shown)
+
+
+def shares(proportions: Mapping[str, float] | None) -> str | None:
+    listed = (f"{label} {share:.1%}" for label, share in sorted((proportions or {}).items()))
+    return ", ".join(listed) or None
+
+
+@contextmanager
+def bar(title: str) -> Iterator[Callable[[float, str], None]]:
+    """A progress bar, where there is a terminal to show it."""
+    text = TextColumn("{task.description}", markup=False)
+    columns = (BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), text)
+    with Progress(*columns, console=_err, transient=True, disable=not _err.is_terminal) as progress:
+        task = progress.add_task(title, total=1)
+        yield lambda done, stage: progress.update(task, completed=done, description=stage)
+
+
+def harmless(text: str) -> str:
+    """A cell or a file name may hold the escape codes that drive a terminal."""
+    return _CONTROLS.sub("\ufffd", text)

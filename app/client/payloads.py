@@ -1,0 +1,84 @@
+"""Rows in any form that a caller holds them in, as the body of a request."""
+
+import base64
+import io
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+import orjson
+
+from meanmap.app import media_types
+from meanmap.app.client import mailboxes
+from meanmap.app.client.errors import ServiceError
+
+
+@dataclass(frozen=True)
+class Payload:
+    file: IO[bytes]  # read again from its start for each attempt
+    media_type: str
+    packed: bool = False
+
+
+@contextmanager
+def payload_of(rows: Any) -> Iterator[Payload]:
+    if isinstance(rows, Payload):
+        yield rows
+    elif isinstance(rows, str | os.PathLike):
+        with _of_path(Path(rows)) as payload:
+            yield payload
+    elif isinstance(rows, bytes):
+        yield Payload(io.BytesIO(rows), media_types.MESSAGE)
+    elif hasattr(rows, "write_parquet"):  # polars
+        with TemporaryFile() as file:
+            rows.write_parquet(file)
+            yield Payload(file, media_types.PARQUET)
+    else:
+        yield Payload(io.BytesIO(as_json(as_fields(rows))), media_types.JSON)
+
+
+def as_fields(rows: Any) -> dict[str, Any]:
+    """The `rows` or `messages` of a JSON body."""
+    if hasattr(rows, "to_dicts"):
+        rows = rows.to_dicts()
+    elif hasattr(rows, "iloc") and hasattr(rows, "columns"):
+        if not rows.columns.is_unique:
+            raise ServiceError("duplicate_column", "A column appears twice. Rename or drop one.")
+        rows = rows.to_dict("records")
+    elif hasattr(rows, "toarray"):
+        rows = rows.toarray()
+    elif isinstance(rows, Mapping):
+        raise ServiceError("invalid_rows", "Rows come as a list. Put this one row in a list.")
+    rows = rows.tolist() if hasattr(rows, "tolist") else list(rows)
+    if rows and all(isinstance(row, bytes) for row in rows):
+        return {"messages": [base64.b64encode(row).decode() for row in rows]}
+    return {"rows": rows}
+
+
+def as_json(fields: Mapping[str, Any]) -> bytes:
+    return orjson.dumps(fields, str, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+
+
+def media_type_of(path: Path) -> str | None:
+    """By its name, before any `.gz`."""
+    return media_types.BY_SUFFIX.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+
+
+@contextmanager
+def _of_path(path: Path) -> Iterator[Payload]:
+    if path.is_dir():
+        with TemporaryFile() as mailbox:
+            mailboxes.gather([path], mailbox)
+            yield Payload(mailbox, media_types.MAILBOX)
+        return
+    with path.open("rb") as file:
+        by_content = {"mailbox": media_types.MAILBOX, "message": media_types.MESSAGE}
+        if not (media_type := media_type_of(path) or by_content.get(mailboxes.form_of(path) or "")):
+            endings = ", ".join(media_types.BY_SUFFIX)
+            detail = f"Cannot tell what {path} holds. Give it one of these endings: {endings}."
+            raise ServiceError("unsupported_media_type", detail)
+        yield Payload(file, media_type, mailboxes.is_packed(path))

@@ -1,0 +1,332 @@
+"""`Client` and `AsyncClient`: a method for each route.
+
+Rows are a list (of dicts, lists, texts or raw messages), an array, a data frame, one raw message,
+or the path of a file, a Maildir or a folder of messages.
+"""
+
+import io
+import math
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+from urllib.parse import quote
+
+from meanmap.app import media_types
+from meanmap.app.client import replies
+from meanmap.app.client.calls import Call, Sent, Steps
+from meanmap.app.client.drivers import Awaiting, Blocking, Connection, operation
+from meanmap.app.client.errors import ServiceError
+from meanmap.app.client.payloads import Payload, as_fields, payload_of
+
+Stated = Mapping[Any, float | str]
+Unit = Literal["percent", "count"]
+Watcher = Callable[[float, str], object]  # the fraction done, and the stage
+
+PAGE = 1000
+
+
+class Reading(TypedDict, total=False):
+    """How to read a file, where that is ambiguous."""
+
+    sheet: str | None
+    decimal: Literal["point", "comma"] | None
+
+
+class Predicting(Reading, total=False):
+    version: int | None
+    adapt: bool
+    explain: bool
+    id_column: str | None
+    rest: str | None
+
+
+class Routes(Connection):
+    @operation
+    def upload(
+        self,
+        model: str,
+        bag: str,
+        rows: Any,
+        proportions: Stated | None = None,
+        *,
+        unit: Unit | None = None,
+        rest: str | None = None,
+        progress: Sent | None = None,
+        **reading: Unpack[Reading],
+    ) -> Steps[replies.Bag]:
+        """Create or replace a bag. `progress` gets the bytes sent, and the bytes in all."""
+        query = {"proportion": _pairs(proportions), "unit": unit, "rest": rest, **reading}
+        return self._with_rows(Call("PUT", _bag(model, bag), query, progress=progress), rows)
+
+    @operation
+    def append(
+        self,
+        model: str,
+        bag: str,
+        rows: Any,
+        *,
+        progress: Sent | None = None,
+        **reading: Unpack[Reading],
+    ) -> Steps[replies.Bag]:
+        """Add rows to a bag, which keeps its proportions."""
+        call = Call("POST", _bag(model, bag), reading, once=True, progress=progress)
+        return self._with_rows(call, rows)
+
+    @operation
+    def upload_bags(
+        self, model: str, bags: Iterable[Mapping[str, Any]]
+    ) -> Steps[list[replies.Bag]]:
+        """Many bags, all or none. Each is a dict of `name`, `proportions` and `rows`."""
+        sent = [
+            {name: value for name, value in bag.items() if name != "rows"} | as_fields(bag["rows"])
+            for bag in bags
+        ]
+        page = yield from self._json(Call("POST", f"{_model(model)}/bags", json={"bags": sent}))
+        return list(page["items"])
+
+    @operation
+    def upload_tables(
+        self,
+        model: str,
+        rows: Any,
+        proportions: Any,
+        *,
+        bag_column: str | Sequence[str] | None = None,
+        labels: Sequence[str] | None = None,
+        unit: Unit | None = None,
+        rest: str | None = None,
+        unmatched: Literal["skip"] | None = None,
+        proportions_sheet: str | None = None,
+        progress: Sent | None = None,
+        **reading: Unpack[Reading],
+    ) -> Steps[list[replies.Bag]]:
+        """Many bags, from a table of rows and a table of proportions that share `bag_column`."""
+        fields = {"bag_column": bag_column, "labels": labels, "unit": unit, "rest": rest}
+        fields |= {"unmatched": unmatched, "proportions_sheet": proportions_sheet}
+        with payload_of(rows) as of_rows, payload_of(proportions) as of_proportions:
+            call = Call(
+                "POST",
+                f"{_model(model)}/bags",
+                files={"rows": of_rows, "proportions": of_proportions},
+                fields={**fields, **reading},
+                progress=progress,
+            )
+            return list((yield from self._json(call))["items"])
+
+    @operation
+    def set_proportions(
+        self,
+        model: str,
+        bag: str,
+        proportions: Stated | None,
+        *,
+        unit: Unit | None = None,
+        rest: str | None = None,
+    ) -> Steps[replies.Bag]:
+        stated = None if proportions is None else dict(proportions)
+        body = {"proportions": stated, "unit": unit, "rest": rest}
+        return self._json(Call("PATCH", _bag(model, bag), json=body))
+
+    @operation
+    def preview(self, rows: Any, **reading: Unpack[Reading]) -> Steps[replies.Preview]:
+        """How the service reads these rows. Nothing is stored."""
+        return self._with_rows(Call("POST", "/preview", reading), rows)
+
+    @operation
+    def bags(self, model: str) -> Steps[list[replies.Bag]]:
+        return self._all(f"{_model(model)}/bags")
+
+    @operation
+    def bag(self, model: str, bag: str) -> Steps[replies.Bag]:
+        return self._json(Call("GET", _bag(model, bag)))
+
+    @operation
+    def delete_bag(self, model: str, bag: str) -> Steps[None]:
+        yield from self._send(Call("DELETE", _bag(model, bag)))
+
+    @operation
+    def models(self) -> Steps[list[replies.Model]]:
+        return self._all("/models")
+
+    @operation
+    def model(self, model: str) -> Steps[replies.Model]:
+        return self._json(Call("GET", _model(model)))
+
+    @operation
+    def delete_model(self, model: str) -> Steps[None]:
+        yield from self._send(Call("DELETE", _model(model)))
+
+    @operation
+    def fit(
+        self, /, model: str, *, wait: bool = True, progress: Watcher | None = None, **options: Any
+    ) -> Steps[replies.Version]:
+        """Fit with these fit options and, unless told not to, `wait` for the version."""
+        call = Call("POST", f"{_model(model)}/fit", json=options, once=True)
+        version: replies.Version = yield from self._json(call)
+        return (yield from self._wait(model, version["version"], progress)) if wait else version
+
+    @operation
+    def wait(
+        self,
+        model: str,
+        version: int,
+        *,
+        progress: Watcher | None = None,
+        timeout: float = math.inf,
+    ) -> Steps[replies.Version]:
+        """Until the version is ready. Raises if its fit fails or is cancelled, or time is up."""
+        return self._wait(model, version, progress, timeout)
+
+    @operation
+    def versions(self, model: str, *, bag: str | None = None) -> Steps[list[replies.Version]]:
+        return self._all(f"{_model(model)}/versions", bag=bag)
+
+    @operation
+    def version(self, model: str, version: int) -> Steps[replies.Version]:
+        return self._json(Call("GET", _version(model, version)))
+
+    @operation
+    def cancel(self, model: str, version: int) -> Steps[replies.Version]:
+        return self._json(Call("POST", f"{_version(model, version)}/cancel"))
+
+    @operation
+    def activate(self, model: str, version: int) -> Steps[replies.Version]:
+        return self._json(Call("PUT", f"{_model(model)}/active", json={"version": version}))
+
+    @operation
+    def delete_version(self, model: str, version: int) -> Steps[None]:
+        yield from self._send(Call("DELETE", _version(model, version)))
+
+    @operation
+    def prune(self, model: str, keep: int) -> Steps[list[int]]:
+        """Delete old versions, but for the newest `keep` that are ready and the active one."""
+        call = Call("POST", f"{_model(model)}/prune", json={"keep": keep})
+        return list((yield from self._json(call))["deleted"])
+
+    @operation
+    def export_version(self, model: str, version: int) -> Steps[bytes]:
+        call = Call("GET", f"{_version(model, version)}/export", accept=media_types.ZIP)
+        return (yield from self._send(call)).content
+
+    @operation
+    def import_version(
+        self, model: str, file: bytes | str | os.PathLike[str], *, activate: bool = True
+    ) -> Steps[replies.Version]:
+        """Add an exported version, given as its bytes or its path."""
+        data = file if isinstance(file, bytes) else Path(file).read_bytes()
+        body = Payload(io.BytesIO(data), media_types.ZIP)
+        query = {"activate": activate}
+        return self._json(Call("POST", f"{_model(model)}/import", query, body=body, once=True))
+
+    @operation
+    def predict(
+        self, model: str, rows: Any, *, prior: Stated | None = None, **options: Unpack[Predicting]
+    ) -> Steps[replies.Predictions]:
+        query = {"model": model, "prior": _pairs(prior), **options}
+        return self._with_rows(Call("POST", "/predict", query), rows)
+
+    @operation
+    def predict_csv(
+        self, model: str, rows: Any, *, prior: Stated | None = None, **options: Unpack[Predicting]
+    ) -> Steps[str]:
+        with payload_of(rows) as body:
+            query = {"model": model, "prior": _pairs(prior), **options}
+            call = Call("POST", "/predict", query, body=body, accept=media_types.CSV)
+            return (yield from self._send(call)).text
+
+    @operation
+    def proportions(
+        self,
+        model: str,
+        rows: Any,
+        *,
+        version: int | None = None,
+        method: Literal["auto", "mean_map"] | None = None,
+        confidence: float | None = None,
+        **reading: Unpack[Reading],
+    ) -> Steps[replies.Estimate]:
+        query = {"model": model, "version": version, "method": method, "confidence": confidence}
+        return self._with_rows(Call("POST", "/proportions", {**query, **reading}), rows)
+
+    @operation
+    def health(self, probe: Literal["live", "ready", "workers"] = "ready") -> Steps[dict[str, Any]]:
+        return self._json(Call("GET", f"/health/{probe}"))
+
+    @operation
+    def metrics(self) -> Steps[str]:
+        return (yield from self._send(Call("GET", "/metrics", accept="text/plain"))).text
+
+    def _json(self, call: Call) -> Steps[Any]:
+        response = yield from self._send(call)
+        try:
+            return response.json()
+        except ValueError:
+            detail = "The answer is not meanmap's. Check the URL."
+            raise ServiceError("unexpected_reply", detail, response.status_code) from None
+
+    def _with_rows(self, call: Call, rows: Any) -> Steps[Any]:
+        with payload_of(rows) as body:
+            return (yield from self._json(replace(call, body=body)))
+
+    def _all(self, path: str, **query: Any) -> Steps[list[Any]]:
+        items, cursor = [], None
+        while True:
+            page = yield from self._json(
+                Call("GET", path, {**query, "limit": PAGE, "cursor": cursor})
+            )
+            items += page["items"]
+            if (cursor := page["next_cursor"]) is None:
+                return items
+
+    def _wait(
+        self, model: str, number: int, progress: Watcher | None, timeout: float = math.inf
+    ) -> Steps[replies.Version]:
+        deadline = time.monotonic() + timeout
+        while True:
+            left = max(deadline - time.monotonic(), 0)
+            call = Call("GET", _version(model, number), {"wait": min(left, 0.5 if progress else 5)})
+            version: replies.Version = yield from self._json(call)
+            if progress:
+                progress(version["progress"], version["stage"])
+            if (status := version["status"]) == "ready":
+                return version
+            if status in ("failed", "cancelled"):
+                error = version["error"] or {"code": status, "detail": f"The fit was {status}."}
+                raise ServiceError(error["code"], error["detail"])
+            if not left:
+                raise ServiceError("timeout", f"Version {number} is still {status}.")
+
+
+class Client(Routes, Blocking):
+    """Calls a meanmap service. Failures raise `ServiceError`, after safe retries."""
+
+
+class AsyncClient(Routes, Awaiting):
+    """`Client`, with methods to await."""
+
+
+def _model(model: str) -> str:
+    return f"/models/{_segment(model, 'model')}"
+
+
+def _bag(model: str, bag: str) -> str:
+    return f"{_model(model)}/bags/{_segment(bag, 'bag')}"
+
+
+def _version(model: str, version: int) -> str:
+    return f"{_model(model)}/versions/{int(version)}"
+
+
+def _segment(name: object, what: str) -> str:
+    """HTTP libraries fold `bags/..` into the model's own URL, where DELETE means far more."""
+    parts = str(name).split("/")
+    if {"", ".", ".."} & set(parts) or (what == "model" and parts[1:]):
+        raise ServiceError("invalid_request", f"{name!r} cannot be a {what}'s name.")
+    return quote(str(name), safe="")
+
+
+def _pairs(stated: Stated | None) -> list[str] | None:
+    return None if stated is None else [f"{label}:{value}" for label, value in dict(stated).items()]

@@ -1,0 +1,122 @@
+"""Answers spamd connections from a model's active version. Any failure leaves mail untouched."""
+
+import asyncio
+import logging
+import signal
+import socket
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+from threadpoolctl import threadpool_limits
+
+from meanmap.app.errors import Refusal
+from meanmap.app.processes import configure_logging, when_parent_dies
+from meanmap.app.serving import Loaded, Shelf
+from meanmap.app.settings import Settings
+from meanmap.app.spamd.protocol import PONG, Refused, Request, Status
+from meanmap.app.spamd.verdict import Verdict
+from meanmap.app.store.database import OUTAGES, Database
+
+logger = logging.getLogger(__name__)
+
+QUICK_BYTES = 64 * 2**10  # a larger message is scored in a thread, so that others need not wait
+LINGER_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Spamd:
+    host: str
+    port: int
+    model: str
+    label: str  # the one that means spam
+    threshold: float
+
+
+def listen(settings: Settings, spamd: Spamd, listening: socket.socket) -> None:
+    """Until SIGINT or SIGTERM."""
+    configure_logging()
+    when_parent_dies(lambda: signal.raise_signal(signal.SIGTERM))
+    with closing(Database(settings.database_url)) as database, threadpool_limits(1):
+        shelf = Shelf(database)
+        with shelf.kept_fresh():
+            asyncio.run(Listener(settings, spamd, shelf).serve(listening))
+
+
+class Listener:
+    def __init__(self, settings: Settings, spamd: Spamd, shelf: Shelf) -> None:
+        self._settings, self._spamd, self._shelf = settings, spamd, shelf
+        self._connections: set[asyncio.Task[None]] = set()
+
+    async def serve(self, listening: socket.socket) -> None:
+        stopping = asyncio.Event()
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(stop, stopping.set)
+        server = await asyncio.start_server(self._converse, sock=listening, backlog=1024)
+        logger.info("Answering spamd from model %s", self._spamd.model)
+        await stopping.wait()
+        server.close()
+        if self._connections:
+            await asyncio.wait(self._connections, timeout=LINGER_SECONDS)
+
+    async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            with suppress(OSError):  # a client that has left or stalled, which includes timeouts
+                writer.write(await self._reply_or_refusal(reader))
+                async with asyncio.timeout(self._settings.spamd_timeout):
+                    writer.transport.set_write_buffer_limits(0)
+                    await writer.drain()
+                writer.write_eof()
+                # Closing with bytes unread resets the connection, and the reply may be lost.
+                async with asyncio.timeout(LINGER_SECONDS):
+                    while await reader.read(2**16):
+                        pass
+        finally:
+            writer.transport.abort()
+
+    async def _reply_or_refusal(self, reader: asyncio.StreamReader) -> bytes:
+        try:
+            return await self._reply(reader)
+        except Refused as refusal:
+            logger.warning("Refused a spamd request: %s", refusal)
+            return refusal.reply
+        except OSError:
+            raise
+        except Exception:
+            logger.exception("A spamd request failed")
+            return Refused(Status.EX_SOFTWARE, "internal error").reply
+
+    async def _reply(self, reader: asyncio.StreamReader) -> bytes:
+        if len(self._connections) >= self._settings.spamd_max_connections:
+            raise Refused(Status.EX_TEMPFAIL, "too many connections")
+        if task := asyncio.current_task():
+            self._connections.add(task)
+            task.add_done_callback(self._connections.discard)
+        try:
+            async with asyncio.timeout(self._settings.spamd_timeout):
+                request = await Request.read(reader, self._settings.spamd_max_bytes)
+        except TimeoutError:
+            raise Refused(Status.EX_TIMEOUT, "the request took too long") from None
+        if request.verb == "PING":
+            return PONG
+        loaded = await self._active()
+        if len(request.message) < QUICK_BYTES:
+            return self._judged(request, loaded)
+        return await asyncio.to_thread(self._judged, request, loaded)
+
+    async def _active(self) -> Loaded:
+        address = (self._spamd.model, None)
+        try:
+            loaded = self._shelf.find(address) or await asyncio.to_thread(self._shelf.load, address)
+        except (Refusal, *OUTAGES):
+            raise Refused(Status.EX_TEMPFAIL, "the model has no active version at hand") from None
+        if loaded.model.encoder.row_kind != "mail":
+            raise Refused(Status.EX_CONFIG, "the model was not fitted on mail")
+        if self._spamd.label not in loaded.model.labels:
+            raise Refused(Status.EX_CONFIG, "the model lacks the label that --spamd-label names")
+        return loaded
+
+    def _judged(self, request: Request, loaded: Loaded) -> bytes:
+        [probabilities] = loaded.model.probabilities([request.message])
+        probability = float(probabilities[loaded.model.labels.index(self._spamd.label)])
+        source = f"model {self._spamd.model} version {loaded.number}"
+        return request.reply(Verdict(probability, self._spamd.threshold, source))

@@ -1,0 +1,100 @@
+"""The tokens of a message: what its sender wrote, and nothing of where it was delivered.
+
+Trap mail and inbox mail differ above all in their recipients and routes. A model that sees those
+learns the mailbox and not the spam, so headers come from an allow-list. No link is ever followed.
+"""
+
+import re
+
+from selectolax.lexbor import LexborHTMLParser
+
+from meanmap.core.features.text import words
+from meanmap.core.features.text.mime import Message, parse
+
+WORDED = ("from", "list-id", "x-mailer", "user-agent", "precedence", "x-priority", "content-type")
+ADDRESSED = ("from", "reply-to", "sender", "message-id")
+NOTED = frozenset(
+    {*WORDED, *ADDRESSED, "in-reply-to", "references", "list-unsubscribe"}
+    | {"mime-version", "organization", "dkim-signature", "x-msmail-priority", "importance"}
+)
+RECIPIENTS = ("to", "cc", "delivered-to", "x-original-to", "envelope-to", "x-envelope-to")
+
+LONGEST_HEADER = 1000
+MOST_HTML = 200_000  # characters
+MOST_TAGS = 4000  # parsing takes time by the square of their depth
+MOST_ATTACHMENTS = 20
+
+# Another filter's verdict: [SPAM], ***SPAM***, {Spam?}, [Possible junk 7.1], SPAM:
+_VERDICT = re.compile(
+    r"[\[{(*]+[^\[\]{}()*]{0,20}\b(spam|junk|bulk|external)\b[^\[\]{}()*]{0,20}[\]})*]+|^\s*spam:"
+)
+_ADDRESS = re.compile(r"(?<![\w.+=-])[\w.+=-]++@[\w.-]+")
+_HOST = re.compile(r"@([\w.-]+)")
+_CAPITALS, _SMALL = re.compile("[A-Z]+"), re.compile("[a-z0-9]+")
+_TAG = re.compile(r"<([a-z][a-z0-9]{0,9})[\s>]")
+
+
+def tokens(raw: bytes) -> set[str]:
+    message = parse(raw)
+    html = "<".join(" ".join(message.pages)[:MOST_HTML].split("<", MOST_TAGS)[:MOST_TAGS])
+    subject = _VERDICT.sub(" ", _header(message, "subject"))
+    body = " ".join([*message.texts, _visible(html)])[: words.MOST_CHARACTERS].lower()
+    subject, body, names = _without_recipients(message, subject, body)
+
+    in_subject = words.words(subject).union(words.signs(subject)) - names
+    found = words.tokens(body)
+    found.update(in_subject, [f"subject:{word}" for word in in_subject])
+    found.update(_of_html(html.lower()), _of_headers(message), _of_parts(message))
+    found -= names
+    return found
+
+
+def _header(message: Message, name: str) -> str:
+    return message.header(name)[:LONGEST_HEADER].lower()
+
+
+def _visible(html: str) -> str:
+    if not html:
+        return ""
+    page = LexborHTMLParser(html.encode(errors="replace"))
+    page.strip_tags(["script", "style"])
+    return page.text(separator=" ")
+
+
+def _without_recipients(message: Message, subject: str, body: str) -> tuple[str, str, set[str]]:
+    """Their addresses are struck out. Their names, as in "Dear Ann", are tokens to leave out."""
+    headers = [message.headers[name] for name in message.headers.keys() & RECIPIENTS]
+    listed = " ".join([line[:LONGEST_HEADER] for lines in headers for line in lines[:3]]).lower()
+    names = words.words(_HOST.sub(" ", listed))
+    for address in sorted(set(_ADDRESS.findall(listed))):
+        subject, body = subject.replace(address, " "), body.replace(address, " ")
+        names.add(f"url:{address.partition('@')[2]}")
+    return subject, body, names
+
+
+def _of_html(html: str) -> list[str]:
+    return words.links(html) + [f"html:{tag}" for tag in set(_TAG.findall(html))] if html else []
+
+
+def _of_headers(message: Message) -> list[str]:
+    found = []
+    for name in message.headers.keys() & NOTED:
+        found.append(f"header:{name}")
+        if name in WORDED:
+            value = _header(message, name).partition("boundary")[0]
+            found += [f"{name}:{word}" for word in words.words(value)]
+        if name in ADDRESSED and (hosts := _HOST.findall(_header(message, name))):
+            found += [f"{name}:@{domain}" for domain in words.domains(hosts[-1])]
+    if message_id := message.header("message-id")[:100].partition("@")[0]:  # betrays its mailer
+        found.append(f"message-id:{_CAPITALS.sub('A', _SMALL.sub('a', message_id))[:12]}")
+    return found
+
+
+def _of_parts(message: Message) -> set[str]:
+    parts = {"text": any(message.texts), "html": any(message.pages), "broken": message.broken}
+    found = {f"mime:{name}" for name, present in parts.items() if present}
+    for kind, filename in message.attachments[:MOST_ATTACHMENTS]:
+        found.add(f"attachment:{kind[:80]}")
+        if "." in filename:
+            found.add(f"attachment:.{filename.rpartition('.')[2][:8].lower()}")
+    return found

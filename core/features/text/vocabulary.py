@@ -1,0 +1,102 @@
+"""The tokens that a model knows, and a column of texts or messages as a sparse matrix of them."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count, repeat
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy import sparse
+
+from meanmap.core.arrays import Floats, Ints, Mask
+from meanmap.core.features.cells import Column, as_list
+from meanmap.core.features.text import mail, words
+
+Source = Literal["text", "mail"]
+
+MOST_TOKENS = 50_000  # the commonest
+FEWEST_ROWS = 2  # that hold a token
+LONGEST_TOKEN = 60
+# Of the inverse document frequency. Bags blur the evidence of common tokens most, so rare ones
+# get more than their usual weight.
+RARITY_POWER = 2
+
+_TOKENS: dict[Source, Callable[[Any], set[str]]] = {
+    "text": lambda cell: words.tokens(cell if isinstance(cell, str) else ""),
+    "mail": mail.tokens,
+}
+
+
+@dataclass(frozen=True)
+class Occurrences:
+    """Which rows of a fit hold which tokens. Tokens are sorted, so the rows' order is lost."""
+
+    source: Source
+    tokens: list[str]
+    presence: sparse.csr_array
+
+    @classmethod
+    def of(cls, column: Column, source: Source) -> Self:
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        found = (map(numbers.__getitem__, _TOKENS[source](cell)) for cell in as_list(column))
+        positions, ends = _flattened(found)
+        counts = np.bincount(positions, minlength=len(numbers)).tolist()
+        usable = sorted(
+            (-counts[number], token)
+            for token, number in numbers.items()
+            if counts[number] >= FEWEST_ROWS and len(token) <= LONGEST_TOKEN
+        )
+        tokens = sorted(token for _, token in usable[:MOST_TOKENS])
+        ones = np.ones(len(positions), np.float32)
+        everything = sparse.csr_array((ones, positions, ends), (len(ends) - 1, len(numbers)))
+        presence = everything[:, [numbers[token] for token in tokens]]
+        presence.sort_indices()
+        return cls(source, tokens, presence)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """A row has each of its tokens once, weighted by rarity, and is then scaled to length 1."""
+
+    source: Source
+    tokens: list[str]
+    weights: Floats
+
+    @classmethod
+    def fit(cls, found: Occurrences, kept: Mask) -> tuple[Self, sparse.csr_array]:
+        """Of the `kept` tokens, and the rows that they were found in."""
+        presence = found.presence[:, kept]
+        rarity = 1 + np.log(presence.shape[0] / presence.sum(axis=0, dtype=float))
+        tokens = [found.tokens[position] for position in np.flatnonzero(kept)]
+        vocabulary = cls(found.source, tokens, rarity**RARITY_POWER)
+        return vocabulary, vocabulary._matrix(presence.indices, presence.indptr)
+
+    def __call__(self, column: Column) -> sparse.csr_array:
+        tokens_of, position_of = _TOKENS[self.source], self._positions.get
+        positions, ends = _flattened(
+            sorted(map(position_of, tokens_of(cell), repeat(-1))) for cell in as_list(column)
+        )
+        known = positions >= 0
+        return self._matrix(positions[known], np.append(0, known.cumsum())[ends])
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {token: position for position, token in enumerate(self.tokens)}
+
+    def _matrix(self, positions: Ints, ends: Ints) -> sparse.csr_array:
+        weights, sizes = self.weights[positions], np.diff(ends)
+        rows = np.arange(len(sizes)).repeat(sizes)
+        weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
+        return sparse.csr_array((weights, positions, ends), (len(sizes), len(self.tokens)))
+
+
+def _flattened(rows: Iterable[Iterable[int]]) -> tuple[Ints, Ints]:
+    """All rows end to end, and where each ends."""
+    positions, ends = array("i"), [0]
+    for row in rows:
+        positions.extend(row)
+        ends.append(len(positions))
+    return np.asarray(positions), np.array(ends)

@@ -1,0 +1,84 @@
+"""The tokens of a text, in any script."""
+
+import re
+import string
+import unicodedata
+from itertools import filterfalse
+
+MOST_CHARACTERS = 30_000  # of one text; the rest is cut
+
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han and Hangul: no spaces, or very long words.
+_UNSPACED = re.compile(
+    "[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f]+"
+)
+_INVISIBLE = re.compile("[\u00ad\u034f\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufe00-\ufe0f\ufeff]")
+# Combining marks and the Indic vowel signs, which \w leaves out, belong to their word.
+_WORD = re.compile(r"[\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff]+")
+_SYMBOL = re.compile("[£€¥\u2600-\u27bf\U0001f300-\U0001faff]")
+_URL = re.compile(r"://(?:[^\s/@\"'<>]{0,200}+@)?(?:www\.)?([\w.-]{1,253})[^\s\"'<>]*")
+# Tables that turn all other bytes into spaces, which is far quicker than a pattern.
+_LETTERS = bytes(
+    ord("0" if sign.isdigit() else sign.lower() if sign.isalpha() else " ")
+    for sign in map(chr, range(128))
+) + bytes(range(128, 256))
+_SIGNS = bytes(code if chr(code) in string.punctuation else ord(" ") for code in range(256))
+
+
+def tokens(text: str) -> set[str]:
+    """Its words and signs, and `url:HOST` for each link, whose path may name its reader."""
+    text = text[:MOST_CHARACTERS].lower()
+    pieces = _URL.split(text.replace("://www.", "://").replace("www.", "://"))
+    found = words(prose := " ".join(pieces[::2]))
+    found.update(signs(prose), _hosts(pieces[1::2]))
+    return found
+
+
+def count(text: str) -> int:
+    """Roughly how many words it has."""
+    return len(text.split()) + sum(map(len, _UNSPACED.findall(text))) // 2
+
+
+def links(text: str) -> list[str]:
+    return _hosts(_URL.findall(text))
+
+
+def words(text: str) -> set[str]:
+    """In lower case. A number keeps only its length, so that dates and ids teach nothing."""
+    found = _runs(text, _LETTERS)
+    if text.isascii():
+        return found
+    foreign = " ".join(filterfalse(str.isascii, found))
+    # Decorated and invisible letters disguise a word from a filter, but not from its reader.
+    foreign = _INVISIBLE.sub("", unicodedata.normalize("NFKC", foreign)).casefold()
+    foreign = " ".join(_runs(foreign, _LETTERS))
+    return {
+        *filter(str.isascii, found),
+        *_WORD.findall(_UNSPACED.sub(" ", foreign)),
+        *_SYMBOL.findall(foreign),
+        *_pairs(_UNSPACED.findall(foreign)),
+    }
+
+
+def signs(text: str) -> list[str]:
+    """The start of each run of punctuation, such as `!!!` or `$`."""
+    return [run[:3] for run in _runs(text, _SIGNS)]
+
+
+def domains(host: str) -> list[str]:
+    """`mail.example.co.uk` gives `example.co.uk`, `co.uk` and `uk`."""
+    labels = host.strip(".").split(".")
+    if labels[-1].isdigit():
+        return ["0.0.0.0"]
+    return [".".join(labels[-3:]), ".".join(labels[-2:]), labels[-1]]
+
+
+def _runs(text: str, table: bytes) -> set[str]:
+    return set(text.encode(errors="replace").translate(table).decode().split())
+
+
+def _hosts(hosts: list[str]) -> list[str]:
+    return [f"url:{name}" for host in set(hosts) for name in domains(host)]
+
+
+def _pairs(runs: list[str]) -> set[str]:
+    return {run[start : start + 2] for run in runs for start in range(max(len(run) - 1, 1))}
