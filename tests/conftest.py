@@ -3,12 +3,18 @@ import shutil
 import uuid
 from contextlib import closing
 
+import hypothesis
 import pytest
 from threadpoolctl import threadpool_limits
 
 from meanmap.app.store import schema
 from meanmap.app.store.database import Database
 from tests.support import postgres
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=["too_slow"]
+)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -24,7 +24,7 @@ from meanmap.core.sample import Sample
 
 REGULARIZATIONS = (1.0, 0.3, 0.1, 0.025, 0.006)  # λ of (2), for the mean map and then each round
 SHARPENING = 2.0  # labels as unsure as their model would teach the next one that doubt as well
-INNER_FOLDS = 3
+INNER_FOLDS, FINAL_FOLDS = 3, 10  # more make better labels, which one model alone can afford
 TOLERANCE = 1e-3
 
 
@@ -41,6 +41,7 @@ class Relabelling:
                 replace(basis, features=basis.features[rows]),
                 training.sample.take(rows),
                 training.judge,
+                FINAL_FOLDS if rows.all() else INNER_FOLDS,
             )
             for rows in training.training_rows
         ]
@@ -48,9 +49,9 @@ class Relabelling:
             yield Step(score(coefficients, basis.features), partial(basis.scorer, coefficients[0]))
 
 
-def _rounds(basis: Basis, sample: Sample, judge: LossOf) -> Iterator[Floats]:
+def _rounds(basis: Basis, sample: Sample, judge: LossOf, fold_count: int) -> Iterator[Floats]:
     """After each round, the calibrated coefficients of a model of all these rows."""
-    folds = Folds.deal(sample, INNER_FOLDS)
+    folds = Folds.deal(sample, fold_count)
     training_rows = (
         np.vstack([folds.training_rows, sample.every_row]) if folds else sample.every_row
     )

@@ -17,9 +17,11 @@ NOTED = frozenset(
     {*WORDED, *ADDRESSED, "in-reply-to", "references", "list-unsubscribe"}
     | {"mime-version", "organization", "dkim-signature", "x-msmail-priority", "importance"}
 )
-RECIPIENTS = ("to", "cc", "delivered-to", "x-original-to", "envelope-to", "x-envelope-to")
+DELIVERED = ("delivered-to", "x-original-to", "envelope-to", "x-envelope-to")
 
 LONGEST_HEADER = 1000
+GREETING_WITHIN = 200  # characters
+SHORTEST_NAME = 6
 MOST_HTML = 200_000  # characters
 MOST_TAGS = 4000  # parsing takes time by the square of their depth
 MOST_ATTACHMENTS = 20
@@ -28,7 +30,8 @@ MOST_ATTACHMENTS = 20
 _VERDICT = re.compile(
     r"[\[{(*]+[^\[\]{}()*]{0,20}\b(spam|junk|bulk|external)\b[^\[\]{}()*]{0,20}[\]})*]+|^\s*spam:"
 )
-_ADDRESS = re.compile(r"(?<![\w.+=-])[\w.+=-]++@[\w.-]+")
+_GREETING = re.compile(r"\b(dear|hi|hello|hey|attn) [\w.-]+(?![\w.@-])( \w+(?=[,:!]))?")
+_ADDRESSEE = re.compile(r"^\s*\w+(?=,)")  # Ann, claim your prize
 _HOST = re.compile(r"@([\w.-]+)")
 _CAPITALS, _SMALL = re.compile("[A-Z]+"), re.compile("[a-z0-9]+")
 _TAG = re.compile(r"<([a-z][a-z0-9]{0,9})[\s>]")
@@ -37,15 +40,12 @@ _TAG = re.compile(r"<([a-z][a-z0-9]{0,9})[\s>]")
 def tokens(raw: bytes) -> set[str]:
     message = parse(raw)
     html = "<".join(" ".join(message.pages)[:MOST_HTML].split("<", MOST_TAGS)[:MOST_TAGS])
-    subject = _VERDICT.sub(" ", _header(message, "subject"))
+    subject = _ADDRESSEE.sub(" ", _VERDICT.sub(" ", _header(message, "subject")))
     body = " ".join([*message.texts, _visible(html)])[: words.MOST_CHARACTERS].lower()
-    subject, body, names = _without_recipients(message, subject, body)
-
-    in_subject = words.words(subject).union(words.signs(subject)) - names
-    found = words.tokens(body)
-    found.update(in_subject, [f"subject:{word}" for word in in_subject])
+    in_subject = words.tokens(_impersonal(subject, message))
+    found = words.tokens(_impersonal(body, message))
+    found.update(in_subject, [f"subject:{token}" for token in in_subject])
     found.update(_of_html(html.lower()), _of_headers(message), _of_parts(message))
-    found -= names
     return found
 
 
@@ -61,15 +61,16 @@ def _visible(html: str) -> str:
     return page.text(separator=" ")
 
 
-def _without_recipients(message: Message, subject: str, body: str) -> tuple[str, str, set[str]]:
-    """Their addresses are struck out. Their names, as in "Dear Ann", are tokens to leave out."""
-    headers = [message.headers[name] for name in message.headers.keys() & RECIPIENTS]
-    listed = " ".join([line[:LONGEST_HEADER] for lines in headers for line in lines[:3]]).lower()
-    names = words.words(_HOST.sub(" ", listed))
-    for address in sorted(set(_ADDRESS.findall(listed))):
-        subject, body = subject.replace(address, " "), body.replace(address, " ")
-        names.add(f"url:{address.partition('@')[2]}")
-    return subject, body, names
+def _impersonal(text: str, message: Message) -> str:
+    """Without whom it greets, or the mailbox's name. A short name may be an ordinary word, whose
+    absence would give the mailbox away as surely as its presence."""
+    start = text.lstrip()
+    text = _GREETING.sub(r"\1", start[:GREETING_WITHIN], count=1) + start[GREETING_WITHIN:]
+    for name in DELIVERED:
+        for address in message.headers.get(name, [])[:3]:
+            if len(user := address.partition("@")[0].strip("<").lower()) >= SHORTEST_NAME:
+                text = text.replace(user, "x")
+    return text
 
 
 def _of_html(html: str) -> list[str]:

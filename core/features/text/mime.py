@@ -1,8 +1,11 @@
 """What a raw message says, however broken it is. Spammers break MIME on purpose."""
 
+import binascii
 import email
+import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from email.errors import InvalidBase64LengthDefect
 from email.message import Message as Part
 
 from fast_mail_parser import ParseError, parse_email
@@ -48,13 +51,14 @@ def parse(raw: bytes, depth: int = 0) -> Message:
 def _salvaged(raw: bytes) -> Message:
     """The standard library is four times slower, but decodes what it can of a damaged part."""
     raw = raw[:MOST_BYTES_TO_SALVAGE]
+    head, *_ = re.split(rb"\n\r?\n", raw, maxsplit=1)
     message = Message({}, broken=True)
     with suppress(ParseError):
-        message.headers = _folded(parse_email(raw, mode="metadata").headers)
+        message.headers = _folded(parse_email(head, mode="metadata").headers)
     try:
         parts = [part for part in email.message_from_bytes(raw).walk() if not part.is_multipart()]
     except RecursionError:
-        parts = []
+        return replace(message, texts=[raw.decode("latin-1")])
     for part in parts:
         kind = part.get_content_type()
         if not kind.startswith(("text/", "multipart/")):  # whose boundary never appears
@@ -67,6 +71,9 @@ def _salvaged(raw: bytes) -> Message:
 def _text(part: Part) -> str:
     content = part.get_payload(decode=True)
     assert isinstance(content, bytes), "a part that is not multipart has bytes"
+    if any(isinstance(defect, InvalidBase64LengthDefect) for defect in part.defects):
+        letters = re.sub(rb"[^A-Za-z0-9+/]", b"", content)  # which it leaves undecoded
+        content = binascii.a2b_base64(letters[: len(letters) // 4 * 4])
     try:
         return content.decode(part.get_content_charset("latin-1"), "replace")
     except (LookupError, ValueError):  # a made-up charset

@@ -16,6 +16,8 @@ _INVISIBLE = re.compile("[\u00ad\u034f\u200b-\u200f\u202a-\u202e\u2060-\u2064\uf
 _WORD = re.compile(r"[\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff]+")
 _SYMBOL = re.compile("[£€¥\u2600-\u27bf\U0001f300-\U0001faff]")
 _URL = re.compile(r"://(?:[^\s/@\"'<>]{0,200}+@)?(?:www\.)?([\w.-]{1,253})[^\s\"'<>]*")
+_AT_HOST = re.compile(r"@[\w-]++\.[\w.-]+")
+_IN_ADDRESS = string.ascii_lowercase + string.digits + "._+=-"
 # Tables that turn all other bytes into spaces, which is far quicker than a pattern.
 _LETTERS = bytes(
     ord("0" if sign.isdigit() else sign.lower() if sign.isalpha() else " ")
@@ -25,12 +27,21 @@ _SIGNS = bytes(code if chr(code) in string.punctuation else ord(" ") for code in
 
 
 def tokens(text: str) -> set[str]:
-    """Its words and signs, and `url:HOST` for each link, whose path may name its reader."""
+    """Its words and signs, and `url:HOST` for each link, whose path may name its reader.
+
+    Mail addresses are left out for the same reason.
+    """
     text = text[:MOST_CHARACTERS].lower()
     pieces = _URL.split(text.replace("://www.", "://").replace("www.", "://"))
-    found = words(prose := " ".join(pieces[::2]))
+    prose = without_addresses(" ".join(pieces[::2]))
+    found = words(prose)
     found.update(signs(prose), _hosts(pieces[1::2]))
     return found
+
+
+def without_addresses(text: str) -> str:
+    *before, last = _AT_HOST.split(text)
+    return " ".join([*(piece.rstrip(_IN_ADDRESS) for piece in before), last])
 
 
 def count(text: str) -> int:
