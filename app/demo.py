@@ -10,26 +10,27 @@ import numpy as np
 from sklearn.datasets import load_breast_cancer
 
 from meanmap.app.errors import NotFound
-from meanmap.app.store import bags, models, versions
-from meanmap.app.store.bags import NewBag
-from meanmap.app.store.chunks import Upload
+from meanmap.app.settings import Limits
+from meanmap.app.store import bags, models, uploads, versions
 from meanmap.app.store.database import Database
 from meanmap.app.store.queue import FitQueue
 from meanmap.core.features.table import Table
 from meanmap.core.options import FitOptions
+from meanmap.core.proportions import Proportions
 
 MODEL = "demo"
 EXAMPLE = {"radius": 18.0, "texture": 22.0, "smoothness": 0.1, "concavity": 0.16}
 
 
-def load(database: Database) -> None:
+def load(database: Database, limits: Limits) -> None:
     """Upload the bags and queue a fit. A model of that name is left as it is."""
-    with database.writing() as session:
+    proportions, tables = _bags()
+    with uploads.packed(list(proportions), tables) as upload, database.writing() as session:
         model = models.lock_or_create(session, MODEL)
         if not model.columns and not model.last_version:
-            bags.put(session, model, _bags())
+            bags.put(session, model, upload, proportions, limits)
             options = FitOptions(target="screened")
-            versions.request(session, FitQueue(database), model, options, activate=True)
+            versions.request(session, FitQueue(database), model, options, True, limits)
 
 
 def announce(database: Database, url: str) -> None:
@@ -49,7 +50,7 @@ def _is_ready(database: Database) -> bool:
         return models.get(session, MODEL).active_version is not None
 
 
-def _bags() -> list[NewBag]:
+def _bags() -> tuple[dict[str, Proportions], list[uploads.Owned]]:
     data = load_breast_cancer()
     columns = {
         name: data.data[:, list(data.feature_names).index(f"mean {name}")] for name in EXAMPLE
@@ -58,11 +59,9 @@ def _bags() -> list[NewBag]:
     malignant = data.target_names[data.target] == "malignant"
     screened = np.arange(len(table)) % 2 == 0
     share = round(float(malignant[screened].mean()), 2)
-
-    def bag(name: str, rows: np.ndarray, proportions: dict[str, float]) -> NewBag:
-        return NewBag(name, proportions, Upload.of([table.take(np.flatnonzero(rows))]))
-
-    return [
-        bag("confirmed", malignant & ~screened, {"malignant": 1.0}),
-        bag("screened", screened, {"malignant": share, "benign": round(1 - share, 2)}),
-    ]
+    proportions = {
+        "confirmed": {"malignant": 1.0},
+        "screened": {"malignant": share, "benign": round(1 - share, 2)},
+    }
+    used = np.flatnonzero(malignant | screened)
+    return proportions, [(table.take(used), screened[used].astype(np.int64))]

@@ -7,11 +7,25 @@ class Refusal(Exception):
     """A subclass's docstring describes its status in the OpenAPI document."""
 
     status: ClassVar[int]
+    headers: ClassVar[dict[str, str]] = {}
 
     def __init__(self, code: str, detail: str) -> None:
-        super().__init__(detail)
+        super().__init__(code, detail)
         self.code = code
         self.detail = detail
+
+
+class Unauthorized(Refusal):
+    """The key is missing or unknown."""
+
+    status = 401
+    headers: ClassVar = {"WWW-Authenticate": "Bearer"}
+
+
+class Forbidden(Refusal):
+    """The key does not open this route or, with no keys, the request is not from this machine."""
+
+    status = 403
 
 
 class NotFound(Refusal):
@@ -27,7 +41,7 @@ class Conflict(Refusal):
 
 
 class TooLarge(Refusal):
-    """The body, unpacked, is over the limit."""
+    """The body, unpacked, or its rows or columns are over a limit."""
 
     status = 413
 
@@ -44,10 +58,18 @@ class Invalid(Refusal):
     status = 422
 
 
+class Busy(Refusal):
+    """The queue of fits is full. Try again after `Retry-After` seconds."""
+
+    status = 429
+    headers: ClassVar = {"Retry-After": "10"}
+
+
 class Unavailable(Refusal):
     """The database cannot be reached. Try again after `Retry-After` seconds."""
 
     status = 503
+    headers: ClassVar = {"Retry-After": "2"}
 
 
 class StartupError(Exception):

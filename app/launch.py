@@ -1,20 +1,22 @@
 """Starts the service's processes."""
 
-import ipaddress
+import os
 import signal
 import socket
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from tempfile import TemporaryDirectory
 from threading import Thread
 
 import uvicorn
 
+from meanmap.app import logs
+from meanmap.app.api.access import is_loopback
 from meanmap.app.errors import StartupError
-from meanmap.app.processes import STOP_PATIENCE, configure_logging, kept_running
-from meanmap.app.settings import Settings, read_settings
-from meanmap.app.spamd.listener import Spamd, listen
+from meanmap.app.processes import STOP_PATIENCE, kept_running
+from meanmap.app.settings import Settings, Spamd, read_settings
 from meanmap.app.store import schema
 from meanmap.app.store.database import OUTAGES, Database, cause, patiently
 
@@ -23,7 +25,7 @@ DATABASE_PATIENCE = 10  # seconds; it may be starting along with us
 
 def migrate() -> None:
     settings = read_settings()
-    configure_logging()
+    logs.configure(settings.log_level)
     deadline = time.monotonic() + DATABASE_PATIENCE
     with closing(Database(settings.database_url)) as database, _reaching_the_database():
         patiently(lambda: schema.migrate(database), lambda: time.monotonic() > deadline)
@@ -46,30 +48,40 @@ def serve(
     open_: bool,
     spamd: Spamd | None,
 ) -> None:
+    if open_:
+        os.environ["MEANMAP_NO_AUTH"] = "true"  # for the processes that answer
     settings = read_settings()
-    if not open_ and not _is_loopback(host):
+    if not (settings.has_keys or settings.no_auth or is_loopback(host)):
         raise StartupError(
             f"Anyone who reaches {host} could read and delete every model. "
-            "Pass --no-auth if that is safe here."
+            "Set MEANMAP_ADMIN_KEYS, or pass --no-auth if that is safe here."
         )
+    _bound(host, port).close()  # a port that is taken is better heard of before all else starts
     migrate()
     if demo:
         _start_demo(settings, f"http://{f'[{host}]' if ':' in host else host}:{port}")
     # uvicorn raises SIGTERM again once it has stopped, which by default would skip our clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as companions:
+        pooled = companions.enter_context(TemporaryDirectory(prefix="meanmap-metrics-"))
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = pooled
         if spamd:
+            from meanmap.app.spamd.listener import listen  # loads the metrics
+
             listening = companions.enter_context(_bound(spamd.host, spamd.port))
             companions.enter_context(kept_running(listen, settings, spamd, listening))
         if worker:
             companions.enter_context(kept_running(work))
         uvicorn.run(
-            "meanmap.app.api.application:create_app",
+            "meanmap.app.api.application:served_app",
             factory=True,
             host=host,
             port=port,
             workers=processes,
+            log_config=None,
             access_log=False,
+            proxy_headers=False,
+            server_header=False,
             timeout_graceful_shutdown=STOP_PATIENCE,
         )
 
@@ -82,18 +94,11 @@ def _reaching_the_database() -> Iterator[None]:
         raise StartupError(f"Cannot reach the database: {cause(error)}") from None
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def _start_demo(settings: Settings, url: str) -> None:
     from meanmap.app import demo  # loads scikit-learn
 
     database = Database(settings.database_url)
-    demo.load(database)
+    demo.load(database, settings)
     Thread(target=demo.announce, args=(database, url), daemon=True).start()
 
 

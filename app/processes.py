@@ -2,19 +2,50 @@
 
 import logging
 import multiprocessing
+import os
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from multiprocessing.connection import wait
-from threading import Thread
+from threading import Event, Thread, current_thread, main_thread
+from types import FrameType
+
+import psutil
+from threadpoolctl import threadpool_info, threadpool_limits
 
 logger = logging.getLogger(__name__)
 
 STOP_PATIENCE = 8  # seconds
+NICENESS = 10
 
 
-def configure_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("meanmap").setLevel(logging.INFO)
+def step_back(threads: int) -> None:
+    """For long work, so that small predictions come first on a machine that does both."""
+    os.nice(NICENESS)
+    threadpool_limits(threads)
+
+
+def idle_cores() -> int:
+    """Threads beyond these would only take turns with other processes' work."""
+    allowed = max((library["num_threads"] for library in threadpool_info()), default=1)
+    idle = sum(100 - busy for busy in psutil.cpu_percent(0.1, percpu=True)) / 100
+    return max(1, min(round(idle), int(allowed)))
+
+
+def noticing_signals() -> Event:
+    """An event that SIGINT and SIGTERM set, before the handlers that a server has installed run."""
+    noticed = Event()
+    stops = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
+    handlers = {stop: signal.getsignal(stop) for stop in stops}
+
+    def notice(stop: int, frame: FrameType | None) -> None:
+        noticed.set()
+        if callable(handler := handlers[signal.Signals(stop)]):
+            handler(stop, frame)
+
+    for stop in stops:
+        signal.signal(stop, notice)
+    return noticed
 
 
 def when_parent_dies(action: Callable[[], object]) -> None:

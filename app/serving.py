@@ -1,10 +1,11 @@
 """The versions that this process has loaded, so that a prediction makes no database call."""
 
 import logging
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
 
 from sqlalchemy.orm import Session
@@ -13,7 +14,7 @@ from meanmap.app.errors import Refusal
 from meanmap.app.store import versions
 from meanmap.app.store.database import OUTAGES, Database, cause
 from meanmap.core.model import Model
-from meanmap.core.model_format import load_model
+from meanmap.core.model_format import load_model, unpacked_size
 
 logger = logging.getLogger(__name__)
 
@@ -22,34 +23,42 @@ REFRESH_SECONDS = 0.5
 Address = tuple[str, int | None]  # a model's name, and a version's number or None for the active
 
 
-@dataclass(frozen=True)
+@dataclass
 class Loaded:
     id: uuid.UUID  # a name and a number may come to mean another version; this never does
     number: int
     model: Model
+    size: int
+    used_at: float = field(default_factory=time.monotonic)
 
 
 class Shelf:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, most_bytes: int) -> None:
+        self._database, self._most_bytes = database, most_bytes
         self._loaded: dict[Address, Loaded] = {}
         self._lock = Lock()  # so that an older answer never overwrites a newer one
+        self._database_is_up = True
 
     def find(self, address: Address) -> Loaded | None:
         """Never blocks."""
-        return self._loaded.get(address)
+        if loaded := self._loaded.get(address):
+            loaded.used_at = time.monotonic()
+        return loaded
 
     def load(self, address: Address) -> Loaded:
-        with self._lock, self._database.reading() as session:
+        with self._turn() as session:
             return self._load(session, address)
 
     def refresh(self, model: str | None = None) -> None:
         """Follow activations and deletions. While the database is down, what is loaded stays."""
-        with self._lock:
-            try:
-                self._refresh([key for key in self._loaded if model in (None, key[0])])
-            except OUTAGES as error:
+        try:
+            with self._turn() as session:
+                self._refresh(session, [key for key in self._loaded if model in (None, key[0])])
+            self._database_is_up = True
+        except OUTAGES as error:
+            if self._database_is_up:
                 logger.warning("Serving loaded versions without the database: %s", cause(error))
+            self._database_is_up = False
 
     @contextmanager
     def kept_fresh(self) -> Iterator[None]:
@@ -67,23 +76,41 @@ class Shelf:
             stopping.set()
             thread.join(5)
 
-    def _refresh(self, addresses: list[Address]) -> None:
-        with self._database.reading() as session:
-            for address in addresses:
-                try:
-                    self._load(session, address)
-                except OUTAGES:
-                    raise
-                except Exception as error:  # gone or unreadable; the next request hears which
-                    del self._loaded[address]
-                    if not isinstance(error, Refusal):
-                        logger.exception("Could not load a version of %s", address[0])
+    @contextmanager
+    def _turn(self) -> Iterator[Session]:
+        with self._lock, self._database.reading() as session:
+            yield session
+
+    def _refresh(self, session: Session, addresses: list[Address]) -> None:
+        active = versions.active_ids(session, {name for name, _ in addresses})
+        for address in addresses:
+            loaded = self._loaded.get(address)
+            if loaded is None or loaded.id == active.get(address[0]):
+                continue
+            try:
+                self._load(session, address)
+            except OUTAGES:
+                raise
+            except Exception as error:  # gone or unreadable; the next request hears which
+                del self._loaded[address]
+                if not isinstance(error, Refusal):
+                    logger.exception("Could not load a version of %s", address[0])
 
     def _load(self, session: Session, address: Address) -> Loaded:
         version_id, number = versions.resolve(session, *address)
         loaded = next((item for item in self._loaded.values() if item.id == version_id), None)
         if loaded is None:
-            model = load_model(versions.model_file(session, version_id))
-            loaded = Loaded(version_id, number, model)
+            data = versions.model_file(session, version_id)
+            loaded = Loaded(version_id, number, load_model(data), unpacked_size(data))
         self._loaded[address] = loaded
+        self._make_room(loaded)
         return loaded
+
+    def _make_room(self, newest: Loaded) -> None:
+        """The least recently used go first."""
+        others = {item.id: item for item in self._loaded.values() if item is not newest}
+        room, kept = self._most_bytes - newest.size, {newest.id}
+        for item in sorted(others.values(), key=lambda item: -item.used_at):
+            if (room := room - item.size) >= 0:
+                kept.add(item.id)
+        self._loaded = {address: item for address, item in self._loaded.items() if item.id in kept}

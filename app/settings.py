@@ -1,26 +1,78 @@
-"""Settings, read from MEANMAP_* environment variables."""
+"""Settings, read from MEANMAP_* environment variables. docs/deployment.md explains them."""
 
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import psutil
 from platformdirs import user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from meanmap.app.errors import StartupError
+
+MIB = 2**20
+
+
+def _split(keys: object) -> object:
+    return (
+        [key.strip() for key in keys.split(",") if key.strip()] if isinstance(keys, str) else keys
+    )
 
 
 def _default_database_url() -> str:
     return f"sqlite:///{user_data_path('meanmap', ensure_exists=True) / 'meanmap.db'}"
 
 
-class Settings(BaseSettings):
+Keys = Annotated[list[str], NoDecode, BeforeValidator(_split), Field(repr=False)]
+
+
+class Limits(BaseModel):
+    max_upload_bytes: PositiveInt = 4096 * MIB
+    max_prediction_bytes: PositiveInt = 256 * MIB
+    max_json_bytes: PositiveInt = 1024 * MIB
+    max_row_bytes: PositiveInt = 128 * MIB
+    max_rows: PositiveInt = 50_000_000
+    max_prediction_rows: PositiveInt = 2_000_000
+    max_columns: PositiveInt = 10_000
+    max_labels: PositiveInt = 200
+    max_queued_fits: PositiveInt = 100
+    max_fit_seconds: PositiveFloat = 6 * 3600
+    max_fit_bytes: PositiveInt = Field(
+        default_factory=lambda: psutil.virtual_memory().total * 4 // 5
+    )
+    fit_threads: PositiveInt | None = None  # by default, the cores that are idle
+    max_cache_bytes: PositiveInt = 1024 * MIB
+    spamd_max_bytes: PositiveInt = 64 * MIB
+    spamd_max_connections: PositiveInt = 200
+    spamd_timeout: PositiveFloat = 30
+
+
+class Settings(BaseSettings, Limits):
     model_config = SettingsConfigDict(env_prefix="MEANMAP_", env_ignore_empty=True, frozen=True)
 
     database_url: str = Field(default_factory=_default_database_url, repr=False)
-    max_upload_bytes: PositiveInt = 4 * 2**30
-    max_prediction_bytes: PositiveInt = 256 * 2**20
+    admin_keys: Keys = []
+    predict_keys: Keys = []
+    no_auth: bool = False
+    log_level: Annotated[
+        Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)
+    ] = "INFO"
     worker_timeout: PositiveFloat = 15  # seconds of silence after which a worker's fit moves on
-    spamd_max_bytes: PositiveInt = 64 * 2**20
-    spamd_max_connections: PositiveInt = 200
-    spamd_timeout: PositiveFloat = 30
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.admin_keys or self.predict_keys)
+
+
+@dataclass(frozen=True)
+class Spamd:
+    """The `--spamd-*` flags."""
+
+    host: str
+    port: int
+    model: str
+    label: str  # the one that means spam
+    threshold: float
 
 
 def read_settings() -> Settings:

@@ -17,6 +17,7 @@ class Setup:
     quick: bool
     first_seed: int
     figures: Path
+    mlserver: Path | None
 
     def seeds(self, count: int) -> range:
         return range(self.first_seed, self.first_seed + (1 if self.quick else count))
@@ -29,6 +30,7 @@ def main(description: str, experiments: dict[str, Callable[[Setup], None]]) -> N
     parser.add_argument("--only", nargs="+", choices=experiments, default=list(experiments))
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--figures", type=Path, default=Path(), help="the folder for plots")
+    parser.add_argument("--mlserver", type=Path, help="its program, in an environment of its own")
     arguments = vars(parser.parse_args())
     chosen, setup = arguments.pop("only"), Setup(**arguments)
     if not setup.data.is_dir():

@@ -1,8 +1,9 @@
 """The scikit-learn estimator, which is also what the worker runs."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,17 +12,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from meanmap.core.arrays import Floats
+from meanmap.core import model_format
+from meanmap.core.arrays import Floats, Ints
 from meanmap.core.bags import Bags
 from meanmap.core.errors import InputError, concerning, listed, quoted
 from meanmap.core.features.table import as_table
 from meanmap.core.fitting import fit
 from meanmap.core.learning import Progress
 from meanmap.core.model import ProportionsEstimate, Reason
+from meanmap.core.model_format import Origin, Saved
 from meanmap.core.options import FitOptions, parse_options
 from meanmap.core.proportions import Proportions, read_proportions
 
 Stated = Mapping[Any, float | str]
+
+LARGEST_FILE = 4 * 2**30  # unpacked
 
 
 class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -81,37 +86,46 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(proportions, Mapping):
             detail = "`proportions` must be a dict, as in {bag: {label: fraction}}."
             raise InputError("invalid_proportions", detail)
-        row_bags = [str(bag) for bag in bags]
+        names, codes = _numbered(bags)
         stated = {
             str(bag): _read(given, f"Bag {quoted(bag)}") for bag, given in proportions.items()
         }
-        if len(row_bags) != len(table):
+        if len(codes) != len(table):
             raise InputError(
                 "invalid_bags",
-                f"There are {len(table)} rows, but `bags` has {len(row_bags)}. Give each a bag.",
+                f"There are {len(table)} rows, but `bags` has {len(codes)}. Give each a bag.",
             )
-        if unstated := sorted(set(row_bags) - set(stated) - set(options.targets)):
+        if unstated := sorted(set(names) - set(stated) - set(options.targets)):
             raise InputError(
                 "invalid_bags",
                 f"`proportions` lacks bag {listed(unstated)}. State them, or None to skip it.",
             )
 
-        sizes = dict.fromkeys(stated, 0) | Counter(row_bags)
+        sizes = dict.fromkeys(stated, 0) | dict(
+            zip(names, np.bincount(codes).tolist(), strict=True)
+        )
         gathered = Bags.gather(stated, sizes, options.targets)
         index = {name: position for position, name in enumerate(gathered.names)}
-        bag_of_row = np.array([index.get(name, -1) for name in row_bags])
+        bag_of_row = np.array([index.get(name, -1) for name in names])[codes]
         if len(used := np.flatnonzero(bag_of_row >= 0)) < len(table):
             table = table.take(used)
-        self._model, self.report_ = fit(
+        model, report = fit(
             table, gathered, bag_of_row[used], options, progress or (lambda *_: None)
         )
+        origin = Origin(options=options, bags=list(gathered.names), report=report)
+        return self._adopt(Saved(model, origin), _classes(proportions.values()))
 
-        self.classes_ = _classes(proportions.values())
-        self.n_features_in_ = len(table.columns)
-        self.__dict__.pop("feature_names_in_", None)
-        if table.kind == "table" and table.array_width is None:
-            self.feature_names_in_ = np.array(list(table.columns), dtype=object)
-        return self
+    def save(self, path: str | PathLike[str]) -> None:
+        """As a file that `load` reads, and that the service imports."""
+        check_is_fitted(self)
+        Path(path).write_bytes(model_format.dump(self._saved))
+
+    @classmethod
+    def load(cls, file: bytes | str | PathLike[str]) -> Self:
+        """From a file that was saved or exported, or its bytes. Labels come back as text."""
+        data = file if isinstance(file, bytes) else Path(file).read_bytes()
+        saved = model_format.load_untrusted(data, LARGEST_FILE)
+        return cls(**saved.origin.options.model_dump())._adopt(saved, np.array(saved.model.labels))
 
     def predict_proba(self, X: Any, *, prior: Stated | None = None, adapt: bool = False) -> Floats:
         """p(y|x), rows × `classes_`. `prior` replaces the fit's; `adapt` estimates it from `X`."""
@@ -153,6 +167,15 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
+    def _adopt(self, saved: Saved, classes: NDArray[Any]) -> Self:
+        self._saved, self._model = saved, saved.model
+        self.classes_, self.report_ = classes, saved.origin.report
+        self.n_features_in_ = len(columns := list(self.report_["columns"]))
+        self.__dict__.pop("feature_names_in_", None)
+        if saved.model.encoder.row_kind == "table" and saved.model.encoder.array_width is None:
+            self.feature_names_in_ = np.array(columns, dtype=object)
+        return self
+
     def _options(self) -> FitOptions:
         """In Python, bags, labels and columns may be numbers; within, they are text."""
         values = {
@@ -166,6 +189,16 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(self.columns, Mapping):
             values["columns"] = {str(name): kind for name, kind in self.columns.items()}
         return parse_options(values)
+
+
+def _numbered(bags: Iterable[Hashable]) -> tuple[list[str], Ints]:
+    """The bags' names, and each row's position among them."""
+    if isinstance(bags, np.ndarray) and bags.dtype.kind in "iub" and bags.ndim == 1:
+        distinct = np.unique(bags)
+        return list(map(str, distinct)), np.searchsorted(distinct, bags)
+    positions: dict[str, int] = {}
+    codes = [positions.setdefault(str(bag), len(positions)) for bag in bags]
+    return list(positions), np.array(codes, dtype=np.int64)
 
 
 def _read(stated: Stated | None, subject: str) -> Proportions | None:

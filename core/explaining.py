@@ -1,42 +1,57 @@
-"""What an answer rests on: how it changes if a column is set to its average, or a token removed."""
+"""What an answer rests on: how much each column and each token adds to each probability."""
 
-from dataclasses import dataclass, replace
-from typing import Protocol
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from meanmap.core.arrays import Floats, Ints
-from meanmap.core.entropies import Entropy
+from meanmap.core.auto.blend import Blend
+from meanmap.core.features.basis import KernelScorer
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.tabular import TableEncoder
 
+STEPS = 16
 
-class Scorer(Protocol):
-    def __call__(self, rows: Encoded) -> Floats: ...
-
-    @property
-    def token_weights(self) -> Floats | None: ...
+Link = Callable[[Floats], Floats]  # from scores of labels × rows to probabilities of rows × labels
 
 
-@dataclass(frozen=True)
-class Ablations:
+class Effects(NamedTuple):
     """An entry for each feature that a row has."""
 
-    rows: Ints
     features: Ints  # positions in the encoder's `feature_names`
-    probabilities: Floats  # entries × labels: of that row without that feature
+    rows: Ints
+    changes: Floats  # entries × labels
 
 
-def ablations(scorer: Scorer, entropy: Entropy, tabular: TableEncoder, rows: Encoded) -> Ablations:
-    columns = np.arange(len(tabular.columns))
-    places = [np.indices((len(columns), len(rows))).reshape(2, -1)]
-    scores = [np.empty((len(first := scorer(rows[:1])), 0), first.dtype)] + [
-        scorer(replace(rows, values=np.where(mask, tabular.means, rows.values)))
-        for mask in tabular.column_of_feature == columns[:, None]
-    ]
-    if rows.tokens is not None and (weights := scorer.token_weights) is not None:
-        held = rows.tokens.tocoo()  # scores are linear in these
-        places.append(np.array([len(columns) + held.col, held.row]))
-        scores.append(scorer(rows)[:, held.row] - weights[:, held.col] * held.data)
-    features, of_rows = np.hstack(places)
-    return Ablations(of_rows, features, entropy.probabilities(np.hstack(scores)).T)
+def effects(
+    scorer: KernelScorer | Blend, link: Link, tabular: TableEncoder, rows: Encoded
+) -> Effects:
+    """A column's effect is against its average."""
+    scores = scorer(rows)
+    actual, everyone = link(scores), np.arange(len(rows))
+    found = []
+    for column in range(len(tabular.columns)):
+        averaged = np.where(tabular.column_of_feature == column, tabular.means, rows.values)
+        changes = actual - link(scorer(replace(rows, values=averaged)))
+        found.append(Effects(np.full(len(rows), column), everyone, changes))
+    if rows.tokens is not None and scorer.token_weights is not None:
+        of_tokens = _of_tokens(scores, link, scorer.token_weights, rows.tokens)
+        found.append(of_tokens._replace(features=of_tokens.features + len(tabular.columns)))
+    if not found:
+        return Effects(everyone[:0], everyone[:0], actual[:0])
+    return Effects(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _of_tokens(scores: Floats, link: Link, weights: Floats, tokens: sparse.csr_array) -> Effects:
+    """Among hundreds of tokens, taking out one changes nothing. So each is weighed all along the
+    way from a row with no tokens to the row as it is, and together they make up that difference."""
+    held = tokens.tocoo()
+    own, together = weights[:, held.col] * held.data, weights @ tokens.T
+    changes = np.zeros(own.T.shape)
+    for missing in (np.arange(STEPS) + 0.5) / STEPS:
+        partway = (scores - missing * together)[:, held.row]
+        changes += link(partway + own / (2 * STEPS)) - link(partway - own / (2 * STEPS))
+    return Effects(held.col, held.row, changes)

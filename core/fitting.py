@@ -25,21 +25,34 @@ from meanmap.core.report.fit import Fit, Report
 from meanmap.core.report.write import write_report
 from meanmap.core.sample import Sample
 from meanmap.core.shuffle import shuffled
+from meanmap.core.whole import MOST_ROWS_AS_ONE, SAMPLE_SIZE, Whole, drawn
 
 
 def fit(
-    table: Table, bags: Bags, bag_of_row: Ints, options: FitOptions, progress: Progress
+    all_rows: Table, bags: Bags, bag_of_row: Ints, options: FitOptions, progress: Progress
 ) -> tuple[Model, Report]:
     for obstacle in obstacles(bags, options):
         raise obstacle
 
     progress(0.0, "encoding the rows")
-    tallies = survey(table)
+    table, chosen = all_rows, np.arange(len(all_rows))
+    everything = Sample.of(bags, bag_of_row, options)
+    if len(table) > MOST_ROWS_AS_ONE:
+        table = table.take(chosen := drawn(everything, SAMPLE_SIZE, options.seed))
+    sample, sampled_bags = everything.compact(chosen)
+    tallies = survey(table, lambda position: (int(chosen[position]) + 1, None))
     kinds = with_texts(table, column_kinds(tallies, options.columns, table.kind), options.columns)
-    sample = Sample.of(bags, bag_of_row, options)
     encoder, rows, struck = Encoder.fit(table, kinds, partial(giveaways, sample=sample))
-    order = shuffled(rows.summary, bag_of_row, bags.proportions, options.seed)
-    rows, sample = rows[order], replace(sample, bag_of_row=bag_of_row[order])
+    order = shuffled(rows.summary, sample.bag_of_row, sample.proportions, options.seed)
+    rows, sample = rows[order], sample.take(order)
+
+    def in_full(sample: Sample) -> Sample:
+        """All rows, with what the sample has estimated of the target's proportions."""
+        if not sample.known.all():
+            proportions = bags.proportions.copy()
+            proportions[sampled_bags] = sample.proportions
+            return replace(everything, proportions=proportions)
+        return everything
 
     progress(0.05, "estimating the class means")
     verdict = check_bags(rows.summary, sample)
@@ -51,13 +64,14 @@ def fit(
     def learning(fraction: float, stage: str) -> None:
         progress(0.1 + 0.85 * fraction, stage)
 
+    whole = None if table is all_rows else Whole(all_rows, in_full(sample), encoder, options.seed)
     learned: AutoFit | MeanMapFit | None = None
     if not options.call_for_mean_map and sample.differences is None:
-        learned = fit_auto(rows, sample, options, verdict.classes_agree, learning)
-    learned = learned or fit_mean_map(rows, sample, options, learning)
+        learned = fit_auto(rows, sample, whole, options, verdict.classes_agree, learning)
+    learned = learned or fit_mean_map(rows, sample, whole, options, learning)
     model = Model(
         labels=list(bags.labels),
-        prior=sample.prior,
+        prior=learned.prior,
         encoder=encoder,
         scorer=learned.scorer,
         entropy=options.entropy,
@@ -66,22 +80,27 @@ def fit(
         mixtures=Mixtures.of(rows.summary, sample),
     )
     if isinstance(learned, AutoFit):
-        model, sample = _aimed_at_target(model, learned, rows, sample)
+        quantifier = LikelihoodQuantifier.fit(learned.held_out)
+        sample = _completed(sample, rows, lambda rows: quantifier.proportions(model.ratios(rows)))
+        model = replace(model, by_likelihood=quantifier)
+    model = _aimed_at(in_full(sample).prior, model)
 
     progress(0.95, "writing the report")
     facts = Fit(
-        bags,
-        options,
-        table,
-        tallies,
-        kinds,
-        struck,
-        rows,
-        sample,
-        verdict,
-        bag_means,
-        learned,
-        model,
+        bags=bags,
+        everything=in_full(sample),
+        options=options,
+        table=table,
+        survey=tallies,
+        kinds=kinds,
+        giveaways=struck,
+        rows=rows,
+        sample=sample,
+        sampled_bags=sampled_bags,
+        verdict=verdict,
+        bag_means=bag_means,
+        learned=learned,
+        model=model,
     )
     return model, write_report(facts)
 
@@ -105,13 +124,7 @@ def _completed(sample: Sample, rows: Encoded, estimate: Callable[[Encoded], Floa
     return replace(sample, proportions=proportions)
 
 
-def _aimed_at_target(
-    model: Model, learned: AutoFit, rows: Encoded, sample: Sample
-) -> tuple[Model, Sample]:
-    """`auto` learns from all bags pooled. A change of prior then only shifts its intercepts."""
-    quantifier = LikelihoodQuantifier.fit(learned.held_out)
-    pooled = replace(model, prior=learned.prior, by_likelihood=quantifier)
-    sample = _completed(sample, rows, lambda rows: quantifier.proportions(pooled.ratios(rows)))
-    intercepts = learned.scorer.intercepts + np.log(sample.prior / learned.prior)
-    scorer = replace(learned.scorer, intercepts=intercepts)
-    return replace(pooled, prior=sample.prior, scorer=scorer), sample
+def _aimed_at(prior: Floats, model: Model) -> Model:
+    """`auto` learns from all bags pooled. A change of prior then only shifts the intercepts."""
+    intercepts = model.scorer.intercepts + np.log(prior / model.prior)
+    return replace(model, prior=prior, scorer=replace(model.scorer, intercepts=intercepts))

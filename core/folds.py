@@ -48,18 +48,24 @@ class Folds:
 
 def class_weights_within(sample: Sample, rows: Mask) -> Floats:
     """`Sample.class_weights` when only `rows` may be used; zero for the others."""
+    if rows.all():
+        return sample.class_weights
     weights = np.zeros((sample.label_count, len(sample)))
     weights[:, rows] = sample.take(rows).class_weights
     return weights
 
 
-def thin(sample: Sample, limit: int) -> Mask:
-    """About `limit` of the rows, which are in random order. Small bags stay or go whole."""
-    share = limit / len(sample)
-    split = _indispensable(sample)
+def thin(sample: Sample, limit: float, of: Sample | None = None) -> Mask:
+    """About `limit` of the rows, which are in random order. Small bags stay or go whole.
+
+    Bags keep the sizes, relative to each other, that they have in the sample that this is part `of`.
+    """
+    of = of or sample
+    share = limit / len(of)
+    split = _indispensable(of) | (share * of.sizes > FEWEST_KEPT)
     turns = _turn_of_bag(sample)
-    whole = sample.sizes * (turns < share * len(turns))
-    quota = np.where(split, np.maximum(share * sample.sizes, FEWEST_KEPT), whole)
+    whole = of.sizes * (turns < share * len(turns))
+    quota = np.where(split, np.maximum(share * of.sizes, FEWEST_KEPT), whole)
     rows = _place_in_bag(sample) < quota[sample.bag_of_row]
     return rows if _as_informative(sample.take(rows), sample) else np.ones_like(rows)
 

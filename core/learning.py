@@ -30,6 +30,7 @@ class Learned:
     candidates: list[dict[str, Any]]
     held_out: HeldOut | None  # None if the rows are too few to spare any
     converged: bool
+    prior: Floats  # that the scorer is under
 
 
 class Judged(Protocol):

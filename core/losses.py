@@ -63,7 +63,8 @@ class MeanMapLoss:
         cls, sample: Sample, training_rows: Mask, entropy: Entropy = ENTROPIES["shannon"]
     ) -> Self:
         signed_labels = [
-            sample.take(rows).prior[:, None] * class_weights_within(sample, rows)
+            (sample if rows.all() else sample.take(rows)).prior[:, None]
+            * class_weights_within(sample, rows)
             for rows in training_rows
         ]
         return cls(

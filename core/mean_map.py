@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from meanmap.core.losses import MeanMapLoss, score
 from meanmap.core.options import FitOptions
 from meanmap.core.penalised import Penalised
 from meanmap.core.sample import Sample
+from meanmap.core.whole import MOST_KERNEL_ROWS, Whole
 
 STRETCHES = (1.0, 4.0, 0.25)
 PATHS = {"l2": np.geomspace(1, 1e-6, 15), "l1": np.geomspace(1, 1e-3, 15)}
@@ -46,7 +47,7 @@ class Trial:
 
 
 def fit_mean_map(
-    rows: Encoded, sample: Sample, options: FitOptions, progress: Progress
+    rows: Encoded, sample: Sample, whole: Whole | None, options: FitOptions, progress: Progress
 ) -> MeanMapFit:
     kernels = kernel_choices(options, rows, sample)
     kept = thin(sample, MOST_ROWS_TO_CHOOSE_ON)
@@ -58,11 +59,20 @@ def fit_mean_map(
     best = min(trials, key=lambda trial: trial.loss, default=None)
 
     progress(0.75, "fitting on all rows")
-    size = int(sample.target_rows.sum())
+    size = int((whole.sample if whole else sample).target_rows.sum())
     chosen = best.regularization(size) if best else UNVALIDATED_REGULARIZATION
     regularization = options.regularization or chosen
-    problem = _problem(best.kernel if best else kernels[0], rows, sample, sample.every_row, options)
-    solution = problem.solve(regularization / size, FINAL_TOLERANCE)
+    kernel = best.kernel if best else kernels[0]
+    problem = _problem(kernel, rows, sample, sample.every_row, options)
+    start = None
+    if whole:
+        # The sample's solution is near, if it was not pushed further than so few rows can bear.
+        start = problem.solve(regularization / size, RANKING_TOLERANCE)
+        rows, sample = whole.part(math.inf if kernel.name == "linear" else MOST_KERNEL_ROWS)
+        loss = MeanMapLoss.of(sample, sample.every_row, ENTROPIES[options.entropy])
+        problem = replace(problem, basis=problem.basis.over(rows), loss=loss)
+    near = start.coefficients if start and start.converged else None
+    solution = problem.solve(regularization / size, FINAL_TOLERANCE, near)
     return MeanMapFit(
         candidates=[
             {
@@ -74,6 +84,7 @@ def fit_mean_map(
         ],
         held_out=best.held_out if best else None,
         converged=solution.converged,
+        prior=sample.prior,
         scorer=problem.basis.scorer(solution.coefficients[0]),
         regularization=regularization,
         coefficient_norm=float(np.linalg.norm(solution.coefficients[..., 1:])),

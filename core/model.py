@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
 
-from meanmap.core.arrays import Floats, Ints
+from meanmap.core.arrays import Floats
 from meanmap.core.assumption import Mixtures, bounded
 from meanmap.core.auto.blend import Blend
 from meanmap.core.entropies import ENTROPIES
 from meanmap.core.errors import InputError, Notice, listed
-from meanmap.core.explaining import ablations
-from meanmap.core.features.basis import BLOCK, KernelScorer
+from meanmap.core.explaining import Effects, effects
+from meanmap.core.features.basis import KernelScorer
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.table import as_table
@@ -52,11 +53,11 @@ class Model:
 
     def probabilities(self, rows: Any, prior: Floats | None = None) -> Floats:
         """p(y|x) as rows × labels, under the fit's prior or another."""
-        return np.vstack([self.of_encoded(block, prior) for block in self._encode(rows)])
+        blocks = [self.of_encoded(block, prior) for block in self._encode(rows)]
+        return np.vstack(blocks) if blocks[1:] else blocks[0]
 
     def of_encoded(self, rows: Encoded, prior: Floats | None = None) -> Floats:
-        probabilities = ENTROPIES[self.entropy].probabilities(self.scorer(rows)).T
-        return probabilities if prior is None else reweighted(probabilities, self.prior, prior)
+        return self._link(self.scorer(rows), prior)
 
     def prior_for(
         self, rows: Any, stated: Mapping[str, float] | None, adapt: bool
@@ -83,7 +84,7 @@ class Model:
             raise InputError("too_many_rows", detail)
         encoded = self.encoder(table)
         likeliest = self.of_encoded(encoded, prior).argmax(axis=1)
-        of_rows, features, changes = self.effects(encoded, prior)
+        features, of_rows, changes = self.effects(encoded, prior)
         weights = changes[np.arange(len(changes)), likeliest[of_rows]]
         reasons: list[list[Reason]] = [[] for _ in range(len(table))]
         for entry in np.argsort(-np.abs(weights), kind="stable"):
@@ -92,12 +93,8 @@ class Model:
                 own.append(Reason(feature=name, weight=float(weights[entry])))
         return reasons
 
-    def effects(self, rows: Encoded, prior: Floats | None = None) -> tuple[Ints, Ints, Floats]:
-        """Row, feature, and what it adds to each probability, for each feature that a row has."""
-        found = ablations(self.scorer, ENTROPIES[self.entropy], self.encoder.tabular, rows)
-        without = found.probabilities
-        without = without if prior is None else reweighted(without, self.prior, prior)
-        return found.rows, found.features, self.of_encoded(rows, prior)[found.rows] - without
+    def effects(self, rows: Encoded, prior: Floats | None = None) -> Effects:
+        return effects(self.scorer, partial(self._link, prior=prior), self.encoder.tabular, rows)
 
     def proportions(
         self, rows: Any, confidence: float = 0.95, method: str = "auto"
@@ -132,10 +129,12 @@ class Model:
         """p(y|x)/p(y) of encoded rows, as labels × rows."""
         return (self.of_encoded(rows) / self.prior).T
 
+    def _link(self, scores: Floats, prior: Floats | None) -> Floats:
+        probabilities = ENTROPIES[self.entropy].probabilities(scores).T
+        return probabilities if prior is None else reweighted(probabilities, self.prior, prior)
+
     def _encode(self, rows: Any) -> Iterator[Encoded]:
-        table = as_table(rows, needed=self.encoder.columns)
-        for start in range(0, len(table), BLOCK):
-            yield self.encoder(table.slice(start, start + BLOCK), first_row=start + 1)
+        return self.encoder.blocks(as_table(rows, needed=self.encoder.columns))
 
     def _doubts(
         self, intervals: Floats, mean: Floats, variance: float, row_count: int

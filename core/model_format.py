@@ -1,6 +1,6 @@
-"""A model as bytes: a zip of JSON and .npy arrays, which holds no code.
+"""A version as one file: a zip of JSON and .npy arrays, which holds no code.
 
-The JSON mirrors the `Model` dataclass field by field, so renaming a field changes the format.
+`model.json` mirrors the `Model` dataclass field by field, so renaming a field changes the format.
 """
 
 import io
@@ -10,46 +10,92 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from pydantic import ConfigDict, TypeAdapter, with_config
+from pydantic import BaseModel, ConfigDict, TypeAdapter, with_config
 
+from meanmap.core.errors import InputError
 from meanmap.core.model import Model
+from meanmap.core.options import FitOptions
+from meanmap.core.vetting import vet
 
 FORMAT = 1
-MANIFEST = "model.json"
+MODEL, ORIGIN = "model.json", "origin.json"
 
 
-@with_config(ConfigDict(arbitrary_types_allowed=True))
+class Origin(BaseModel):
+    """How the model came about. Predicting needs none of it."""
+
+    options: FitOptions
+    bags: list[str]
+    report: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Saved:
+    model: Model
+    origin: Origin
+
+
+@with_config(ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False))
 @dataclass(frozen=True)
 class _Manifest:
     format: int
     model: Model
 
 
-def dump_model(model: Model) -> bytes:
+_MANIFEST = TypeAdapter(_Manifest)
+
+
+def dump(saved: Saved) -> bytes:
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with zipfile.ZipFile(buffer, "w") as archive:
+
+        def store(name: str, content: str | bytes) -> None:
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
 
         def store_array(array: Any) -> dict[str, str]:
-            name = f"{len(archive.namelist())}.npy"
-            with archive.open(name, "w", force_zip64=True) as file:
-                np.save(file, array, allow_pickle=False)
+            np.save(file := io.BytesIO(), array, allow_pickle=False)
+            store(name := f"{len(archive.namelist())}.npy", file.getvalue())
             return {"$array": name}
 
-        manifest = json.dumps(asdict(_Manifest(FORMAT, model)), default=store_array)
-        archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
+        store(MODEL, json.dumps(asdict(_Manifest(FORMAT, saved.model)), default=store_array))
+        store(ORIGIN, saved.origin.model_dump_json())
     return buffer.getvalue()
 
 
 def load_model(data: bytes) -> Model:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        unread = set(archive.namelist())
 
         def restore_array(fields: dict[str, Any]) -> Any:
             if not isinstance(name := fields.get("$array"), str):
                 return fields
-            with archive.open(name) as file:
-                return np.lib.format.read_array(file, allow_pickle=False)
+            unread.remove(name)  # or a small file could unpack one large array again and again
+            return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
 
-        manifest = json.loads(archive.read(MANIFEST), object_hook=restore_array)
+        manifest = json.loads(archive.read(MODEL), object_hook=restore_array)
     if manifest["format"] > FORMAT:
-        raise ValueError(f"This model has format {manifest['format']}. Upgrade meanmap to read it.")
-    return TypeAdapter(_Manifest).validate_python(manifest).model
+        detail = f"This model has format {int(manifest['format'])}. Upgrade meanmap to read it."
+        raise InputError("newer_format", detail)
+    return _MANIFEST.validate_python(manifest).model
+
+
+def unpacked_size(data: bytes) -> int:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return sum(entry.file_size for entry in archive.infolist())
+
+
+def load_untrusted(data: bytes, most_bytes: int) -> Saved:
+    try:
+        if unpacked_size(data) > most_bytes:
+            detail = f"The file unpacks to more than the limit of {most_bytes:,} bytes."
+            raise InputError("invalid_model_file", detail)
+        model = load_model(data)
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            origin = Origin.model_validate_json(archive.read(ORIGIN))
+        vet(model, origin.bags, origin.report)
+    except Exception as error:  # a damaged file can raise nearly anything
+        if isinstance(error, InputError) and error.code in ("newer_format", "invalid_model_file"):
+            raise
+        detail = "The file is damaged, or is not a version that meanmap exported."
+        raise InputError("invalid_model_file", detail) from None
+    return Saved(model, origin)

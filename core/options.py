@@ -11,7 +11,7 @@ KernelName = Literal["linear", "rbf", "laplacian"]
 Penalty = Literal["l2", "l1"]
 EntropyName = Literal["shannon", "unnormalized", "quadratic"]
 Weighting = Literal["optimal", "uniform"]
-ColumnKind = Literal["number", "category", "text", "ignore"]
+ColumnKind = Literal["number", "category", "text", "date", "ignore"]
 
 
 class FitOptions(BaseModel):

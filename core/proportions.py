@@ -1,6 +1,7 @@
 """Label proportions as people state them, turned into fractions that add up to 1."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Mapping
 from typing import Literal
@@ -52,7 +53,7 @@ def read_proportions(
 
 
 def _read_value(label: str, value: object, unit: Unit | None) -> float:
-    text = str(value).strip()
+    text = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})", "", str(value).strip())  # 1 234
     percent = text.endswith("%")
     try:
         number = float(text.removesuffix("%"))

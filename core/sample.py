@@ -40,8 +40,20 @@ class Sample:
     def __len__(self) -> int:
         return len(self.bag_of_row)
 
-    def take(self, rows: Mask) -> Self:
+    def take(self, rows: Mask | Ints) -> Self:
         return replace(self, bag_of_row=self.bag_of_row[rows])
+
+    def compact(self, rows: Ints) -> tuple[Self, Ints]:
+        """These rows in just their own bags, and which those are."""
+        bags, bag_of_row = np.unique(self.bag_of_row[rows], return_inverse=True)
+        proportions, known, is_target = (
+            self.proportions[bags],
+            self.known[bags],
+            self.is_target[bags],
+        )
+        return replace(
+            self, bag_of_row=bag_of_row, proportions=proportions, known=known, is_target=is_target
+        ), bags
 
     @property
     def label_count(self) -> int:
@@ -93,7 +105,7 @@ class Sample:
     @cached_property
     def class_weights(self) -> Floats:
         """Labels × rows: each row's share in each class mean. Some shares are negative."""
-        return np.asarray((self.unmixing / np.maximum(self.sizes, 1))[:, self.bag_of_row])
+        return np.asarray((self.unmixing / np.maximum(self.sizes, 1)).take(self.bag_of_row, axis=1))
 
     @cached_property
     def averaging(self) -> sparse.csr_array:

@@ -1,5 +1,8 @@
 """Assembles the HTTP application."""
 
+import gc
+import signal
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
@@ -7,12 +10,15 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
 
+from meanmap.app import logs
 from meanmap.app.api import openapi, problems
 from meanmap.app.api.dependencies import Parts
-from meanmap.app.api.routes import bags, health, models, predictions, versions
-from meanmap.app.processes import configure_logging
+from meanmap.app.api.gate import Gate
+from meanmap.app.api.helpers import Helpers
+from meanmap.app.api.routes import bags, health, models, predictions, previews, transfers, versions
+from meanmap.app.processes import noticing_signals, when_parent_dies
 from meanmap.app.serving import Shelf
-from meanmap.app.settings import Settings
+from meanmap.app.settings import Settings, read_settings
 from meanmap.app.store import schema
 from meanmap.app.store.database import Database
 from meanmap.app.store.queue import FitQueue
@@ -25,18 +31,21 @@ answers `/predict` and `/proportions`.
 """
 
 
-def create_app(settings: Settings | None = None) -> FastAPI:
-    settings = settings or Settings()
-    configure_logging()
+def create_app(settings: Settings) -> FastAPI:
+    logs.configure(settings.log_level)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Parts]]:
         # Requests are the parallelism here. BLAS threads would wait on cores that a fit holds.
         with closing(Database(settings.database_url)) as database, threadpool_limits(1):
             schema.require_current(database)
-            shelf = Shelf(database)
-            with shelf.kept_fresh():
-                yield {"parts": Parts(settings, database, FitQueue(database), shelf)}
+            shelf = Shelf(database, settings.max_cache_bytes)
+            with shelf.kept_fresh(), closing(Helpers()) as helpers:
+                yield {
+                    "parts": Parts(
+                        settings, database, FitQueue(database), shelf, helpers, noticing_signals()
+                    )
+                }
 
     app = FastAPI(
         title="meanmap",
@@ -48,8 +57,19 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         # Clients fold `bags/..` into `/models/NAME/`, which must not lead on to the model itself.
         redirect_slashes=False,
     )
-    for routes in (predictions, bags, versions, models, health):
+    for routes in (predictions, bags, previews, versions, transfers, models, health):
         app.include_router(routes.router)
+    app.add_middleware(Gate, settings=settings)
     problems.install(app)
     openapi.install(app)
+    return app
+
+
+def served_app() -> FastAPI:
+    """For each process of `meanmap serve`."""
+    when_parent_dies(lambda: signal.raise_signal(signal.SIGTERM))
+    sys.setswitchinterval(0.0005)  # so that a thread that reads an upload soon gives way
+    app = create_app(read_settings())
+    gc.freeze()  # or each full collection would walk every module, and stall a request
+    gc.set_threshold(20_000)
     return app

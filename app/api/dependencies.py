@@ -1,25 +1,25 @@
 """What routes are handed: the process's long-lived parts, and the request's body."""
 
-import re
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
-from tempfile import SpooledTemporaryFile
+from threading import Event
 from typing import Annotated
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
+from meanmap.app.api.helpers import Helpers
 from meanmap.app.errors import Unsupported
-from meanmap.app.inputs.body import Body, check_size, gunzip
+from meanmap.app.inputs.body import Body, spool
+from meanmap.app.inputs.reading import check_size
 from meanmap.app.serving import Shelf
 from meanmap.app.settings import Settings
 from meanmap.app.store.database import Database
 from meanmap.app.store.queue import FitQueue
 from meanmap.core.errors import quoted
 
-BYTES_IN_MEMORY = 16 * 2**20  # a larger body waits on disk
-MAX_OPTIONS_BYTES = 2**20
+MAX_OPTIONS_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -28,46 +28,47 @@ class Parts:
     database: Database
     queue: FitQueue
     shelf: Shelf
+    helpers: Helpers
+    stopping: Event
 
 
-async def _parts(request: Request) -> Parts:
-    parts: Parts = request.state.parts
+async def parts_of(request: Request) -> Parts:
+    parts: Parts = request.scope["state"]["parts"]
     return parts
 
 
-Service = Annotated[Parts, Depends(_parts)]
+Service = Annotated[Parts, Depends(parts_of)]
 
 
-@asynccontextmanager
-async def received(request: Request, limit: int) -> AsyncIterator[Body]:
-    """The whole body, unpacked."""
-    encoding = request.headers.get("content-encoding", "identity").lower()
-    if encoding not in ("identity", "gzip"):
+async def received(request: Request, limit: int, files: ExitStack) -> Body:
+    """The whole body, unpacked. It lasts as long as `files`."""
+    headers = request.headers
+    if (encoding := headers.get("content-encoding", "identity").lower()) not in (
+        "identity",
+        "gzip",
+    ):
         detail = f"Cannot unpack Content-Encoding {quoted(encoding)}. Use gzip, or none."
         raise Unsupported("unsupported_encoding", detail)
-    check_size(int(request.headers.get("content-length", 0)), limit)
+    check_size(int(headers.get("content-length", 0)), limit)
 
-    with ExitStack() as files:
-        file = files.enter_context(SpooledTemporaryFile(BYTES_IN_MEMORY))
-        async for block in request.stream():
-            file.write(block)
-            check_size(file.tell(), limit)
-        if encoding == "gzip":
-            packed, file = file, files.enter_context(SpooledTemporaryFile(BYTES_IN_MEMORY))
-            await run_in_threadpool(gunzip, packed, file, limit)
-        media_type, _, parameters = request.headers.get("content-type", "").lower().partition(";")
-        charset = re.search(r'charset="?([\w.:-]+)', parameters)
-        yield Body(file, file.tell(), media_type.strip(), charset[1] if charset else None)
+    file = spool(files)
+    async for block in request.stream():
+        file.write(block)
+        check_size(file.tell(), limit)
+    body = Body(file, file.tell(), headers.get("content-type", ""))
+    if encoding == "gzip" or body.is_packed:
+        return await run_in_threadpool(body.unpacked, limit, files)
+    return body
 
 
 async def _upload(request: Request, service: Service) -> AsyncIterator[Body]:
-    async with received(request, service.settings.max_upload_bytes) as body:
-        yield body
+    with ExitStack() as files:
+        yield await received(request, service.settings.max_upload_bytes, files)
 
 
 async def _options(request: Request) -> AsyncIterator[Body]:
-    async with received(request, MAX_OPTIONS_BYTES) as body:
-        yield body
+    with ExitStack() as files:
+        yield await received(request, MAX_OPTIONS_BYTES, files)
 
 
 Upload = Annotated[Body, Depends(_upload)]

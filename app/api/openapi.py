@@ -9,12 +9,14 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from meanmap.app.api import requests
+from meanmap.app import media_types
+from meanmap.app.api import access, requests
 from meanmap.app.api.problems import Problem
-from meanmap.app.inputs.body import JSON
+from meanmap.app.inputs.body import READERS
 
 REFERENCE = "#/components/schemas/{model}"
 
+_FILE = {"type": "string", "format": "binary"}
 _ROWS = [{"links": 7, "sender": "unknown"}, {"links": 0, "sender": "colleague"}]
 _CSV = "links,sender\n7,unknown\n0,colleague\n"
 _EXAMPLES: dict[type[BaseModel], dict[str, Any]] = {
@@ -30,16 +32,29 @@ _EXAMPLES: dict[type[BaseModel], dict[str, Any]] = {
     requests.ProportionsBody: {"proportions": {"spam": 0.15, "ham": 0.85}},
     requests.FitBody: {"target": "inbox"},
     requests.ActiveBody: {"version": 1},
+    requests.PruneBody: {"keep": 5},
 }
 
 
-def body(envelope: type[BaseModel], *, csv: bool = False, required: bool = True) -> dict[str, Any]:
+def body(
+    envelope: type[BaseModel], *, tables: bool = False, required: bool = True
+) -> dict[str, Any]:
     """A route's `openapi_extra`."""
     schema = {"$ref": REFERENCE.format(model=envelope.__name__)}
-    content: dict[str, Any] = {JSON: {"schema": schema, "example": _EXAMPLES[envelope]}}
-    if csv:
-        content["text/csv"] = {"schema": {"type": "string"}, "example": _CSV}
+    content: dict[str, Any] = {media_types.JSON: {"schema": schema, "example": _EXAMPLES[envelope]}}
+    if tables:
+        content |= {media_type: {"schema": _FILE} for media_type in READERS}
+        content[media_types.CSV] = {"schema": {"type": "string"}, "example": _CSV}
     return {"requestBody": {"required": required, "content": content}}
+
+
+def many_bags() -> dict[str, Any]:
+    form = requests.TwoTablesForm.model_json_schema()
+    form["properties"] = {"rows": _FILE, "proportions": _FILE, **form["properties"]}
+    extra = body(requests.BagsBody)
+    schema = {**form, "required": ["rows", "proportions"]}
+    extra["requestBody"]["content"][media_types.MULTIPART] = {"schema": schema}
+    return extra
 
 
 def install(app: FastAPI) -> None:
@@ -52,6 +67,10 @@ def install(app: FastAPI) -> None:
             [(model, "validation") for model in models], ref_template=REFERENCE
         )
         document["components"]["schemas"].update(schemas["$defs"])
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path, operations in document["paths"].items():
+            for operation in operations.values():
+                operation["security"] = [] if access.is_open(path) else [{"key": []}, {}]
         return document
 
     app.openapi = with_bodies  # type: ignore[method-assign]

@@ -1,4 +1,4 @@
-"""Predictions as JSON or CSV. They skip the reply schema, which would cost more than the model."""
+"""Predictions as JSON, CSV or Parquet. They skip the reply schema, which would cost too much."""
 
 import csv
 import io
@@ -7,10 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fastapi import Response
+import numpy as np
+import polars as pl
 from pydantic_core import to_json
 
-from meanmap.core.arrays import Floats
+from meanmap.app import media_types
+from meanmap.app.store import chunks
+from meanmap.core.arrays import Floats, Ints
+from meanmap.core.features.cells import Column, as_list
+from meanmap.core.features.table import Table
 from meanmap.core.model import Reason
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
@@ -19,49 +24,70 @@ _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 @dataclass(frozen=True)
 class Predictions:
+    model: str
+    version: int
     labels: list[str]
+    ids: Sequence[Any] | None
     probabilities: Floats
     explanations: list[list[Reason]] | None
-    ids: Sequence[Any] | None
 
-    def as_json(self, model: str, version: int) -> Response:
+    def counts(self) -> dict[str, int]:
+        counts = np.bincount(self._likeliest).tolist()
+        return {label: count for label, count in zip(self.labels, counts, strict=False) if count}
+
+    def written(self, accept: str) -> tuple[str, bytes]:
+        """In the first form that `accept` names, or else as JSON."""
+        writers = {
+            media_types.JSON: self._json,
+            media_types.CSV: self._csv,
+            media_types.PARQUET: self._parquet,
+        }
+        named = (item.partition(";")[0].strip() for item in accept.lower().split(","))
+        forms = (media_types.ALIASES.get(name, name) for name in named)
+        form = next((form for form in forms if form in writers), media_types.JSON)
+        return form, writers[form]()
+
+    @property
+    def _likeliest(self) -> Ints:
+        return self.probabilities.argmax(axis=1)
+
+    def _json(self) -> bytes:
+        labels, rows = self.labels, self.probabilities.tolist()
         predictions: list[dict[str, Any]] = [
-            {"label": label, "probabilities": dict(zip(self.labels, row, strict=True))}
-            for label, row in zip(self._likeliest(), self.probabilities.tolist(), strict=True)
+            {"label": labels[likeliest], "probabilities": dict(zip(labels, row))}  # noqa: B905
+            for likeliest, row in zip(self._likeliest.tolist(), rows, strict=True)
         ]
         for row, reasons in zip(predictions, self.explanations or [], strict=False):
             row["explanation"] = reasons
         if self.ids is not None:
             predictions = [{"id": id, **row} for id, row in zip(self.ids, predictions, strict=True)]
-        reply = {"model": model, "version": version, "predictions": predictions}
-        return Response(to_json(reply, inf_nan_mode="null"), media_type="application/json")
+        reply = {"model": self.model, "version": self.version, "predictions": predictions}
+        return to_json(reply, inf_nan_mode="null")
 
-    def as_csv(self) -> Response:
-        columns = [
-            *([] if self.ids is None else [["id", *map(_as_text, self.ids)]]),
-            ["label", *map(_as_text, self._likeliest())],
-            *(
-                [f"p_{label}", *column]
-                for label, column in zip(self.labels, self.probabilities.T.tolist(), strict=True)
-            ),
-        ]
+    def _csv(self) -> bytes:
+        columns = self._columns()
+        csv.writer(buffer := io.StringIO()).writerows(
+            [
+                columns,
+                *zip(*(map(_as_text, as_list(cells)) for cells in columns.values()), strict=True),
+            ]
+        )
+        return buffer.getvalue().encode()
+
+    def _parquet(self) -> bytes:
+        return chunks.pack(Table(self._columns(), len(self.probabilities)))
+
+    def _columns(self) -> dict[str, Column]:
+        columns: dict[str, Column] = {} if self.ids is None else {"id": self.ids}
+        columns["label"] = pl.Series(self.labels).gather(self._likeliest)
+        columns |= {f"p_{label}": self.probabilities[:, at] for at, label in enumerate(self.labels)}
         if self.explanations is not None:
-            columns.append(["explanation", *map(_in_one_cell, self.explanations)])
-        buffer = io.StringIO()
-        csv.writer(buffer).writerows(zip(*columns, strict=True))
-        return Response(buffer.getvalue(), media_type="text/csv")
-
-    def _likeliest(self) -> list[str]:
-        return [self.labels[index] for index in self.probabilities.argmax(axis=1).tolist()]
+            columns["explanation"] = [_in_one_cell(reasons) for reasons in self.explanations]
+        return columns
 
 
-def prefers_csv(accept: str) -> bool:
-    """Whether it comes before JSON."""
-    return "text/csv" in accept.lower().partition("application/json")[0]
-
-
-def _in_one_cell(reasons: list[Reason]) -> object:
-    return _as_text("; ".join(f"{reason['feature']} {reason['weight']:+.3f}" for reason in reasons))
+def _in_one_cell(reasons: list[Reason]) -> str:
+    return "; ".join(f"{reason['feature']} {reason['weight']:+.3f}" for reason in reasons)
 
 
 def _as_text(cell: object) -> object:

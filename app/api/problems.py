@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from meanmap.app.errors import Invalid, Refusal, Unavailable
+from meanmap.app.errors import Forbidden, Invalid, Refusal, Unauthorized, Unavailable
 from meanmap.app.store.database import OUTAGES, cause
 from meanmap.core.errors import InputError, in_words, quoted
 
@@ -32,9 +32,9 @@ class Problem(BaseModel):
 
 
 def documented(*refusals: type[Refusal]) -> dict[int | str, dict[str, Any]]:
-    """A route's `responses`. Any route may find its input invalid, or the database down."""
+    """A route's `responses`. Any route may refuse its caller or its input, or lack the database."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    kinds: list[type[Refusal]] = [*refusals, Invalid, Unavailable]
+    kinds: list[type[Refusal]] = [*refusals, Unauthorized, Forbidden, Invalid, Unavailable]
     return {
         refusal.status: {"description": refusal.__doc__, "content": content} for refusal in kinds
     }
@@ -42,29 +42,33 @@ def documented(*refusals: type[Refusal]) -> dict[int | str, dict[str, Any]]:
 
 def install(app: FastAPI) -> None:
     known = (Refusal, InputError, RequestValidationError, HTTPException, ClientDisconnect, *OUTAGES)
-    for kind in (*known, Exception):
+    for kind in known:
         app.add_exception_handler(kind, _handle)
 
 
 async def _handle(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        detail = f"There is no route {request.method} {quoted(request.scope['path'])}. See /docs."
+        return _reply(error.status_code, "no_such_route", detail, error.headers)
+    return reply_to(error)
+
+
+def reply_to(error: Exception) -> Response:
     match error:
         case Refusal():
-            return _reply(error.status, error.code, error.detail)
+            return _reply(error.status, error.code, error.detail, error.headers)
         case InputError():
             return _reply(Invalid.status, error.code, error.detail)
         case RequestValidationError():
             place = error.errors()[0]["loc"][0]
             errors = [{**found, "loc": found["loc"][1:]} for found in error.errors()]
             return _reply(Invalid.status, "invalid_request", f"In the {place}: {in_words(errors)}")
-        case HTTPException():
-            detail = f"There is no route {request.method} {quoted(request.url.path)}. See /docs."
-            return _reply(error.status_code, "no_such_route", detail, error.headers)
         case ClientDisconnect():
             return _reply(400, "incomplete_body", "The connection closed before the body ended.")
         case _ if isinstance(error, OUTAGES):
             logger.warning("The database cannot be reached: %s", cause(error))
             detail = "The database cannot be reached. Try again shortly."
-            return _reply(Unavailable.status, "database_unavailable", detail, {"Retry-After": "2"})
+            return reply_to(Unavailable("database_unavailable", detail))
     return _reply(500, "internal_error", "The server failed. Its log has the cause.")
 
 

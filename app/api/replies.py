@@ -1,21 +1,19 @@
 """What the service sends back."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from sqlalchemy.orm import Session
 
+from meanmap.app.settings import Limits
 from meanmap.app.store import bags, tables, versions
 from meanmap.core.features.table import RowKind
 from meanmap.core.options import FitOptions
 
 Item = TypeVar("Item")
 
-# SQLite forgets the time zone, and Postgres answers in its own.
-Moment = Annotated[
-    datetime, AfterValidator(lambda when: when.replace(tzinfo=when.tzinfo or UTC).astimezone(UTC))
-]
+Moment = Annotated[datetime, AfterValidator(tables.in_utc)]
 ModelName = Annotated[str, Field(examples=["spam"])]
 VersionNumber = Annotated[int, Field(examples=[3])]
 Labels = Annotated[list[str], Field(examples=[["ham", "spam"]])]
@@ -48,6 +46,20 @@ class Bag(Reply):
     updated_at: Moment
 
 
+class Bags(Page[Bag]):
+    skipped: list[str] = Field(examples=[[]])
+    """With `unmatched=skip`, the bags that only one of the tables had."""
+
+
+class Preview(Reply):
+    row_kind: RowKind
+    row_count: int
+    columns: dict[str, str] = Field(examples=[{"links": "number", "sender": "category"}])
+    rows: list[list[str]] = Field(examples=[[["7", "unknown"]]])
+    """The first few, cut short. For mail, the subjects."""
+    problems: list[Fault] = Field(examples=[[]])
+
+
 class Model(Reply):
     name: ModelName
     labels: Labels
@@ -60,8 +72,8 @@ class Model(Reply):
     created_at: Moment
 
     @classmethod
-    def of(cls, session: Session, model: tables.Model) -> Self:
-        outlook = bags.outlook(session, model, FitOptions())
+    def of(cls, session: Session, model: tables.Model, limits: Limits) -> Self:
+        outlook = bags.outlook(session, model, FitOptions(), limits)
         return cls(
             name=model.name,
             labels=outlook.labels,
@@ -106,6 +118,10 @@ class Version(Reply):
         return cls.model_validate(derived | stored)
 
 
+class Pruned(Reply):
+    deleted: list[int]
+
+
 class Reason(Reply):
     feature: str = Field(examples=["links"])
     weight: float = Field(examples=[0.31])
@@ -141,3 +157,8 @@ class Estimate(Reply):
 
 class Health(Reply):
     status: str = "ok"
+
+
+class Workers(Health):
+    workers: int
+    queued_fits: int

@@ -1,14 +1,18 @@
 """What clients send: names, queries and JSON envelopes. Anything unknown is refused."""
 
 from collections.abc import Collection
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import parse_qs
 
 from fastapi import Header, Path, Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SkipValidation, StrictBool
 
-from meanmap.app.inputs import mail
+from meanmap.app.inputs import envelopes, mail
+from meanmap.app.inputs.reading import Mark, Reading
+from meanmap.app.settings import Limits
 from meanmap.app.store.pages import Paging
-from meanmap.core.errors import InputError, quoted
+from meanmap.core.errors import InputError, concerning, quoted
+from meanmap.core.features.dates import Order
 from meanmap.core.features.table import Table, as_table
 from meanmap.core.options import FitOptions, Method
 from meanmap.core.proportions import Proportions, Unit, check_name, read_proportions
@@ -17,16 +21,17 @@ MODEL_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 LARGEST_VERSION = 2**31 - 1
 
 
-def _check_bag_name(name: str) -> str:
+def check_bag_name(name: str) -> str:
     if {"", ".", ".."} & set(check_name(name, "bag's name").split("/")):
-        raise ValueError(
+        raise InputError(
+            "invalid_name",
             f"{quoted(name)} cannot be a bag's name: HTTP clients rewrite a path with an empty, "
-            "'.' or '..' part between slashes."
+            "'.' or '..' part between slashes.",
         )
     return name
 
 
-BagName = Annotated[str, AfterValidator(_check_bag_name)]
+BagName = Annotated[str, AfterValidator(check_bag_name)]
 Stated = Annotated[
     SkipValidation[dict[str, float | str] | None],
     Field(description="A fraction or a percentage for each label. They add up to 1."),
@@ -46,6 +51,32 @@ class Strict(BaseModel):
 
 
 NoQuery = Annotated[Strict, Query()]
+
+
+class ReadingQuery(Strict):
+    """How to read a file, where that is ambiguous."""
+
+    sheet: str | None = None
+    """Of a workbook that has several."""
+
+    decimal: Mark | None = None
+    """The decimal mark, if the file does not show it."""
+
+    dates: Order | None = None
+    """The order in dates such as 01/02/2024, if the file does not show it."""
+
+    def for_upload(self, limits: Limits) -> Reading:
+        most = limits.max_upload_bytes, limits.max_rows
+        return Reading(limits, *most, self.sheet, self.decimal, self.dates)
+
+    def for_prediction(
+        self, limits: Limits, columns: list[str], ids: Collection[str] = ()
+    ) -> Reading:
+        most = limits.max_prediction_bytes, limits.max_prediction_rows
+        verbatim = [name for name in ids if name not in columns]
+        return Reading(
+            limits, *most, self.sheet, self.decimal, self.dates, [*columns, *ids], verbatim
+        )
 
 
 class Statement(Strict):
@@ -101,6 +132,10 @@ class ProportionsQuery(Statement):
         return _pairs(self.proportion)
 
 
+class BagQuery(ReadingQuery, ProportionsQuery):
+    pass
+
+
 class ProportionsBody(Statement):
     proportions: Stated = None
 
@@ -115,10 +150,12 @@ class RowsBody(Strict):
     messages: SkipValidation[list[str] | None] = None
     """In place of `rows`: raw mail, in base64."""
 
-    def table(self, needed: Collection[str] | None = None) -> Table:
+    def table(self, reading: Reading) -> Table:
         if (self.rows is None) == (self.messages is None):
             raise InputError("invalid_request", "The body needs either 'rows' or 'messages'.")
-        return mail.from_base64(self.messages) if self.rows is None else as_table(self.rows, needed)
+        rows = mail.from_base64(self.messages) if self.rows is None else self.rows
+        [table] = reading.limited([as_table(rows, reading.needed)])
+        return table
 
 
 class BagBody(ProportionsBody, RowsBody):
@@ -133,6 +170,25 @@ class BagsBody(Strict):
     bags: list[NamedBagBody] = Field(min_length=1)
 
 
+class TwoTablesForm(ReadingQuery):
+    """Beside the files `rows` and `proportions`."""
+
+    bag_column: list[str] = Field(["bag"], min_length=1)
+    """The columns that name a bag in both tables. Several are joined by `/`."""
+
+    labels: list[str] = []
+    """The columns of `proportions` to use. By default all others, but counts need them named."""
+
+    unit: Unit | None = None
+    rest: str | None = None
+
+    unmatched: Literal["error", "skip"] = "error"
+    """What to do about bags that only one of the tables has."""
+
+    proportions_sheet: str | None = None
+    """If it differs from `sheet`."""
+
+
 class FitBody(FitOptions):
     activate: StrictBool = True
     """Whether the version becomes active when ready, unless a later choice was made meanwhile."""
@@ -140,6 +196,15 @@ class FitBody(FitOptions):
 
 class ActiveBody(Strict):
     version: int = Field(ge=1, le=LARGEST_VERSION, strict=True)
+
+
+class PruneBody(Strict):
+    keep: int = Field(ge=0, le=LARGEST_VERSION, strict=True)
+    """How many of the newest ready versions stay, beside the active one."""
+
+
+class ImportQuery(Strict):
+    activate: bool = True
 
 
 class PageQuery(Strict):
@@ -162,10 +227,16 @@ class WaitQuery(Strict):
     """Seconds to wait for the fit to end."""
 
 
-class ServingQuery(Strict):
+class ServingQuery(ReadingQuery):
     model: str = Field(pattern=MODEL_NAME, examples=["spam"])
     version: int | None = Field(None, ge=1, le=LARGEST_VERSION)
     """By default, the active one."""
+
+    @classmethod
+    def parse(cls, query: bytes) -> Self:
+        given = parse_qs(query.decode(errors="replace"), keep_blank_values=True)
+        with concerning("In the query"):
+            return envelopes.from_form(given, cls)
 
 
 class PredictQuery(Statement, ServingQuery):

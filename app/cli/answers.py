@@ -30,13 +30,14 @@ def predict(
     form: options.Format = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
+    dates: options.Dates = None,
     json: options.Json = False,
     url: options.Url = None,
 ) -> None:
     """Print each row's label and probabilities, as CSV."""
     stated = options.pairs(prior, "spam:0.3")
     chosen = Predicting(version=version, adapt=adapt, explain=explain, id_column=id_column)
-    chosen |= {"rest": rest, "sheet": sheet, "decimal": decimal}
+    chosen |= {"rest": rest, "sheet": sheet, "decimal": decimal, "dates": dates}
     with Client(url) as client, rows_in(paths or [STANDARD_INPUT], form) as rows:
         if json:
             terminal.as_json(client.predict(model, rows, prior=stated, **chosen))
@@ -58,6 +59,7 @@ def proportions(
     form: options.Format = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
+    dates: options.Dates = None,
     json: options.Json = False,
     url: options.Url = None,
 ) -> None:
@@ -71,6 +73,7 @@ def proportions(
             confidence=confidence,
             sheet=sheet,
             decimal=decimal,
+            dates=dates,
         )
     if json:
         terminal.as_json(estimate)

@@ -55,6 +55,7 @@ def upload(
     form: options.Format = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
+    dates: options.Dates = None,
     json: options.Json = False,
     url: options.Url = None,
 ) -> None:
@@ -75,7 +76,7 @@ def upload(
         raise BadParameter("A bag keeps its proportions when rows are added.")
 
     name, paths = arguments[0], [Path(path) for path in arguments[0 if proportions else 1 :]]
-    reading = Reading(sheet=sheet, decimal=decimal)
+    reading = Reading(sheet=sheet, decimal=decimal, dates=dates)
     with Client(url) as client, rows_in(paths, form) as rows, terminal.bar("uploading") as show:
 
         def progress(sent: int, size: int) -> None:

@@ -24,6 +24,10 @@ Decimal = Annotated[
     Literal["point", "comma"] | None,
     Option(help="The decimal mark, if the file does not show it.", rich_help_panel=READING),
 ]
+Dates = Annotated[
+    Literal["dmy", "mdy"] | None,
+    Option(help="The order in 01/02/2024, if the file does not show it.", rich_help_panel=READING),
+]
 Url = Annotated[
     str | None,
     Option(

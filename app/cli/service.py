@@ -41,7 +41,7 @@ def serve(
     if not 0 < spamd_threshold < 1:
         raise BadParameter("--spamd-threshold is a probability, between 0 and 1.")
     from meanmap.app import launch
-    from meanmap.app.spamd.listener import Spamd
+    from meanmap.app.settings import Spamd
 
     spamd = None
     if spamd_port is not None and spamd_model is not None:

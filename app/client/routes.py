@@ -33,6 +33,7 @@ class Reading(TypedDict, total=False):
 
     sheet: str | None
     decimal: Literal["point", "comma"] | None
+    dates: Literal["dmy", "mdy"] | None
 
 
 class Predicting(Reading, total=False):

@@ -2,24 +2,33 @@
 
 import gzip
 import hashlib
+import re
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import IO
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, Self
 
-from meanmap.app.errors import Invalid, TooLarge, Unsupported
-from meanmap.app.inputs import delimited, mail
+from meanmap.app import media_types
+from meanmap.app.errors import Invalid, Unsupported
+from meanmap.app.inputs import delimited, envelopes, json_lines, mail, parquet, workbooks
+from meanmap.app.inputs.envelopes import Envelope
+from meanmap.app.inputs.reading import Reading, check_size
 from meanmap.core.errors import quoted
 from meanmap.core.features.table import Table
 
-JSON = "application/json"
+BYTES_IN_MEMORY = 16 * 2**20  # a larger body waits on disk
 
 # Each yields a body's rows, a part at a time.
-READERS: dict[str, Callable[["Body"], Iterator[Table]]] = {
-    "text/csv": lambda body: delimited.read(body.file, body.charset),
-    "text/tab-separated-values": lambda body: delimited.read(body.file, body.charset),
-    "message/rfc822": lambda body: mail.read_message(body.file),
-    "application/mbox": lambda body: mail.read_mailbox(body.file),
+READERS: dict[str, Callable[["Body", Reading], Iterator[Table]]] = {
+    media_types.CSV: lambda body, how: delimited.read(body.file, body.charset, how),
+    media_types.TSV: lambda body, how: delimited.read(body.file, body.charset, how),
+    media_types.JSON_LINES: lambda body, how: json_lines.read(body.file, how),
+    media_types.PARQUET: lambda body, how: parquet.read(body.file, how),
+    media_types.XLSX: lambda body, how: workbooks.read(body.file, how),
+    media_types.MESSAGE: lambda body, how: mail.read_message(body.file, how),
+    media_types.MAILBOX: lambda body, how: mail.read_mailbox(body.file, how),
 }
 
 
@@ -27,29 +36,58 @@ READERS: dict[str, Callable[["Body"], Iterator[Table]]] = {
 class Body:
     file: IO[bytes]
     size: int
-    media_type: str
-    charset: str | None
+    content_type: str
+
+    @property
+    def media_type(self) -> str:
+        stated = self.content_type.partition(";")[0].strip().lower()
+        return media_types.ALIASES.get(stated, stated)
+
+    @property
+    def charset(self) -> str | None:
+        found = re.search(r'charset="?([\w.:-]+)', self.content_type.lower())
+        return found[1] if found else None
 
     @property
     def is_json(self) -> bool:
-        return self.media_type == JSON
+        return self.media_type == media_types.JSON
 
-    def read(self) -> bytes:
+    @property
+    def is_packed(self) -> bool:
+        """No form of rows begins as gzip does."""
+        return self.rewound().read(2) == b"\x1f\x8b"
+
+    def rewound(self) -> IO[bytes]:
         self.file.seek(0)
-        return self.file.read()
+        return self.file
 
     def digest(self) -> str:
-        self.file.seek(0)
-        digest = hashlib.sha256()
-        while block := self.file.read(2**20):
-            digest.update(block)
-        return digest.hexdigest()
+        file: Any = self.rewound()
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
-    def tables(self) -> Iterator[Table]:
+    def unpacked(self, limit: int, files: ExitStack) -> Self:
+        file = spool(files)
+        try:
+            with gzip.GzipFile(fileobj=self.rewound(), mode="rb") as stream:
+                while block := stream.read(2**20):
+                    check_size(file.tell() + len(block), limit)
+                    file.write(block)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            detail = "The body is not whole gzip data. Pack it again, or drop Content-Encoding."
+            raise Invalid("invalid_gzip", detail) from None
+        return replace(self, file=file, size=file.tell())
+
+    def envelope(self, envelope: type[Envelope], limit: int) -> Envelope:
+        if self.size and not self.is_json:
+            raise self.unsupported(media_types.JSON)
+        check_size(self.size, limit)
+        return envelopes.read(self.rewound().read(), envelope)
+
+    def tables(self, reading: Reading) -> Iterator[Table]:
         if self.media_type not in READERS:
-            raise self.unsupported(JSON, *READERS)
-        self.file.seek(0)
-        return READERS[self.media_type](self)
+            raise self.unsupported(media_types.JSON, *READERS)
+        self.rewound()
+        return reading.limited(READERS[self.media_type](self, reading))
 
     def unsupported(self, *accepted: str) -> Unsupported:
         return Unsupported(
@@ -59,19 +97,5 @@ class Body:
         )
 
 
-def gunzip(packed: IO[bytes], unpacked: IO[bytes], limit: int) -> None:
-    packed.seek(0)
-    try:
-        with gzip.GzipFile(fileobj=packed, mode="rb") as stream:
-            while block := stream.read(2**20):
-                unpacked.write(block)
-                check_size(unpacked.tell(), limit)
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        detail = "The body is not whole gzip data. Pack it again, or drop Content-Encoding."
-        raise Invalid("invalid_gzip", detail) from None
-
-
-def check_size(size: int, limit: int) -> None:
-    if size > limit:
-        detail = f"The body is over the limit of {limit:,} bytes, unpacked. Send it in parts."
-        raise TooLarge("body_too_large", detail)
+def spool(files: ExitStack) -> IO[bytes]:
+    return files.enter_context(SpooledTemporaryFile(BYTES_IN_MEMORY))

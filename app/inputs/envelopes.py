@@ -1,30 +1,50 @@
-"""JSON bodies."""
+"""JSON bodies, which are parsed whole, and the fields of forms."""
 
 import codecs
-from typing import TypeVar
+from typing import Any, TypeVar, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
-from meanmap.app.inputs.body import JSON, Body
 from meanmap.core.errors import InputError, in_words
 
 Envelope = TypeVar("Envelope", bound=BaseModel)
 
 
-def read(body: Body, envelope: type[Envelope]) -> Envelope:
+def read(data: bytes, envelope: type[Envelope]) -> Envelope:
     """No body at all is an empty object."""
-    if body.size and not body.is_json:
-        raise body.unsupported(JSON)
-    try:
-        # NaN and Infinity are not JSON, but Python writes them: let the error name their cell.
-        fields = from_json(body.read().removeprefix(codecs.BOM_UTF8) or b"{}", allow_inf_nan=True)
-    except ValueError as error:
-        raise InputError("invalid_json", f"The body is not valid JSON: {error}.") from None
-    if not isinstance(fields, dict):
+    if not isinstance(fields := parse(data or b"{}", "The body"), dict):
         expected = ", ".join(f'"{name}": …' for name in envelope.model_fields)
         raise InputError("invalid_request", f"The body must be an object: {{{expected}}}.")
+    return _validated(fields, envelope)
+
+
+def from_form(given: dict[str, list[str]], envelope: type[Envelope]) -> Envelope:
+    """From a query or a form, where only a list's name may repeat."""
+    lists = {
+        name
+        for name, field in envelope.model_fields.items()
+        if get_origin(field.annotation) is list
+    }
+    return _validated(
+        {
+            name: values if name in lists or values[1:] else values[0]
+            for name, values in given.items()
+        },
+        envelope,
+    )
+
+
+def _validated(fields: dict[str, Any], envelope: type[Envelope]) -> Envelope:
     try:
         return envelope.model_validate(fields)
     except ValidationError as error:
         raise InputError("invalid_request", in_words(error.errors())) from None
+
+
+def parse(data: bytes, subject: str) -> Any:
+    try:
+        # NaN and Infinity are not JSON, but Python writes them: let the error name their cell.
+        return from_json(data.removeprefix(codecs.BOM_UTF8), allow_inf_nan=True)
+    except ValueError as error:
+        raise InputError("invalid_json", f"{subject} is not valid JSON: {error}.") from None

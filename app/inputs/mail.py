@@ -1,15 +1,15 @@
 """Raw messages and mailboxes. A message stays the bytes that it was."""
 
 import base64
+import io
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import IO, Any
 
+from meanmap.app.inputs.reading import Reading, in_parts
 from meanmap.core.errors import InputError
 from meanmap.core.features.table import Table, as_table
-
-BYTES_PER_TABLE = 8 * 2**20
 
 # Some writers leave `From ` lines in a body unquoted, so an envelope line must have more to show:
 # its date or, where it has none, a header below it.
@@ -21,23 +21,19 @@ _HEADER = re.compile(rb"[A-Za-z][\w-]*:")
 _QUOTED = re.compile(rb">+From ")
 
 
-def read_message(file: IO[bytes]) -> Iterator[Table]:
+def read_message(file: IO[bytes], reading: Reading) -> Iterator[Table]:
+    reading.check_row(file.seek(0, io.SEEK_END))
+    file.seek(0)
     raw = file.read()
-    if raw.startswith(b"From ") and sum(1 for _ in _messages(raw.splitlines(keepends=True))) > 1:
+    if raw.startswith(b"From ") and sum(1 for _ in _messages(io.BytesIO(raw), reading)) > 1:
         raise _invalid("This holds several messages. Send it as application/mbox.")
     yield as_table([raw] if raw.strip() else [])
 
 
-def read_mailbox(file: IO[bytes]) -> Iterator[Table]:
-    part: list[bytes] = []
-    size = 0
-    for message in _messages(file):
-        if size > BYTES_PER_TABLE:
-            yield as_table(part)
-            part, size = [], 0
-        part.append(message)
-        size += len(message)
-    yield as_table(part)
+def read_mailbox(file: IO[bytes], reading: Reading) -> Iterator[Table]:
+    parts = in_parts(_messages(reading.lines(file.readline), reading), lambda raw: len(raw) + 100)
+    yield as_table(next(parts, []))
+    yield from map(as_table, parts)
 
 
 def from_base64(messages: object) -> Table:
@@ -53,30 +49,34 @@ def _decoded(number: int, text: Any) -> bytes:
         raise _invalid(f"Message {number} is not base64. Encode its raw bytes so.") from None
 
 
-def _messages(lines: Iterable[bytes]) -> Iterator[bytes]:
-    message: list[bytes] | None = None
+def _messages(lines: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
+    message: bytearray | None = None
+    most = reading.limits.max_row_bytes
     for line, following in pairwise(chain(lines, [b""])):
         if line[:5] == b"From " and (message is None or _is_envelope(line, following)):
             if message is not None:
-                yield _joined(message)
-            message = []
+                yield _ended(message)
+            message = bytearray()
         elif message is not None:
-            message.append(line[1:] if line[0] == ord(">") and _QUOTED.match(line) else line)
+            message += line[1:] if line[:1] == b">" and _QUOTED.match(line) else line
+            if len(message) > most:
+                reading.check_row(len(message))
         elif line.strip():
             raise _invalid(
                 "A mailbox begins with a `From ` line. Send a single message as message/rfc822."
             )
     if message is not None:
-        yield _joined(message)
+        yield _ended(message)
 
 
 def _is_envelope(line: bytes, following: bytes) -> bool:
     return bool(_DATED.fullmatch(line) or (_UNDATED.fullmatch(line) and _HEADER.match(following)))
 
 
-def _joined(lines: list[bytes]) -> bytes:
+def _ended(message: bytearray) -> bytes:
     """Without the empty line that parts it from the next."""
-    return b"".join(lines[:-1] if lines and not lines[-1].strip(b"\r\n") else lines)
+    empty = next((len(end) - 1 for end in (b"\n\n", b"\n\r\n") if message.endswith(end)), 0)
+    return bytes(message[: len(message) - empty])
 
 
 def _invalid(detail: str) -> InputError:

@@ -4,15 +4,16 @@ import asyncio
 import logging
 import signal
 import socket
+import time
 from contextlib import closing, suppress
-from dataclasses import dataclass
 
 from threadpoolctl import threadpool_limits
 
+from meanmap.app import logs, metrics
 from meanmap.app.errors import Refusal
-from meanmap.app.processes import configure_logging, when_parent_dies
+from meanmap.app.processes import when_parent_dies
 from meanmap.app.serving import Loaded, Shelf
-from meanmap.app.settings import Settings
+from meanmap.app.settings import Settings, Spamd
 from meanmap.app.spamd.protocol import PONG, Refused, Request, Status
 from meanmap.app.spamd.verdict import Verdict
 from meanmap.app.store.database import OUTAGES, Database
@@ -23,21 +24,12 @@ QUICK_BYTES = 64 * 2**10  # a larger message is scored in a thread, so that othe
 LINGER_SECONDS = 2
 
 
-@dataclass(frozen=True)
-class Spamd:
-    host: str
-    port: int
-    model: str
-    label: str  # the one that means spam
-    threshold: float
-
-
 def listen(settings: Settings, spamd: Spamd, listening: socket.socket) -> None:
     """Until SIGINT or SIGTERM."""
-    configure_logging()
+    logs.configure(settings.log_level)
     when_parent_dies(lambda: signal.raise_signal(signal.SIGTERM))
     with closing(Database(settings.database_url)) as database, threadpool_limits(1):
-        shelf = Shelf(database)
+        shelf = Shelf(database, settings.max_cache_bytes)
         with shelf.kept_fresh():
             asyncio.run(Listener(settings, spamd, shelf).serve(listening))
 
@@ -61,7 +53,10 @@ class Listener:
     async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
             with suppress(OSError):  # a client that has left or stalled, which includes timeouts
-                writer.write(await self._reply_or_refusal(reader))
+                began = time.perf_counter()
+                writer.write(reply := await self._reply_or_refusal(reader))
+                status = int(reply.split(maxsplit=2)[1])
+                metrics.count_request("SPAMD", "spamd", status, time.perf_counter() - began)
                 async with asyncio.timeout(self._settings.spamd_timeout):
                     writer.transport.set_write_buffer_limits(0)
                     await writer.drain()
@@ -118,5 +113,8 @@ class Listener:
     def _judged(self, request: Request, loaded: Loaded) -> bytes:
         [probabilities] = loaded.model.probabilities([request.message])
         probability = float(probabilities[loaded.model.labels.index(self._spamd.label)])
+        metrics.count_predictions(
+            self._spamd.model, {loaded.model.labels[probabilities.argmax()]: 1}
+        )
         source = f"model {self._spamd.model} version {loaded.number}"
         return request.reply(Verdict(probability, self._spamd.threshold, source))

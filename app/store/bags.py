@@ -1,40 +1,32 @@
-"""Queries on bags and their rows."""
+"""Queries on bags."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
-from pydantic import TypeAdapter
 from sqlalchemy.orm import Session
 
-from meanmap.app.errors import Invalid, NotFound
-from meanmap.app.store import chunks, runs
-from meanmap.app.store.chunks import Upload
+from meanmap.app.errors import Invalid, NotFound, TooLarge
+from meanmap.app.settings import Limits
+from meanmap.app.store import rows, runs
 from meanmap.app.store.pages import Page, Paging
-from meanmap.app.store.tables import Bag, Chunk, Model
+from meanmap.app.store.tables import Bag, Model, now
+from meanmap.app.store.uploads import Upload
 from meanmap.core.bags import Bags, obstacles
 from meanmap.core.errors import InputError, listed, quoted
-from meanmap.core.features.columns import Kind, Survey, column_kinds, merged
+from meanmap.core.features.columns import Kind, column_kinds
 from meanmap.core.features.table import HOW_TO_SEND, respellings
 from meanmap.core.options import FitOptions
 from meanmap.core.proportions import Proportions
-
-_SURVEY = TypeAdapter(Survey)
-
-
-@dataclass(frozen=True)
-class NewBag:
-    name: str
-    proportions: Proportions | None
-    rows: Upload
 
 
 @dataclass(frozen=True)
 class Outlook:
     """What a fit of a model's bags would work with, and what would stop it."""
 
-    bags: list[Bag]
+    bags: Sequence[Any]  # each has a bag's id, name, proportions, row_count and since
     labels: list[str]
     columns: dict[str, Kind]
     problems: list[InputError]
@@ -55,35 +47,42 @@ def page(session: Session, model: Model, paging: Paging) -> Page[Bag]:
     return paging.of(session, _of(model), Bag.id)
 
 
-def put(session: Session, model: Model, new_bags: Sequence[NewBag]) -> list[Bag]:
-    """Create or replace these bags. Replacing all of them at once may change the columns."""
+def put(
+    session: Session,
+    model: Model,
+    upload: Upload,
+    proportions: Mapping[str, Proportions | None],
+    limits: Limits,
+) -> list[dict[str, Any]]:
+    """Create or replace the bags that have rows. Replacing all at once may change the columns."""
+    shared = {"model_id": model.id, "since": model.revision, "updated_at": now()}
+    bags: list[dict[str, Any]] = [
+        {"name": name, "proportions": proportions[name], "row_count": count, **shared}
+        for name, count in zip(upload.names, upload.row_counts.tolist(), strict=True)
+        if count
+    ]
     ids = dict(session.execute(_of(model).with_only_columns(Bag.name, Bag.id)).all())
-    if ids.keys() <= {new.name for new in new_bags}:
-        model.row_kind, model.columns = new_bags[0].rows.kind, list(new_bags[0].rows.survey)
+    if ids.keys() <= {bag["name"] for bag in bags}:
+        model.row_kind, model.columns = upload.parts[0].kind, list(upload.parts[0].survey)
+    _check_columns(model, upload)
 
-    bags = []
-    for new in new_bags:
-        if new.name in ids:
-            bag = session.get_one(Bag, ids[new.name])
-            current = sa.update(Chunk).where(Chunk.bag_id == bag.id, Chunk.replaced.is_(None))
-            session.execute(current.values(replaced=model.revision))
-        else:
-            bag = Bag(model_id=model.id, name=new.name)
-        bag.proportions, bag.row_count, bag.survey = new.proportions, 0, {}
-        _count(model, bag, new.rows)
-        bags.append(bag)
-    session.add_all(bags)
-    session.flush()
-    _store(session, model, [(bag, new.rows) for bag, new in zip(bags, new_bags, strict=True)])
-    runs.drop_unneeded_chunks(session, model)
+    if replaced := [{**bag, "id": ids[bag["name"]]} for bag in bags if bag["name"] in ids]:
+        session.execute(sa.update(Bag), replaced)
+    if created := [bag for bag in bags if bag["name"] not in ids]:
+        insert = sa.insert(Bag).returning(Bag.name, Bag.id).execution_options(render_nulls=True)
+        ids |= dict(session.execute(insert, created).all())
+    _check_row_count(session, model, limits)
+    rows.outdate(session, model, [bag["id"] for bag in replaced])
+    rows.add(session, model, upload, np.array([ids.get(name, 0) for name in upload.names]))
     return bags
 
 
-def append(session: Session, model: Model, name: str, rows: Upload) -> Bag:
-    bag = get(session, model, name)
-    _count(model, bag, rows)
-    _store(session, model, [(bag, rows)])
-    session.flush()
+def append(session: Session, model: Model, upload: Upload, limits: Limits) -> Bag:
+    bag = get(session, model, upload.names[0])
+    _check_columns(model, upload)
+    rows_before, bag.row_count = bag.row_count, bag.row_count + int(upload.row_counts[0])
+    _check_row_count(session, model, limits)
+    rows.add(session, model, upload, np.array([bag.id]), rows_before)
     return bag
 
 
@@ -97,67 +96,62 @@ def set_proportions(
 
 
 def delete(session: Session, model: Model, name: str) -> None:
-    session.delete(get(session, model, name))
+    session.delete(bag := get(session, model, name))
     runs.cancel_users_of(session, model, name)
+    rows.outdate(session, model, [bag.id])
     if session.scalar(_of(model).limit(1)) is None:
         model.columns = []
 
 
-def outlook(session: Session, model: Model, options: FitOptions) -> Outlook:
+def outlook(session: Session, model: Model, options: FitOptions, limits: Limits) -> Outlook:
     """Reads no rows, so that bags which cannot be fitted are refused at once."""
-    by_name = {bag.name: bag for bag in session.scalars(_of(model))}
-    gathered = Bags.gather(
-        {name: bag.proportions for name, bag in by_name.items()},
-        {name: bag.row_count for name, bag in by_name.items()},
-        options.targets,
+    query = _of(model).with_only_columns(
+        Bag.id, Bag.name, Bag.proportions, Bag.row_count, Bag.since
     )
+    by_name = {bag.name: bag for bag in session.execute(query)}
+    proportions = {name: bag.proportions for name, bag in by_name.items()}
+    labels = sorted({label for stated in proportions.values() for label in stated or ()})
+    if len(labels) > limits.max_labels:
+        detail = f"The bags name {len(labels):,} labels, and the limit is {limits.max_labels:,}."
+        return Outlook([], labels, {}, [InputError("too_many_labels", f"{detail} Merge some.")])
+
+    sizes = {name: bag.row_count for name, bag in by_name.items()}
+    gathered = Bags.gather(proportions, sizes, options.targets)
     used = [by_name[name] for name in gathered.names]
     problems = list(obstacles(gathered, options))
-    surveys = (_SURVEY.validate_python(bag.survey) for bag in used)
     try:
-        kinds = column_kinds(reduce(merged, surveys, {}), options.columns, model.row_kind)
+        tallies = rows.survey(session, model, {bag.id for bag in used})
+        kinds = column_kinds(tallies, options.columns, model.row_kind)
     except InputError as problem:
         kinds, problems = {}, [*problems, problem]
-    return Outlook(used, list(gathered.labels), kinds, problems)
+    return Outlook(used, labels, kinds, problems)
 
 
 def _of(model: Model) -> sa.Select[Bag]:
     return sa.select(Bag).where(Bag.model_id == model.id)
 
 
-def _count(model: Model, bag: Bag, rows: Upload) -> None:
-    if rows.kind != model.row_kind:
-        raise Invalid("wrong_row_kind", f"Bag {quoted(bag.name)}: {HOW_TO_SEND[model.row_kind]}")
-    names = respellings(rows.survey, model.columns)
-    tallies = {
-        names.get(name, name): tally.placed(bag.name, bag.row_count)
-        for name, tally in rows.survey.items()
-    }
-    _check_columns(bag.name, tallies, model.columns)
-    bag.survey = _SURVEY.dump_python(merged(_SURVEY.validate_python(bag.survey), tallies))
-    bag.row_count += rows.row_count
+def _check_row_count(session: Session, model: Model, limits: Limits) -> None:
+    total = session.scalar(_of(model).with_only_columns(sa.func.sum(Bag.row_count))) or 0
+    if total > limits.max_rows:
+        detail = f"The model would hold {total:,} rows, and the limit is {limits.max_rows:,}."
+        raise TooLarge("too_many_rows", f"{detail} Send a sample, or delete a bag.")
 
 
-def _check_columns(bag: str, sent: Collection[str], expected: Collection[str]) -> None:
+def _check_columns(model: Model, upload: Upload) -> None:
     """A column that only some bags have would give away the bag, and teach nothing of labels."""
-    lacking = [name for name in expected if name not in sent]
-    extra = [name for name in sent if name not in expected]
-    faults = [f"lack column {listed(lacking)}"] * bool(lacking)
-    faults += [f"have column {listed(extra)}, which the model does not"] * bool(extra)
-    if faults:
-        raise Invalid(
-            "missing_column" if lacking else "unknown_column",
-            f"The rows for bag {quoted(bag)} {' and '.join(faults)}. Send the columns of the "
-            "model's other rows or, to change the columns, replace every bag in one request.",
-        )
-
-
-def _store(session: Session, model: Model, uploads: Sequence[tuple[Bag, Upload]]) -> None:
-    session.execute(
-        sa.insert(Chunk),
-        [
-            {"bag_id": bag.id, "added": model.revision, "format": chunks.FORMAT, "data": data}
-            for bag, upload in uploads
-            for data in upload.chunks
-        ],
-    )
+    for part in upload.parts:
+        bag = quoted(upload.names[part.places.bags[0]])
+        if part.kind != model.row_kind:
+            raise Invalid("wrong_row_kind", f"Bag {bag}: {HOW_TO_SEND[model.row_kind]}")
+        names = respellings(part.survey, model.columns)
+        sent = {names.get(name, name) for name in part.survey}
+        lacking, extra = sorted(set(model.columns) - sent), sorted(sent - set(model.columns))
+        faults = [f"lack column {listed(lacking)}"] * bool(lacking)
+        faults += [f"have column {listed(extra)}, which the model does not"] * bool(extra)
+        if faults:
+            raise Invalid(
+                "missing_column" if lacking else "unknown_column",
+                f"The rows for bag {bag} {' and '.join(faults)}. Send the columns of the "
+                "model's other rows or, to change the columns, replace every bag in one request.",
+            )

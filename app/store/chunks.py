@@ -1,49 +1,51 @@
 """Rows as Parquet, kept as they were sent: text stays text, and types are worked out at the fit."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import polars as pl
 
+from meanmap.core.arrays import Ints, Mask
+from meanmap.core.features import cells
 from meanmap.core.features.cells import Column, as_list
-from meanmap.core.features.columns import Survey, merged, survey
-from meanmap.core.features.table import RowKind, Table
+from meanmap.core.features.table import Table
 
 FORMAT = 1
-CELLS_PER_CHUNK = 500_000
 
 
 @dataclass(frozen=True)
-class Upload:
-    """Rows that are checked and packed, so that the transaction which stores them is short."""
+class Places:
+    """Each row's bag, and its number there. One chunk may hold many small bags."""
 
-    kind: RowKind
-    chunks: list[bytes]
-    survey: Survey
-    row_count: int
+    bags: Ints
+    numbers: Ints
+
+    def __getitem__(self, rows: Mask) -> "Places":
+        return Places(self.bags[rows], self.numbers[rows])
+
+    def pack(self) -> bytes:
+        return pack(
+            Table({"bag": pl.Series(self.bags), "row": pl.Series(self.numbers)}, len(self.bags))
+        )
 
     @classmethod
-    def of(cls, tables: Iterable[Table]) -> Self:
-        chunks: list[bytes] = []
-        tallies: Survey = {}
-        row_count = 0
-        for table in tables:
-            step = max(CELLS_PER_CHUNK // len(table.columns), 1)
-            for start in range(0, len(table), step):
-                part = table.slice(start, start + step)
-                tallies = merged(tallies, survey(part, first_row=row_count + 1))
-                chunks.append(pack(part))
-                row_count += len(part)
-        return cls(table.kind, chunks, tallies, row_count)
+    def unpack(cls, data: bytes) -> Self:
+        frame = pl.read_parquet(data)
+        return cls(frame["bag"].to_numpy(), frame["row"].to_numpy())
+
+
+def typed(table: Table) -> Table:
+    return Table(
+        {name: _series(cells) for name, cells in table.columns.items()}, len(table), table.kind
+    )
 
 
 def pack(table: Table) -> bytes:
     buffer = io.BytesIO()
-    pl.DataFrame({name: _series(cells) for name, cells in table.columns.items()}).write_parquet(
-        buffer, statistics=False
-    )
+    pl.DataFrame(typed(table).columns).write_parquet(buffer, statistics=False)
     return buffer.getvalue()
 
 
@@ -52,17 +54,32 @@ def unpack(chunk: bytes) -> Table:
     return Table({column.name: column for column in frame}, len(frame))
 
 
-def joined(tables: Sequence[Table], columns: Sequence[str], kind: RowKind) -> Table:
-    """One table of these `columns` from unpacked chunks, however each of them spelled and typed."""
-    tables = [table.respelled(columns) for table in tables]
-    return Table(
-        {name: _join([pl.Series(table.columns[name]) for table in tables]) for name in columns},
-        sum(map(len, tables)),
-        kind,
-    )
+def compacted(column: Column) -> pl.Series:
+    """A number column's text as numbers, which take half the memory, unless one is not."""
+    values = cells.numbers(column)
+    return pl.Series(column if cells.unusable(values).any() else values)
+
+
+def joined(parts: Sequence[pl.Series]) -> pl.Series:
+    """One column, however each of its chunks typed it."""
+    types = {part.dtype for part in parts}
+    if pl.String in types:  # Python's spelling of a float, which is how a row to predict has it
+        parts = [part if part.dtype == pl.String else _text(part.to_list()) for part in parts]
+    elif pl.Float64 in types:
+        parts = [part.cast(pl.Float64) for part in parts]
+    return pl.concat([part.rename("cells") for part in parts])
 
 
 def _series(column: Column) -> pl.Series:
+    if isinstance(column, pl.Series) and column.dtype in (
+        pl.String,
+        pl.Binary,
+        pl.Int64,
+        pl.Float64,
+    ):
+        return column
+    if isinstance(column, np.ndarray) and column.dtype == float:
+        return pl.Series(column)
     cells = as_list(column)
     types = set(map(type, cells)) - {type(None)}
     if types <= {str}:
@@ -77,12 +94,3 @@ def _series(column: Column) -> pl.Series:
 
 def _text(cells: Sequence[object]) -> pl.Series:
     return pl.Series([cell if cell is None else str(cell) for cell in cells], dtype=pl.String)
-
-
-def _join(parts: Sequence[pl.Series]) -> pl.Series:
-    types = {part.dtype for part in parts}
-    if pl.String in types:  # Python's spelling of a float, which is how a row to predict has it
-        parts = [part if part.dtype == pl.String else _text(part.to_list()) for part in parts]
-    elif pl.Float64 in types:
-        parts = [part.cast(pl.Float64) for part in parts]
-    return pl.concat([part.rename("cells") for part in parts])

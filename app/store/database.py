@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -19,6 +19,9 @@ Result = TypeVar("Result")
 
 # The database is down, restarting or overloaded: worth another try.
 OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+
+# A database that has vanished without a word is noticed within seconds, not hours.
+POSTGRES_PATIENCE = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 20_000}
 
 URL_FORMS = "MEANMAP_DATABASE_URL must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."
 
@@ -53,7 +56,10 @@ class Database:
         connect = partial(sa.create_engine, url, pool_pre_ping=True, hide_parameters=True)
         if not self.is_sqlite:
             level = "REPEATABLE READ" if read_only else "READ COMMITTED"
-            return connect(isolation_level=level, connect_args={"connect_timeout": 5})
+            engine = connect(isolation_level=level, connect_args=POSTGRES_PATIENCE)
+            if not read_only:
+                sa.event.listen(engine, "connect", _configure_postgres)
+            return engine
         engine = connect(connect_args={"timeout": 60})
         # A writer takes the lock at once: one that read first would fail rather than wait its turn.
         begin = "BEGIN" if read_only else "BEGIN IMMEDIATE"
@@ -93,6 +99,12 @@ def _parse(text: str) -> sa.URL:
     if not path.parent.is_dir():
         raise StartupError(f"The database's folder, {path.parent}, does not exist.")
     return url.set(database=str(path))
+
+
+def _configure_postgres(connection: Any, _: object) -> None:
+    """A process that freezes in a transaction must not hold a model's lock for ever."""
+    connection.execute("SET idle_in_transaction_session_timeout = '60s'")
+    connection.commit()
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

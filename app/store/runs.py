@@ -11,8 +11,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from meanmap.app.store import chunks
-from meanmap.app.store.tables import UNFINISHED, Bag, Chunk, Model, Status, Version, VersionBag, now
+from meanmap.app.store import rows
+from meanmap.app.store.tables import UNFINISHED, Model, Status, Version, VersionBag, now
 from meanmap.core.errors import quoted
 from meanmap.core.features.table import Table
 from meanmap.core.proportions import Proportions
@@ -77,18 +77,11 @@ def inputs(session: Session, run: Run) -> Inputs | None:
     snapshot = sa.select(VersionBag.name, VersionBag.proportions).where(
         VersionBag.version_id == version.id
     )
-    stored = (
-        sa.select(Bag.name, Chunk.data)
-        .join(Chunk)
-        .where(Bag.model_id == version.model_id, _seen_at(version.revision))
-        .where(Bag.name.in_(snapshot.with_only_columns(VersionBag.name)))
-        .order_by(Chunk.id)
-    )
-    parts = [(bag, chunks.unpack(data)) for bag, data in session.execute(stored)]
+    table, bag_of_row = rows.of_version(session, version)
     return Inputs(
         options={name: value for name, value in version.options.items() if name != "activate"},
-        table=chunks.joined([table for _, table in parts], list(version.columns), version.row_kind),
-        bag_of_row=[bag for bag, table in parts for _ in range(len(table))],
+        table=table,
+        bag_of_row=bag_of_row,
         proportions=dict(session.execute(snapshot).all()),
     )
 
@@ -103,9 +96,13 @@ def end(session: Session, run: Run, outcome: Fitted | Failure) -> None:
     model, version = found
     if isinstance(outcome, Failure):
         finish(session, model, version, "failed", outcome)
-        return
-    version.model_file, version.report, version.progress = outcome.model_file, outcome.report, 1
-    version.columns = outcome.report["columns"]  # only the rows themselves show what is text
+    else:
+        publish(session, model, version, outcome)
+
+
+def publish(session: Session, model: Model, version: Version, fitted: Fitted) -> None:
+    version.model_file, version.report, version.progress = fitted.model_file, fitted.report, 1
+    version.columns = fitted.report["columns"]  # only the rows themselves show what is text
     finish(session, model, version, "ready")
     if version.options["activate"] and version.number > model.settled_version:
         model.active_version = model.settled_version = version.number
@@ -130,14 +127,7 @@ def finish(
     version.status, version.finished_at = status, now()
     version.stage = "done" if status == "ready" else status
     version.error = None if why is None else {"code": why.code, "detail": why.detail}
-    drop_unneeded_chunks(session, model)
-
-
-def drop_unneeded_chunks(session: Session, model: Model) -> None:
-    """Replaced rows stay only while a fit that was requested before still has to read them."""
-    needed = sa.exists().where(_under_way(model), _seen_at(Version.revision))
-    own = Chunk.bag_id.in_(sa.select(Bag.id).where(Bag.model_id == model.id))
-    session.execute(sa.delete(Chunk).where(own, Chunk.replaced.is_not(None), ~needed))
+    rows.sweep(session, model)
 
 
 def _locked(
@@ -158,7 +148,3 @@ def _is(run: Run) -> sa.ColumnElement[bool]:
 
 def _under_way(model: Model) -> sa.ColumnElement[bool]:
     return sa.and_(Version.model_id == model.id, Version.status.in_(UNFINISHED))
-
-
-def _seen_at(revision: int | sa.SQLColumnExpression[int]) -> sa.ColumnElement[bool]:
-    return sa.and_(Chunk.added <= revision, Chunk.replaced.is_(None) | (Chunk.replaced > revision))

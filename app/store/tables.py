@@ -21,6 +21,11 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def in_utc(moment: datetime) -> datetime:
+    """SQLite forgets the time zone, and Postgres answers in its own."""
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+
+
 def _child_of(parent: str, **options: Any) -> Mapped[Any]:
     return mapped_column(sa.ForeignKey(parent, ondelete="CASCADE"), **options)
 
@@ -69,21 +74,25 @@ class Bag(Base):
     name: Mapped[str]
     proportions: Mapped[dict[str, float] | None] = mapped_column(Json)
     row_count: Mapped[int]
-    survey: Mapped[dict[str, Any]] = mapped_column(Json)
+    since: Mapped[int]  # the revision at which its rows were last replaced
     updated_at: Mapped[datetime] = mapped_column(default=now, onupdate=now)
 
 
 class Chunk(Base):
-    """Some of a bag's rows. A fit requested at revision r reads those with added ≤ r < replaced."""
+    """Some rows of one upload. `rows.py` says which of them count."""
 
     __tablename__ = "chunks"
 
     id: Mapped[int] = mapped_column(Serial, primary_key=True)
-    bag_id: Mapped[int] = _child_of("bags.id", index=True)
-    added: Mapped[int]
-    replaced: Mapped[int | None]
+    model_id: Mapped[int] = _child_of("models.id", index=True)
+    added: Mapped[int]  # a revision
+    first_bag: Mapped[int]  # the lowest and highest ids among its bags
+    last_bag: Mapped[int]
+    stale: Mapped[bool] = mapped_column(default=False)  # it may hold outdated rows
     format: Mapped[int]
-    data: Mapped[bytes]
+    survey: Mapped[dict[str, Any]] = mapped_column(Json)
+    places: Mapped[bytes]
+    data: Mapped[bytes] = mapped_column(deferred=True)
 
 
 class Version(Base):
@@ -120,6 +129,8 @@ class VersionBag(Base):
     version_id: Mapped[uuid.UUID] = _child_of("versions.id", primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     proportions: Mapped[dict[str, float] | None] = mapped_column(Json)
+    bag_id: Mapped[int] = mapped_column(default=0)  # 0 for a version that was imported
+    since: Mapped[int] = mapped_column(default=0)
 
 
 class Receipt(Base):

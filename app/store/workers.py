@@ -22,5 +22,11 @@ def silent(session: Session, seconds: float) -> list[str]:
     return [worker for worker, seen, now in beats if (now - seen).total_seconds() > seconds]
 
 
+def alive(session: Session, seconds: float) -> int:
+    return (session.scalar(sa.select(sa.func.count(Worker.id))) or 0) - len(
+        silent(session, seconds)
+    )
+
+
 def forget(session: Session, worker_ids: list[str]) -> None:
     session.execute(sa.delete(Worker).where(Worker.id.in_(worker_ids)))

@@ -3,21 +3,18 @@
 import logging
 import os
 import signal
-import traceback
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
-from meanmap.app.processes import configure_logging, when_parent_dies
+from meanmap.app import logs
+from meanmap.app.processes import idle_cores, step_back, when_parent_dies
 from meanmap.app.store import runs
 from meanmap.app.store.database import Database, patiently
 from meanmap.app.store.runs import Failure, Fitted, Run
+from meanmap.core import model_format
 from meanmap.core.errors import InputError
-from meanmap.core.estimator import MeanMapClassifier
-from meanmap.core.model_format import dump_model
 
 logger = logging.getLogger(__name__)
-
-NICENESS = 15  # predictions come first on a machine that does both
 
 
 @dataclass(frozen=True)
@@ -29,13 +26,13 @@ class Step:
 Message = Step | Fitted | Failure
 
 
-def main(database_url: str, run: Run, worker: Connection) -> None:
+def main(database_url: str, run: Run, threads: int | None, worker: Connection) -> None:
     """Sends the worker some steps and then the outcome. Writes nothing to the database."""
-    configure_logging()
+    logs.configure("WARNING")
     when_parent_dies(lambda: os._exit(1))
     for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the worker decides
         signal.signal(stop, signal.SIG_IGN)
-    os.nice(NICENESS)
+    step_back(threads or idle_cores())
     worker.send(_outcome(Database(database_url), run, worker))
 
 
@@ -47,13 +44,13 @@ def _outcome(database: Database, run: Run, worker: Connection) -> Fitted | Failu
     except MemoryError:
         return Failure("out_of_memory", "The fit ran out of memory. Use fewer rows or columns.")
     except Exception as error:
-        # Not the exception's message, which may quote a row.
-        frames = "".join(traceback.format_tb(error.__traceback__))
-        logger.error("Fit %s raised %s\n%s", run.version_id, type(error).__name__, frames)
+        logger.exception("Fit %s failed", run.version_id)
         return Failure("internal_error", f"The fit raised {type(error).__name__}. See the log.")
 
 
 def _fit(database: Database, run: Run, worker: Connection) -> Fitted | Failure:
+    from meanmap.core.estimator import MeanMapClassifier  # the fork server has loaded it
+
     def read() -> runs.Inputs | None:
         with database.reading() as session:
             return runs.inputs(session, run)
@@ -67,4 +64,4 @@ def _fit(database: Database, run: Run, worker: Connection) -> Fitted | Failure:
         proportions=inputs.proportions,
         progress=lambda fraction, stage: worker.send(Step(fraction, stage)),
     )
-    return Fitted(dump_model(classifier._model), classifier.report_)
+    return Fitted(model_format.dump(classifier._saved), classifier.report_)

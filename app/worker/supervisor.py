@@ -2,16 +2,20 @@
 
 import logging
 import multiprocessing
+import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from threading import Event
 from typing import TypeVar
 
+import psutil
 from sqlalchemy.orm import Session
 
+from meanmap.app.settings import Limits
 from meanmap.app.store import runs
 from meanmap.app.store.database import OUTAGES, Database, patiently
 from meanmap.app.store.runs import Failure, Fitted, Run
@@ -20,17 +24,23 @@ from meanmap.app.worker import job
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
-CHECK_SECONDS = 0.5  # how soon a cancelled fit stops
+CHECK_SECONDS = 0.25  # how soon a fit stops that is cancelled or over a limit
 
 # A fork of the worker would inherit its threads' locks, and a fresh interpreter takes seconds.
 _children = multiprocessing.get_context("forkserver")
-_children.set_forkserver_preload([job.__name__])
+_children.set_forkserver_preload(["__main__", job.__name__, "meanmap.core.estimator"])
+
+
+def warm_up() -> None:
+    """The fork server takes seconds to load the numerics, which the first fit need not wait for."""
+    forkserver.ensure_running()
 
 
 @dataclass(frozen=True)
 class Supervisor:
     database: Database
     stopping: Event
+    limits: Limits
 
     def fit(self, version_id: uuid.UUID) -> None:
         run = Run(version_id, uuid.uuid4())
@@ -41,20 +51,32 @@ class Supervisor:
             self._write(lambda session: runs.give_back(session, run))
             logger.info("Fit %s was stopped", version_id)
         else:
-            self._write(lambda session: runs.end(session, run, outcome))
+            self._end(run, outcome)
             ending = f"failed: {outcome.code}" if isinstance(outcome, Failure) else "ended"
             logger.info("Fit %s %s", version_id, ending)
+
+    def _end(self, run: Run, outcome: Fitted | Failure) -> None:
+        try:
+            self._write(lambda session: runs.end(session, run, outcome))
+        except OUTAGES:
+            raise
+        except Exception:
+            logger.exception("The outcome of fit %s could not be stored", run.version_id)
+            failure = Failure("internal_error", "The version could not be stored. See the log.")
+            self._write(lambda session: runs.end(session, run, failure))
 
     def _run_child(self, run: Run) -> Fitted | Failure | None:
         """None if the fit was cancelled, or this worker is stopping."""
         receiver, sender = _children.Pipe(duplex=False)
-        child = _children.Process(target=job.main, args=(self.database.dsn, run, sender))
+        child = _children.Process(
+            target=job.main, args=(self.database.dsn, run, self.limits.fit_threads, sender)
+        )
         with receiver:
             with sender:
                 child.start()
             try:
-                return self._follow(run, receiver)
-            except (EOFError, OSError):
+                return self._follow(run, receiver, psutil.Process(child.pid))
+            except (EOFError, OSError, psutil.NoSuchProcess):
                 child.join(5)
                 return Failure(
                     "fit_crashed",
@@ -65,11 +87,16 @@ class Supervisor:
                 child.kill()
                 child.join()
 
-    def _follow(self, run: Run, child: Connection) -> Fitted | Failure | None:
+    def _follow(
+        self, run: Run, child: Connection, process: psutil.Process
+    ) -> Fitted | Failure | None:
+        began = time.monotonic()
         while not self.stopping.is_set():
             message: job.Message | None = child.recv() if child.poll(CHECK_SECONDS) else None
             if isinstance(message, Fitted | Failure):
                 return message
+            if failure := self._over_a_limit(time.monotonic() - began, process.memory_info().rss):
+                return failure
             with suppress(*OUTAGES):  # the fit needs no database until it ends
                 if message is not None:
                     with self.database.writing() as session:
@@ -77,6 +104,16 @@ class Supervisor:
                 with self.database.reading() as session:
                     if not runs.is_wanted(session, run):
                         break
+        return None
+
+    def _over_a_limit(self, seconds: float, memory: int) -> Failure | None:
+        mend = "Use fewer rows, columns or labels, or raise"
+        if memory > (most := self.limits.max_fit_bytes):
+            detail = f"The fit needed over {most:,} bytes. {mend} MEANMAP_MAX_FIT_BYTES."
+            return Failure("out_of_memory", detail)
+        if seconds > (longest := self.limits.max_fit_seconds):
+            detail = f"The fit took over {longest:g} seconds. {mend} MEANMAP_MAX_FIT_SECONDS."
+            return Failure("out_of_time", detail)
         return None
 
     def _write(self, change: Callable[[Session], Result]) -> Result:

@@ -8,7 +8,7 @@ from meanmap.core.auto.relabelling import Relabelling
 from meanmap.core.auto.representations import Features, Representation, Step, Training
 from meanmap.core.auto.trees import Trees
 from meanmap.core.features.encoded import Encoded
-from meanmap.core.losses import LossOf, MeanMapLoss
+from meanmap.core.losses import Loss, LossOf, MeanMapLoss
 from meanmap.core.options import FitOptions
 
 LOSSES: dict[str, LossOf] = {
@@ -27,9 +27,15 @@ class Candidate:
     def __str__(self) -> str:
         return f"{self.representation}, {self.loss}"
 
+    @property
+    def most_rows(self) -> float:
+        return self.representation.most_rows
+
     def path(self, training: Training) -> Iterator[Step]:
-        loss = LOSSES[self.loss](training.sample, training.training_rows)
-        return self.representation.path(training, loss)
+        return self.representation.path(training, self.loss_on(training))
+
+    def loss_on(self, training: Training) -> Loss:
+        return LOSSES[self.loss](training.sample, training.training_rows)
 
 
 LINEAR = [

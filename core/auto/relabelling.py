@@ -29,6 +29,8 @@ TOLERANCE = 1e-3
 
 
 class Relabelling:
+    most_rows = 200_000
+
     def __str__(self) -> str:
         return "tokens, relabelling"
 

@@ -1,5 +1,6 @@
 """Families of functions that a loss can be fitted in, each with a path from rigid to free."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -17,6 +18,8 @@ from meanmap.core.losses import Loss, LossOf, score
 from meanmap.core.options import KernelName, Penalty
 from meanmap.core.penalised import Penalised
 from meanmap.core.sample import Sample
+from meanmap.core.solver import Solution
+from meanmap.core.whole import MOST_KERNEL_ROWS
 
 LANDMARKS = 500
 TOLERANCE = 3e-4
@@ -31,7 +34,6 @@ class Training:
     sample: Sample
     training_rows: Mask
     judge: LossOf  # of held-out scores
-    growth: float = 1.0  # rows now, over rows when the step was chosen; penalties fade with it
     bases: dict[object, Basis] = field(default_factory=dict)  # shared among candidates
 
 
@@ -40,9 +42,15 @@ class Step:
     scores: Floats  # models × labels × rows
     member: Callable[[], Member]  # the first model, as a function of new rows
     converged: bool = True
+    # Carries these models on to more rows, in far less time than walking the path again takes.
+    resume: Callable[[Training, Loss], "Step"] | None = None
 
 
 class Representation(Protocol):
+    @property
+    def most_rows(self) -> float:
+        """That a fit can afford."""
+
     def path(self, training: Training, loss: Loss) -> Iterator[Step]: ...
 
 
@@ -59,16 +67,30 @@ class Features:
     def __str__(self) -> str:
         return "whitened " * self.whiten + "sparse " * (self.penalty == "l1") + self.kernel
 
+    @property
+    def most_rows(self) -> float:
+        return math.inf if self.kernel == "linear" else MOST_KERNEL_ROWS
+
     def path(self, training: Training, loss: Loss) -> Iterator[Step]:
         if self not in training.bases:
             training.bases[self] = self._basis(training.rows.values)
         basis, sample = training.bases[self], training.sample
         intercepts = np.tile(np.log(sample.prior), (len(training.training_rows), 1))
         problem = Penalised(basis, loss, self.penalty, intercepts, firmness(sample))
-        fading = training.growth ** (1 if self.penalty == "l2" else 0.5)
-        for solution in problem.walk(problem.strongest() / fading * PATHS[self.penalty], TOLERANCE):
-            scores = score(solution.coefficients, basis.features)
-            yield Step(scores, partial(basis.scorer, solution.coefficients[0]), solution.converged)
+        strengths = problem.strongest() * PATHS[self.penalty]
+        for strength, solution in zip(strengths, problem.walk(strengths, TOLERANCE), strict=True):
+            resume = partial(self._resume, problem, strength, solution.coefficients)
+            yield replace(_step(basis, solution), resume=resume)
+
+    def _resume(
+        self, problem: Penalised, strength: float, start: Floats, training: Training, loss: Loss
+    ) -> Step:
+        growth = len(training.rows) / problem.basis.features.shape[0]
+        strength /= growth ** (1 if self.penalty == "l2" else 0.5)
+        problem = replace(problem, basis=problem.basis.over(training.rows), loss=loss)
+        return _step(
+            problem.basis, problem.solve(strength, TOLERANCE, start.mean(axis=0, keepdims=True))
+        )
 
     def _basis(self, rows: Floats) -> Basis:
         kernel = KernelChoice(self.kernel).on(rows[:LANDMARKS])
@@ -85,3 +107,8 @@ class Features:
             features=basis.features * with_constant.astype(np.float32),
             variances=basis.variances * with_constant**2,
         )
+
+
+def _step(basis: Basis, solution: Solution) -> Step:
+    scores = score(solution.coefficients, basis.features)
+    return Step(scores, partial(basis.scorer, solution.coefficients[0]), solution.converged)

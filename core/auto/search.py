@@ -1,17 +1,18 @@
 """Tries the candidates on held-out rows, blends and calibrates them, and fits on all rows."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
-from meanmap.core.arrays import Floats
-from meanmap.core.auto.blend import Blend
+from meanmap.core.arrays import Floats, Ints
+from meanmap.core.auto.blend import Blend, Member
 from meanmap.core.auto.calibration import calibrate
 from meanmap.core.auto.candidates import Candidate, candidates
 from meanmap.core.auto.likelihoods import CountLoss, MixtureLoss
 from meanmap.core.auto.relabelling import Relabelling
-from meanmap.core.auto.representations import Training
+from meanmap.core.auto.representations import Step, Training
 from meanmap.core.entropies import softmax
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.squash import Squash
@@ -21,6 +22,8 @@ from meanmap.core.losses import Loss
 from meanmap.core.options import FitOptions
 from meanmap.core.sample import Sample
 from meanmap.core.shuffle import renumbered
+from meanmap.core.threads import side_by_side
+from meanmap.core.whole import Whole
 
 # A candidate whose held-out log-likelihood is lower by this gets 1/e of the weight. Bayes would say
 # 1, but bags rank candidates so noisily that averaging over the near ones does better.
@@ -32,20 +35,25 @@ FEWEST_STEPS = 4
 @dataclass(frozen=True)
 class AutoFit(Learned):
     scorer: Blend
-    prior: Floats  # that of all bags pooled, which the scorer is under
     held_out: HeldOut
 
 
 @dataclass(frozen=True)
 class Trial:
     candidate: Candidate | Relabelling
-    step: int
+    index: int
+    step: Step
     scores: Floats  # labels × rows, held out
     loss: float
 
 
 def fit_auto(
-    rows: Encoded, sample: Sample, options: FitOptions, alike_bags: bool, progress: Progress
+    rows: Encoded,
+    sample: Sample,
+    whole: Whole | None,
+    options: FitOptions,
+    alike_bags: bool,
+    progress: Progress,
 ) -> AutoFit | None:
     """None if no row can be held out, or none differs from another.
 
@@ -64,24 +72,44 @@ def fit_auto(
     likelihood = MixtureLoss if alike_bags else CountLoss
     judge = likelihood(folds.sample, folds.sample.every_row)
     on_folds = Training(rows[kept], folds.sample, folds.training_rows, likelihood)
-    trials = []
-    for index, candidate in enumerate(tried := candidates(options, rows)):
-        progress(0.75 * index / len(tried), f"trying {candidate}")
-        trials.append(_try(candidate, on_folds, folds, judge))
+    tried = candidates(options, rows)
+    trials = side_by_side(
+        partial(_try, training=on_folds, folds=folds),
+        tried,
+        lambda index: progress(0.75 * index / len(tried), f"trying {tried[index]}"),
+    )
     weights = _weights(trials)
     blended = np.tensordot(weights, [trial.scores for trial in trials], axes=1)
     scale, shifts = calibrate(blended, judge, folds.sample.prior)
 
-    bases = on_folds.bases if kept.all() else {}
-    on_all = Training(rows, sample, sample.every_row, likelihood, float(1 / kept.mean()), bases)
-    members, converged = [], True
-    for index in np.flatnonzero(weights).tolist():
-        trial = trials[index]
-        progress(0.75 + 0.25 * index / len(trials), f"fitting {trial.candidate}")
-        step = next(islice(trial.candidate.path(on_all), trial.step, None))
-        members.append(step.member().scaled(scale * weights[index]))
-        converged &= step.converged
+    on_all = Training(rows, sample, sample.every_row, likelihood, on_folds.bases)
+    prior, chosen = sample.prior, [trials[index] for index in np.flatnonzero(weights)]
+    parts: dict[float, Training] = {}
+    if whole:
+        everything = _pooled(whole.sample, positions)
+        prior = everything.take(everything.known[everything.bag_of_row]).prior
+        for limit in {trial.candidate.most_rows for trial in chosen}:
+            more_rows, more = whole.part(limit, everything)
+            parts[limit] = Training(squash(more_rows), more, more.every_row, likelihood)
+            del more_rows
 
+    def refit(trial: Trial) -> tuple[Member, bool, Floats]:
+        training = parts.get(trial.candidate.most_rows, on_all)
+        step = _again(trial, training, on_same_rows=not whole and bool(kept.all()))
+        return step.member(), step.converged, np.log(prior / training.sample.prior)
+
+    members, converged, to_prior = zip(
+        *side_by_side(
+            refit,
+            chosen,
+            lambda index: progress(
+                0.75 + 0.25 * index / len(chosen), f"fitting {chosen[index].candidate}"
+            ),
+        ),
+        strict=True,
+    )
+    shares = weights[weights > 0]
+    scaled = [member.scaled(scale * share) for member, share in zip(members, shares, strict=True)]
     return AutoFit(
         candidates=[
             {"name": str(trial.candidate), "loss": trial.loss, "weight": float(weight)}
@@ -90,21 +118,35 @@ def fit_auto(
         held_out=_held_out(
             pooled.take(kept), softmax(scale * blended + shifts[:, None]).T[:, positions]
         ),
-        converged=converged,
-        scorer=Blend.of(squash, members, positions, shifts[positions]),
-        prior=pooled.prior,
+        converged=all(converged),
+        scorer=Blend.of(squash, scaled, positions, (shifts + shares @ to_prior)[positions]),
+        prior=prior[positions],
     )
 
 
 def _try(
     candidate: Candidate | Relabelling, training: Training, folds: Folds, judge: Loss
 ) -> Trial:
-    held_out = (folds.held_out(step.scores).T.copy() for step in candidate.path(training))
+    judge = training.judge(folds.sample, folds.sample.every_row)  # it keeps state between calls
+    held_out = ((step, folds.held_out(step.scores).T.copy()) for step in candidate.path(training))
     trials = (
-        Trial(candidate, index, scores, judge(scores[None])[0])
-        for index, scores in enumerate(held_out)
+        Trial(candidate, index, step, scores, judge(scores[None])[0])
+        for index, (step, scores) in enumerate(held_out)
     )
     return best_of(trials, at_least=FEWEST_STEPS)
+
+
+def _again(trial: Trial, training: Training, on_same_rows: bool) -> Step:
+    """The trial's step, as one model of all of these rows."""
+    if trial.step.resume and isinstance(trial.candidate, Candidate) and not on_same_rows:
+        return trial.step.resume(training, trial.candidate.loss_on(training))
+    return next(islice(trial.candidate.path(training), trial.index, None))
+
+
+def _pooled(sample: Sample, positions: Ints) -> Sample:
+    """With its labels at `positions`, and every bag that has proportions as the target."""
+    proportions = np.ascontiguousarray(sample.proportions[:, positions.argsort()])
+    return Sample(sample.bag_of_row, proportions, sample.known, sample.known)
 
 
 def _weights(trials: list[Trial]) -> Floats:

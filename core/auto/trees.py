@@ -35,6 +35,7 @@ SETTINGS = {
 @dataclass(frozen=True)
 class Trees:
     depth: int
+    most_rows: float = 200_000
 
     def __str__(self) -> str:
         return f"trees of depth {self.depth}"

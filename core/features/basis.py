@@ -8,10 +8,8 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from meanmap.core.arrays import Floats, Matrix
-from meanmap.core.features.encoded import Encoded
+from meanmap.core.features.encoded import BLOCK, Encoded
 from meanmap.core.features.kernels import Kernel, LinearKernel
-
-BLOCK = 4096  # rows whose similarities are held at once
 
 
 @dataclass(frozen=True)
@@ -81,6 +79,21 @@ class Basis:
         features = sparse.hstack([sparse.csr_array(dense), rows.tokens], "csr", dtype)
         squares = rows.tokens.power(2).sum(axis=0) / len(rows)
         return cls(kernel, projection, center, features, np.append(variances, squares))
+
+    def over(self, rows: Encoded) -> Self:
+        """The same feature map of other rows, so that coefficients carry over."""
+        dense = np.empty((len(rows), 1 + len(self.center)), self.features.dtype, order="F")
+        dense[:, 0], projection = 1, self.projection.astype(dense.dtype).T
+        for start in range(0, len(rows), BLOCK):
+            similarities = self.kernel(rows.values[start : start + BLOCK]).astype(
+                dense.dtype, copy=False
+            )
+            np.subtract(
+                (projection @ similarities.T).T, self.center, out=dense[start : start + BLOCK, 1:]
+            )
+        if len(self.variances) == dense.shape[1]:
+            return replace(self, features=dense)
+        return replace(self, features=sparse.hstack([sparse.csr_array(dense), rows.tokens], "csr"))
 
     def scorer(self, coefficients: Floats) -> KernelScorer:
         """For coefficients of labels × (1 + features), the same function of a raw row."""

@@ -2,7 +2,10 @@
 
 import math
 import re
+from array import array
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,11 +19,21 @@ Column = Sequence[Cell] | Floats | pl.Series
 
 LARGEST_NUMBER = 1e150  # beyond this, squares overflow
 
-_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "?", "-", "."}
+_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "none", "\\n"}
+_MISSING |= {"?", ".", "..", "-", "--", "–", "—"}
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+")
-# 1,5 or 1 234 or 12% or $3: a number to its writer, but which one depends on where they live.
-_DRESSED_NUMBER = re.compile(
-    r"[-+−(]?[$€£¥]?\s?-?\d+([,\s'\u2019]\d+|\.\d{3})*(\.\d+)?(e[-+]?\d+|\s?[%$€£)])?"
+# A number as a spreadsheet shows it: ($1,234.50), 1 234, −12 %.
+_DRESS = (
+    r"(?P<sign>[-+−(]?)[$€£¥]?\s?(?P<minus>-?)(?P<digits>DIGITS)"
+    r"(?P<unit>e[-+]?\d+|\s?[%$€£]?)(?P<close>\)?)"
+)
+_NUMERIC = re.compile(_DRESS.replace("DIGITS", r"[.,]?\d+(?:[.,\s'\u2019]\d+)*"))
+# Not 1,5 or 1,234, which mean different numbers in different countries.
+_CERTAIN = re.compile(
+    _DRESS.replace(
+        "DIGITS",
+        r"(?:\d*|[1-9]\d{0,2}(?:(?:[\s'\u2019]\d{3})+|(?:,\d{3}){2,}|,\d{3}(?=\.)))(?:\.\d+)?",
+    )
 )
 
 
@@ -46,18 +59,34 @@ def categories(column: Column) -> list[str]:
 
 def numbers(column: Column) -> Floats:
     """NaN for a missing cell, and infinity for one that holds no usable number."""
-    if isinstance(column, pl.Series) and column.dtype.is_numeric():
-        column = column.to_numpy()
     if isinstance(column, np.ndarray):
-        return column.astype(float)
-    cells = as_list(column)
+        return column.astype(float, copy=False)
+    if isinstance(column, pl.Series):
+        cast = column.cast(pl.Float64, strict=False)
+        values = cast.to_numpy()
+        if cast.null_count() > column.null_count():
+            values, left = values.copy(), (cast.is_null() & column.is_not_null()).arg_true()
+            values[left.to_numpy()] = numbers(column[left].to_list())
+        return values
+    cells = column
     if "_" not in "".join(cell for cell in cells if isinstance(cell, str)):
         try:
             return np.array(cells, dtype=float)
         except (ValueError, OverflowError):
             pass
-    values = {cell: _number(cell) for cell in set(cells)}
-    return np.array([values.get(cell, math.nan) for cell in cells])
+    read = {cell: _number(cell) for cell in set(cells)}
+    return np.array([read.get(cell, math.nan) for cell in cells])
+
+
+def fill(matrix: Floats, columns: Sequence[Column]) -> None:
+    """Columns × rows, with their `numbers`. Lists of plain numbers are converted all at once."""
+    if columns and all(type(column) in (list, tuple) for column in columns):
+        with suppress(TypeError, OverflowError):  # text, null, or an integer beyond any float
+            flat: list[Any] = list(chain.from_iterable(columns))
+            matrix[:] = np.asarray(array("d", flat)).reshape(matrix.shape)
+            return
+    for values, column in zip(matrix, columns, strict=True):
+        values[:] = numbers(column)
 
 
 def unusable(values: Floats) -> Any:
@@ -70,13 +99,22 @@ def is_infinite(cell: Cell) -> bool:
     return not isinstance(cell, str) or category(cell).lstrip("+-") in ("inf", "infinity")
 
 
-def is_dressed_number(cell: Cell) -> bool:
-    text = category(cell)
-    return len(text) < 40 and _DRESSED_NUMBER.fullmatch(text) is not None
+def looks_numeric(cell: Cell) -> bool:
+    """Whether its writer may have meant a number, by whichever country's conventions."""
+    text = str(cell).strip().lower()
+    return len(text) < 40 and _NUMERIC.fullmatch(text) is not None
 
 
 def _number(cell: Cell) -> float:
     text = category(cell) or "nan"
+    if (
+        len(text) < 40
+        and (found := _CERTAIN.fullmatch(text))
+        and (found["sign"] == "(") == bool(found["close"])
+    ):
+        negative = found["minus"] or found["sign"] in ("-", "−", "(")
+        exponent = "e-2" if "%" in found["unit"] else found["unit"].strip().strip("$€£")
+        text = "-" * bool(negative) + re.sub(r"[^\d.]", "", found["digits"]) + exponent
     try:
         return math.inf if "_" in text else float(text)  # Python alone reads 1_2 as 12
     except ValueError:

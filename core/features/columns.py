@@ -1,17 +1,17 @@
-"""Whether a column holds numbers, categories or text, decided from a survey of its cells.
+"""Whether a column holds numbers, dates, categories or text, decided from a survey of its cells.
 
-Surveys add up, so the service takes one per upload and can refuse a fit without reading a row.
+Surveys add up, so the service takes one per chunk and can refuse a fit without reading a row.
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from meanmap.core.errors import InputError, Notice, listed, quoted
-from meanmap.core.features import cells
+from meanmap.core.features import cells, dates
 from meanmap.core.features.table import RowKind, Table, respellings
 from meanmap.core.features.text import words
 from meanmap.core.options import ColumnKind
@@ -41,28 +41,38 @@ class Finding:
 @dataclass(frozen=True)
 class Tally:
     numeric: int = 0  # cells that were meant as numbers
+    dates: int = 0
     words: int = 0
     non_number: Finding | None = None  # the first cell that a number column could not take
+    non_date: Finding | None = None
 
     def __add__(self, other: "Tally") -> "Tally":
-        first = self.non_number or other.non_number
-        return Tally(self.numeric + other.numeric, self.words + other.words, first)
+        return Tally(
+            self.numeric + other.numeric,
+            self.dates + other.dates,
+            self.words + other.words,
+            self.non_number or other.non_number,
+            self.non_date or other.non_date,
+        )
 
-    def placed(self, bag: str, rows_before: int) -> "Tally":
+    def shifted(self, rows_before: int) -> "Tally":
         """This tally of an upload, once its rows follow `rows_before` others in a bag."""
-        found = self.non_number
-        placed = found and Finding(rows_before + found.row, found.text, bag)
-        return replace(self, non_number=placed)
+        non_number, non_date = (
+            found and replace(found, row=rows_before + found.row)
+            for found in (self.non_number, self.non_date)
+        )
+        return replace(self, non_number=non_number, non_date=non_date)
 
 
 Survey = dict[str, Tally]
+Locate = Callable[[int], tuple[int, str | None]]  # from a position to a row's number and its bag
 
 
-def survey(table: Table, first_row: int = 1) -> Survey:
+def survey(table: Table, locate: Locate = lambda position: (position + 1, None)) -> Survey:
     """Tally each column. Refuses infinities, which no fit option could mend."""
     if table.kind != "table":
         return {name: Tally() for name in table.columns}
-    return {name: _tally(name, column, first_row) for name, column in table.columns.items()}
+    return {name: _tally(name, column, locate) for name, column in table.columns.items()}
 
 
 def merged(first: Survey, second: Survey) -> Survey:
@@ -128,23 +138,40 @@ def not_a_number(name: str, cell: Finding, mend: str = "") -> InputError:
     )
 
 
-def _tally(name: str, column: cells.Column, first_row: int) -> Tally:
-    values = cells.numbers(column)
-    filled = int(np.count_nonzero(~np.isnan(values)))
-    odd_rows = np.flatnonzero(cells.unusable(values)).tolist()
-    if not odd_rows:
-        return Tally(numeric=filled)
+def not_a_date(name: str, cell: Finding, mend: str = "") -> InputError:
+    return InputError(
+        "not_a_date",
+        f"Column {quoted(name)} takes dates that can be read only one way, but {cell}. "
+        f"Write one such as 2024-12-31, or leave the value empty. {mend}".strip(),
+    )
 
-    def finding(row: int) -> Finding:
-        return Finding(first_row + row, str(raw[row])[:LONGEST_FINDING])
+
+def _tally(name: str, column: cells.Column, locate: Locate) -> Tally:
+    def finding(position: int) -> Finding:
+        row, bag = locate(position)
+        return Finding(row, str(column[position])[:LONGEST_FINDING], bag)
+
+    values = cells.numbers(column)
+    filled, odd_rows = ~np.isnan(values), np.flatnonzero(cells.unusable(values)).tolist()
+    first = finding(int(filled.argmax())) if filled.any() else None
+    if not odd_rows:
+        return Tally(numeric=int(filled.sum()), non_date=first)
 
     raw = cells.as_list(column)
     odd = Counter(raw[row] for row in odd_rows)
-    infinite = set(filter(cells.is_infinite, odd))
-    worded = sum(odd[cell] for cell in odd.keys() - infinite if not cells.is_dressed_number(cell))
+    infinite, dated = set(filter(cells.is_infinite, odd)), set(filter(dates.is_date, odd))
+    worded = sum(
+        odd[cell] for cell in odd.keys() - infinite - dated if not cells.looks_numeric(cell)
+    )
     if infinite and not worded:
         raise not_a_number(name, finding(next(row for row in odd_rows if raw[row] in infinite)))
-    return Tally(filled - worded, worded, finding(odd_rows[0]))
+    if dated:
+        undated = np.flatnonzero(np.isinf(dates.days(raw)))[:1].tolist()
+        first = next(map(finding, undated), None)
+    date_count = sum(odd[cell] for cell in dated)
+    return Tally(
+        int(filled.sum()) - worded - date_count, date_count, worded, finding(odd_rows[0]), first
+    )
 
 
 def _is_free_text(column: cells.Column) -> bool:
@@ -157,9 +184,12 @@ def _is_free_text(column: cells.Column) -> bool:
 
 
 def _kind(name: str, tally: Tally, stated: ColumnKind | None) -> ColumnKind:
-    numeric = tally.numeric > 0 and tally.words <= STRAY_SHARE * (tally.numeric + tally.words)
-    kind = stated or ("number" if numeric else "category")
+    most = (1 - STRAY_SHARE) * (tally.numeric + tally.dates + tally.words)
+    counts: dict[ColumnKind, int] = {"number": tally.numeric, "date": tally.dates}
+    kind = stated or next((kind for kind, count in counts.items() if count >= most > 0), "category")
+    mend = "If the column holds categories, say so in the fit option `columns`."
     if kind == "number" and tally.non_number:
-        mend = "If the column holds categories, say so in the fit option `columns`."
         raise not_a_number(name, tally.non_number, mend)
+    if kind == "date" and tally.non_date:
+        raise not_a_date(name, tally.non_date, mend)
     return kind

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from meanmap.core.arrays import Floats, Ints, Mask
 
+BLOCK = 4096  # rows that are worked on at once
 SKETCH_WIDTH = 61
 
 

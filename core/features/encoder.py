@@ -1,8 +1,9 @@
 """A model's whole feature recipe: from rows of any kind to their numbers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import sparse
 from meanmap.core.arrays import Mask
 from meanmap.core.errors import InputError, listed
 from meanmap.core.features.columns import Kind
-from meanmap.core.features.encoded import Encoded
+from meanmap.core.features.encoded import BLOCK, Encoded
 from meanmap.core.features.table import HOW_TO_SEND, TEXT, RowKind, Table
 from meanmap.core.features.tabular import TableEncoder
 from meanmap.core.features.text.vocabulary import Occurrences, Vocabulary
@@ -59,6 +60,22 @@ class Encoder:
         table = self._checked(table)
         matrices = [encode(table.columns[name]) for name, encode in self.vocabularies.items()]
         return Encoded(self.tabular(table, first_row), _side_by_side(matrices))
+
+    def blocks(self, table: Table) -> Iterator[Encoded]:
+        if len(table) <= BLOCK:
+            yield self(table)
+            return
+        table = self._checked(table).with_arrays()
+        for start in range(0, len(table), BLOCK):
+            yield self(table.slice(start, start + BLOCK), first_row=start + 1)
+
+    def all_of(self, table: Table) -> Encoded:
+        """Block by block, which needs no scratch space the size of the result."""
+        values, tokens = np.empty((len(table), len(self.tabular.means)), order="F"), []
+        for start, block in zip(count(0, BLOCK), self.blocks(table)):
+            values[start : start + BLOCK] = block.values
+            tokens.append(block.tokens)
+        return Encoded(values, sparse.vstack(tokens, "csr") if self.vocabularies else None)
 
     def _checked(self, table: Table) -> Table:
         if table.kind == "text" and self.row_kind != "mail" and self._has_only_a_text:

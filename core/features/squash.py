@@ -41,8 +41,12 @@ class Squash:
     def __call__(self, rows: Encoded) -> Encoded:
         if not len(self.order):
             return rows
-        standard = (rows.values[:, self.order] - self.medians) / self.spreads
-        return replace(rows, values=np.arcsinh(standard) * self.scales)
+        values = rows.values[:, self.order]  # a copy, and the only one
+        values -= self.medians
+        values /= self.spreads
+        np.arcsinh(values, out=values)
+        values *= self.scales
+        return replace(rows, values=values)
 
 
 def _positive(values: Floats) -> Floats:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -53,14 +55,24 @@ class Table:
         columns = {name: of(column) for name, column in self.columns.items()}
         return Table(columns, len(rows), self.kind)
 
+    def with_arrays(self) -> "Table":
+        """Its series of floats as arrays, which are far quicker to slice."""
+        floats = {
+            name: column.to_numpy()
+            for name, column in self.columns.items()
+            if isinstance(column, pl.Series) and column.dtype.is_float()
+        }
+        return replace(self, columns=self.columns | floats)
+
     def respelled(self, wanted: Collection[str]) -> "Table":
         """With the `wanted` spelling for each name that differs only in case or spacing."""
-        names = respellings(self.columns, wanted)
+        if not (names := respellings(self.columns, wanted)):
+            return self
         columns = {names.get(name, name): column for name, column in self.columns.items()}
         return replace(self, columns=columns)
 
 
-def as_table(rows: Any, needed: Collection[str] | None = None) -> Table:
+def as_table(rows: Any, needed: Collection[str] | None = None, first_row: int = 1) -> Table:
     """From a data frame, a matrix, or a list of objects, arrays, texts or raw messages.
 
     With `needed`, objects may differ in their other keys, and those are not read.
@@ -68,7 +80,7 @@ def as_table(rows: Any, needed: Collection[str] | None = None) -> Table:
     if isinstance(rows, Table):
         table = rows
     elif isinstance(rows, list | tuple):
-        table = _from_list(rows, needed)
+        table = _from_list(rows, needed, first_row)
     elif isinstance(rows, pl.DataFrame):
         table = Table({column.name: _from_polars(column) for column in rows}, len(rows))
     elif hasattr(rows, "iloc") and hasattr(rows, "columns"):
@@ -88,11 +100,20 @@ def as_table(rows: Any, needed: Collection[str] | None = None) -> Table:
 
 def stacked(tables: Sequence[Table]) -> Table:
     """The rows of tables that have the same columns, one after another."""
-    columns: dict[str, Column] = {
-        name: [cell for table in tables for cell in as_list(table.columns[name])]
-        for name in tables[0].columns
-    }
-    return Table(columns, sum(map(len, tables)), tables[0].kind)
+    first, *others = tables
+    for other in others:
+        if differing := first.columns.keys() ^ other.columns.keys() or first.kind != other.kind:
+            which = "" if differing is True else f" column {listed(sorted(differing))}"
+            raise InputError("missing_column", f"Only some of the rows have{which or ' columns'}.")
+    columns = {name: _chained([table.columns[name] for table in tables]) for name in first.columns}
+    return Table(columns, sum(map(len, tables)), first.kind)
+
+
+def _chained(parts: Sequence[Column]) -> Column:
+    series = [part for part in parts if isinstance(part, pl.Series)]
+    if len(series) == len(parts):  # of one file, and so of one type
+        return pl.concat(series)
+    return [cell for part in parts for cell in as_list(part)] if parts[1:] else parts[0]
 
 
 def check_distinct(names: Sequence[str]) -> None:
@@ -114,21 +135,24 @@ def respellings(names: Collection[str], wanted: Collection[str]) -> dict[str, st
 
 
 def _plain(name: str) -> str:
-    return "".join(name.casefold().replace("_", " ").split())
+    return "".join(name.casefold().replace("_", " ").replace("-", " ").split())
 
 
+@lru_cache(16)
 def positions(width: int) -> list[str]:
     return [str(position) for position in range(width)]
 
 
 def _from_polars(column: pl.Series) -> Column:
     plain = column.dtype.is_integer() or column.dtype.is_float() or column.dtype == pl.String
-    return column if plain else _column(column.name, column.to_list())
+    return column if plain else _plain_cells(column.name, column.to_list())
 
 
 def _from_pandas(frame: Any) -> Table:
     check_distinct([str(name) for name in frame.columns])
-    columns = {str(name): _column(str(name), cells.tolist()) for name, cells in frame.items()}
+    columns: dict[str, Column] = {
+        str(name): _plain_cells(str(name), cells.tolist()) for name, cells in frame.items()
+    }
     return Table(columns, len(frame))
 
 
@@ -144,66 +168,76 @@ def _from_matrix(matrix: Any) -> Table:
     return Table(dict(zip(positions(matrix.shape[1]), matrix.T, strict=True)), len(matrix))
 
 
-def _from_list(rows: Sequence[Any], needed: Collection[str] | None) -> Table:
+def _from_list(rows: Sequence[Any], needed: Collection[str] | None, first_row: int = 1) -> Table:
     first = next((row for row in rows if not _is_blank(row)), None)
     if isinstance(first, str):
         texts = ["" if _is_blank(row) else row for row in rows]
-        return Table({TEXT: _all_of(texts, str, "a text")}, len(rows), "text")
+        _check_forms(texts, str, "a text", first_row)
+        return Table({TEXT: texts}, len(rows), "text")
     if isinstance(first, bytes):
-        return Table({MESSAGE: _all_of(rows, bytes, "a raw message")}, len(rows), "mail")
-    if isinstance(first, dict | Mapping):
-        return Table(_from_objects(_all_of(rows, dict | Mapping, "an object"), needed), len(rows))
-    return Table(_from_arrays(_all_of(rows, list | tuple | np.ndarray, "an array")), len(rows))
+        _check_forms(rows, bytes, "a raw message", first_row)
+        return Table({MESSAGE: rows}, len(rows), "mail")
+    if isinstance(first, (dict, Mapping)):
+        _check_forms(rows, (dict, Mapping), "an object", first_row)
+        columns = _from_objects(rows, needed, first_row)
+    else:
+        _check_forms(rows, (list, tuple, np.ndarray), "an array", first_row)
+        columns = _from_arrays(rows, first_row)
+    if not set(map(type, chain.from_iterable(columns.values()))) <= _PLAIN:
+        columns = {name: _plain_cells(name, cells, first_row) for name, cells in columns.items()}
+    return Table({**columns}, len(rows))
 
 
 def _is_blank(row: object) -> bool:
     return row is None or (isinstance(row, float) and row != row)
 
 
-def _all_of(rows: Sequence[Any], form: Any, name: str) -> Sequence[Any]:
-    for number, row in enumerate(rows, 1):
+def _check_forms(rows: Sequence[Any], form: Any, name: str, first_row: int) -> None:
+    for number, row in enumerate(rows, first_row):
         if not isinstance(row, form):
             detail = f"Row {number} is not {name}. Make every row an object, an array or a text."
             raise InputError("invalid_rows", detail)
-    return rows
 
 
-def _from_arrays(rows: Sequence[Sequence[Any]]) -> dict[str, Column]:
-    for number, row in enumerate(rows, 1):
-        if len(row) != len(rows[0]):
+def _from_arrays(rows: Sequence[Sequence[Any]], first_row: int) -> dict[str, Sequence[Any]]:
+    width = len(rows[0]) if rows else 0
+    for number, row in enumerate(rows, first_row):
+        if len(row) != width:
             raise InputError(
                 "ragged_rows",
-                f"Row {number} has {len(row)} values, but row 1 has {len(rows[0])}. "
+                f"Row {number} has {len(row)} values, but row {first_row} has {width}. "
                 "Write null for a missing value.",
             )
-    columns = enumerate(zip(*rows, strict=True))
-    return {str(position): _column(str(position), cells) for position, cells in columns}
+    return dict(zip(positions(width), zip(*rows, strict=True), strict=True))
 
 
 def _from_objects(
-    rows: Sequence[Mapping[Any, Any]], needed: Collection[str] | None
-) -> dict[str, Column]:
-    keys = {str(key): key for key in {key: None for row in rows for key in row}}
-    if needed is not None:
-        wanted = {*needed, *respellings(keys, needed)}
-        keys = {name: key for name, key in keys.items() if name in wanted}
+    rows: Sequence[Mapping[Any, Any]], needed: Collection[str] | None, first_row: int
+) -> dict[str, Sequence[Any]]:
+    keys = list(rows[0])
+    if len(everywhere := set().union(*rows)) > len(keys):
+        keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    if needed is not None and not everywhere.issubset(needed):
+        wanted = {*needed, *respellings(list(map(str, keys)), needed)}
+        keys = [key for key in keys if str(key) in wanted]
     try:
-        return {name: _column(name, [row[key] for row in rows]) for name, key in keys.items()}
+        cells = [list(map(row.__getitem__, keys)) for row in rows]
     except KeyError as error:
         (key,) = error.args
-        number = next(number for number, row in enumerate(rows, 1) if key not in row)
+        number = next(number for number, row in enumerate(rows, first_row) if key not in row)
         raise InputError(
             "missing_column",
             f"Row {number} lacks column {quoted(key)}, which other rows have. "
             "Write null for a missing value.",
         ) from None
+    return dict(zip(map(str, keys), zip(*cells, strict=True), strict=True))
 
 
-def _column(name: str, cells: Sequence[Any]) -> Column:
+def _plain_cells(name: str, cells: Sequence[Any], first_row: int = 1) -> Sequence[Any]:
     """Anything but a plain number becomes text, so that `true` means what it does in CSV."""
     if set(map(type, cells)) <= _PLAIN:
         return cells
-    for number, cell in enumerate(cells, 1):
+    for number, cell in enumerate(cells, first_row):
         if isinstance(cell, Mapping | list | tuple | np.ndarray):
             raise InputError(
                 "invalid_rows",

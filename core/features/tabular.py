@@ -1,16 +1,17 @@
-"""Numbers and categories as a matrix: standardised, with flags for gaps, and one-hot."""
+"""Numbers, dates and categories as a matrix: standardised, with flags for gaps, and one-hot."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Self
 
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints
-from meanmap.core.features import cells
-from meanmap.core.features.columns import Finding, Kind, not_a_number
+from meanmap.core.features import cells, dates
+from meanmap.core.features.columns import Finding, Kind, not_a_date, not_a_number
 from meanmap.core.features.table import Table
 
 MOST_LEVELS = 200  # of one column; rarer ones are treated as unseen
@@ -22,59 +23,105 @@ class TableEncoder:
     """Columns are kept sorted by name, so the order they came in is lost."""
 
     number_columns: list[str]
+    date_columns: list[str]
     centers: Floats
     scales: Floats  # multipliers; 0 for a column that never varied
-    gappy: Ints  # the number columns that get a flag for a missing value
+    gappy: Ints  # the numbers that get a flag for a missing value
     levels: dict[str, list[str]]
     means: Floats  # of the features
 
     @classmethod
     def fit(cls, table: Table, kinds: Mapping[str, Kind]) -> Self:
-        names = sorted(name for name, kind in kinds.items() if kind == "number")
-        numbers = _numbers(table, names)
+        names, dated, categorical = (
+            sorted(name for name, kind in kinds.items() if kind == wanted)
+            for wanted in ("number", "date", "category")
+        )
+        numbers = _numbers(table, names, dated)
         missing = np.isnan(numbers)
         spreads = np.array([_spread(column) for column in numbers.T]).reshape(-1, 2)
-        categorical = sorted(name for name, kind in kinds.items() if kind == "category")
         gappy = np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0))
+        gappy = gappy[(gappy < len(names)) | ((gappy - len(names)) % dates.FEATURE_COUNT == 0)]
         levels = {name: _levels(table.columns[name]) for name in categorical}
         frequencies = [share for shares in levels.values() for share in shares.values()]
         return cls(
             number_columns=names,
+            date_columns=dated,
             centers=spreads[:, 0],
             scales=spreads[:, 1],
             gappy=gappy,
             levels={name: list(shares) for name, shares in levels.items()},
-            means=np.hstack([np.zeros(len(names)), missing[:, gappy].mean(axis=0), frequencies]),
+            means=np.hstack([np.zeros(len(spreads)), missing[:, gappy].mean(axis=0), frequencies]),
         )
 
     @cached_property
     def columns(self) -> list[str]:
-        return [*self.number_columns, *self.levels]
+        return [*self.number_columns, *self.date_columns, *self.levels]
 
     @cached_property
     def column_of_feature(self) -> Ints:
         """Positions in `columns`."""
-        numbers, categories = np.split(np.arange(len(self.columns)), [len(self.number_columns)])
-        widths = np.array([len(levels) for levels in self.levels.values()], dtype=int)
-        return np.concatenate([numbers, self.gappy, categories.repeat(widths)])
+        widths = [1] * len(self.number_columns) + [dates.FEATURE_COUNT] * len(self.date_columns)
+        widths += [len(levels) for levels in self.levels.values()]
+        owners = np.arange(len(widths)).repeat(np.array(widths, dtype=int))
+        return np.insert(owners, len(self.centers), owners[self.gappy])
 
     def __call__(self, table: Table, first_row: int = 1) -> Floats:
+        matrix = np.zeros((len(table), len(self.means)), order="F")
         if not self.columns:
-            return np.empty((len(table), 0))
-        numbers = _numbers(table, self.number_columns, first_row)
-        standard = np.nan_to_num((numbers - self.centers) * self.scales).clip(-FURTHEST, FURTHEST)
-        one_hots = [_one_hot(table.columns[name], levels) for name, levels in self.levels.items()]
-        return np.hstack([standard, np.isnan(numbers[:, self.gappy]), *one_hots], dtype=float)
+            return matrix
+        numbers = _numbers(table, self.number_columns, self.date_columns, first_row, matrix)
+        missing = np.isnan(numbers)
+        numbers -= self.centers
+        numbers *= self.scales
+        numbers[missing] = 0
+        np.minimum(np.maximum(numbers, -FURTHEST, out=numbers), FURTHEST, out=numbers)
+        if len(self.gappy):
+            matrix[:, len(self.centers) :][:, : len(self.gappy)] = missing[:, self.gappy]
+        if self.levels:
+            codes = np.array(
+                [
+                    [positions.get(level, -1) for level in cells.categories(table.columns[name])]
+                    for name, positions in self._positions.items()
+                ]
+            )
+            matrix[np.nonzero(codes >= 0)[1], codes[codes >= 0]] = 1
+        return matrix
+
+    @cached_property
+    def _positions(self) -> dict[str, dict[str, int]]:
+        """Of each category's feature."""
+        position = count(len(self.centers) + len(self.gappy))
+        return {
+            name: {level: next(position) for level in levels}
+            for name, levels in self.levels.items()
+        }
 
 
-def _numbers(table: Table, names: Sequence[str], first_row: int = 1) -> Floats:
-    matrix = np.empty((len(table), len(names)), order="F")
-    for index, name in enumerate(names):
-        matrix[:, index] = cells.numbers(table.columns[name])
-    for row, index in np.argwhere(cells.unusable(matrix))[:1].tolist():
-        cell = table.columns[names[index]][row]
-        raise not_a_number(names[index], Finding(first_row + row, str(cell)))
+def _numbers(
+    table: Table,
+    names: Sequence[str],
+    dated: Sequence[str],
+    first_row: int = 1,
+    within: Floats | None = None,
+) -> Floats:
+    """Rows × numbers, in the first columns of `within` if that is given."""
+    width = len(names) + dates.FEATURE_COUNT * len(dated)
+    matrix = np.empty((len(table), width), order="F") if within is None else within[:, :width]
+    plain = matrix[:, : len(names)]
+    cells.fill(plain.T, [table.columns[name] for name in names])
+    if (unusable := cells.unusable(plain)).any():
+        row, index = np.argwhere(unusable)[0].tolist()
+        raise not_a_number(names[index], _finding(table, names[index], row, first_row))
+    for start, name in zip(count(len(names), dates.FEATURE_COUNT), dated):
+        days = dates.days(table.columns[name])
+        for row in np.flatnonzero(np.isinf(days))[:1].tolist():
+            raise not_a_date(name, _finding(table, name, row, first_row))
+        matrix[:, start : start + dates.FEATURE_COUNT] = dates.features(days)
     return matrix
+
+
+def _finding(table: Table, name: str, row: int, first_row: int) -> Finding:
+    return Finding(first_row + row, str(table.columns[name][row]))
 
 
 def _spread(column: Floats) -> tuple[float, float]:
@@ -90,11 +137,5 @@ def _levels(column: cells.Column) -> dict[str, float]:
     counts = Counter(sorted(cells.categories(column)))  # sorted, since ties go to the first seen
     commonest = counts.most_common(MOST_LEVELS)
     return {
-        level: count / len(column) for level, count in sorted(commonest) if 1 < count < len(column)
+        level: rows / len(column) for level, rows in sorted(commonest) if 1 < rows < len(column)
     }
-
-
-def _one_hot(column: cells.Column, levels: list[str]) -> Floats:
-    positions = {level: position for position, level in enumerate(levels)}
-    codes = np.array([positions.get(level, -1) for level in cells.categories(column)])
-    return np.asarray(codes[:, None] == np.arange(len(levels)))

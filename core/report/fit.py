@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from meanmap.core.arrays import Floats
+from meanmap.core.arrays import Floats, Ints
 from meanmap.core.assumption import Verdict
 from meanmap.core.bags import Bags
 from meanmap.core.features.columns import Kind, Survey
@@ -20,6 +20,7 @@ Report = dict[str, Any]
 @dataclass(frozen=True)
 class Fit:
     bags: Bags
+    everything: Sample  # of a large fit, the rest is about a sample
     options: FitOptions
     table: Table
     survey: Survey
@@ -27,6 +28,7 @@ class Fit:
     giveaways: list[str]
     rows: Encoded  # in the sample's order
     sample: Sample
+    sampled_bags: Ints  # the position in `bags` of each of the sample's
     verdict: Verdict
     bag_means: Floats  # centred, in the feature space of equation (15)
     learned: Learned

@@ -14,8 +14,8 @@ CONFIDENCE = 0.95
 def guarantees(fit: Fit) -> Report:
     reason = _why_neither_applies(fit)
     errors = {
-        "theorem_5": None if reason else bounds.theorem_5(fit.sample, CONFIDENCE),
-        "theorem_6": None if reason else bounds.theorem_6(fit.sample, CONFIDENCE),
+        "theorem_5": None if reason else bounds.theorem_5(fit.everything, CONFIDENCE),
+        "theorem_6": None if reason else bounds.theorem_6(fit.everything, CONFIDENCE),
     }
     reason = reason or "it is for two bags and two labels, with a pure bag and the other as target"
     return {
@@ -40,15 +40,15 @@ def _why_neither_applies(fit: Fit) -> str | None:
         return "it needs a kernel between 0 and 1, and the linear kernel has no bound"
     if fit.options.penalty == "l1":
         return "it is for the kernel's own norm, and the l1 penalty uses another"
-    if fit.sample.differences is not None:
+    if fit.everything.differences is not None:
         return "the proportions do not tell all labels apart"
-    if not fit.sample.known.all():
+    if not fit.everything.known.all():
         return "the target's proportions are an estimate"
     return None
 
 
 def _guarantee(fit: Fit, error: float) -> Report:
-    trivial = float(np.linalg.norm(fit.sample.prior))  # the error of guessing μ = 0
+    trivial = float(np.linalg.norm(fit.everything.prior))  # the error of guessing μ = 0
     entries = {"mean_operator": _entry(error, trivial)}
     sentences = [
         f"With {CONFIDENCE:.0%} confidence, the mean operator is within "
@@ -59,9 +59,9 @@ def _guarantee(fit: Fit, error: float) -> Report:
         sentences.append(f"The bound would say something with {growth:,} times the rows.")
 
     if isinstance(fit.learned, MeanMapFit):
-        size = int(fit.sample.target_rows.sum())
+        size = int(fit.everything.target_rows.sum())
         given = (error, size, fit.learned.regularization)
-        at_random = size * math.log(fit.sample.label_count)
+        at_random = size * math.log(fit.everything.label_count)
         entries["coefficients"] = _entry(bounds.lemma_7(*given), fit.learned.coefficient_norm)
         entries["log_posterior"] = _entry(bounds.corollary_9(*given), at_random)
         sentences.append(

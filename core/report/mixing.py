@@ -13,17 +13,19 @@ from meanmap.core.report.fit import Fit, Report
 from meanmap.core.sample import Sample
 from meanmap.core.simplex import project
 
+MOST_BAGS = 5000  # that are listed
 SHIFTS = (0.01, 0.05)
 
 
 def bag_entries(fit: Fit) -> list[Report]:
-    sample, held_out = fit.sample, fit.learned.held_out
+    sample, held_out = fit.everything, fit.learned.held_out
     noise = bounds.noise_by_bag(sample)
     shares = noise / noise.sum()
+    largest = fit.sampled_bags[np.argsort(-sample.sizes[fit.sampled_bags], kind="stable")]
     predicted = _predicted_proportions(fit, held_out) if held_out else {}
     return [
         {
-            "name": name,
+            "name": fit.bags.names[bag],
             "row_count": int(sample.sizes[bag]),
             "proportions": fit.by_label(sample.proportions[bag]),
             "proportions_estimated": not sample.known[bag],
@@ -31,7 +33,7 @@ def bag_entries(fit: Fit) -> list[Report]:
             "weight": float(sample.bag_weights[bag]),
             "share_of_noise": float(shares[bag]),
         }
-        for bag, name in enumerate(fit.bags.names)
+        for bag in np.sort(largest[:MOST_BAGS]).tolist()
     ]
 
 
@@ -43,7 +45,8 @@ def _predicted_proportions(fit: Fit, held_out: HeldOut) -> dict[int, Report]:
     means = held_out.sample.bag_means(held_out.probabilities)
     if fit.verdict.classes_agree and fit.sample.differences is None:
         means = project(means @ np.linalg.pinv(held_out.class_weights @ held_out.probabilities))
-    return {bag: fit.by_label(means[bag]) for bag in np.flatnonzero(held_out.sample.sizes).tolist()}
+    seen = np.flatnonzero(held_out.sample.sizes)
+    return dict(zip(fit.sampled_bags[seen].tolist(), map(fit.by_label, means[seen]), strict=True))
 
 
 def conditioning(bags: Bags, sample: Sample) -> Report:

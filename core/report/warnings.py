@@ -26,7 +26,7 @@ def warnings(fit: Fit) -> list[Notice]:
 
 
 def _of_the_bags(fit: Fit) -> Iterator[Notice]:
-    if wrong := fit.bags.names_where(fit.verdict.contradicting):
+    if wrong := [fit.bags.names[bag] for bag in fit.sampled_bags[fit.verdict.contradicting]]:
         yield Notice(
             code="bag_contradicts_others",
             message=f"The rows of bag {listed(wrong)} do not fit its stated proportions, while the "
@@ -48,7 +48,7 @@ def _of_the_bags(fit: Fit) -> Iterator[Notice]:
             "taking neighbouring labels to be alike. The model is biased where they are not.",
         )
         return
-    worth, rows = labelled_rows(fit.sample), fit.sample.sizes[fit.sample.known].sum()
+    worth, rows = labelled_rows(fit.everything), fit.bags.sizes[fit.bags.known].sum()
     if worth < min(FEWEST_LABELLED_ROWS_PER_LABEL * len(fit.bags.labels), 0.05 * rows):
         yield Notice(
             code="proportions_too_alike",
@@ -91,7 +91,7 @@ def _evidence(held_out: HeldOut) -> float:
 
 
 def _of_the_prior(fit: Fit) -> Iterator[Notice]:
-    if estimated := fit.bags.names_where(~fit.sample.known):
+    if estimated := fit.bags.names_where(~fit.bags.known):
         yield Notice(
             code="prior_estimated",
             message=f"The proportions of {listed(estimated)} were estimated from the rows, and set "
@@ -147,6 +147,8 @@ def _identifies(fit: Fit, name: str) -> bool:
         if np.abs(deviations).max() < 1e-9:
             return True
 
+    if fit.kinds[name] == "date":
+        return False
     if fit.kinds[name] == "category":
         values = [value for value in cells.categories(column) if value]
         return len(set(values)) > max(FEWEST_DISTINCT, 0.9 * len(values))

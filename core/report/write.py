@@ -38,7 +38,7 @@ def write_report(fit: Fit) -> Report:
         "giveaway_tokens": fit.giveaways[:MOST_GIVEAWAYS],
         "prior": fit.by_label(fit.model.prior),
         "bags": mixing.bag_entries(fit),
-        "conditioning": mixing.conditioning(fit.bags, fit.sample),
+        "conditioning": mixing.conditioning(fit.bags, fit.everything),
         "sensitivity": mixing.sensitivity(fit.sample, fit.bag_means),
         "bounds": guarantees(fit),
     }
@@ -48,7 +48,7 @@ def _weightiest(fit: Fit) -> list[Report]:
     """By how much probability each column or token moves, on average over some rows."""
     encoder = fit.model.encoder
     rows = fit.rows[: np.clip(CELLS_TO_WEIGH // len(encoder.columns), 10, 500)]
-    _, features, changes = fit.model.effects(rows)
+    features, _, changes = fit.model.effects(rows)
     moved = np.bincount(features, np.abs(changes).sum(axis=1)) / (2 * len(rows))
     return [
         {

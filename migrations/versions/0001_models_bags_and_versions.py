@@ -37,7 +37,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("proportions", sa.JSON(), nullable=True),
         sa.Column("row_count", sa.BigInteger(), nullable=False),
-        sa.Column("survey", sa.JSON(), nullable=False),
+        sa.Column("since", sa.BigInteger(), nullable=False),
         sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["model_id"], ["models.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
@@ -82,20 +82,26 @@ def upgrade() -> None:
     op.create_table(
         "chunks",
         sa.Column("id", SERIAL, nullable=False),
-        sa.Column("bag_id", SERIAL, nullable=False),
+        sa.Column("model_id", SERIAL, nullable=False),
         sa.Column("added", sa.BigInteger(), nullable=False),
-        sa.Column("replaced", sa.BigInteger(), nullable=True),
+        sa.Column("first_bag", sa.BigInteger(), nullable=False),
+        sa.Column("last_bag", sa.BigInteger(), nullable=False),
+        sa.Column("stale", sa.Boolean(), nullable=False),
         sa.Column("format", sa.BigInteger(), nullable=False),
+        sa.Column("survey", sa.JSON(), nullable=False),
+        sa.Column("places", sa.LargeBinary(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(["bag_id"], ["bags.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index(op.f("ix_chunks_bag_id"), "chunks", ["bag_id"], unique=False)
+    op.create_index(op.f("ix_chunks_model_id"), "chunks", ["model_id"], unique=False)
     op.create_table(
         "version_bags",
         sa.Column("version_id", sa.Uuid(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("proportions", sa.JSON(), nullable=True),
+        sa.Column("bag_id", sa.BigInteger(), nullable=False),
+        sa.Column("since", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["version_id"], ["versions.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("version_id", "name"),
     )

@@ -12,9 +12,16 @@ from tests.support.processes import client_of, eventually, free_port
 
 
 @pytest.fixture
-def api(database_url):
+def settings(database_url, request):
+    """A test changes them with `@pytest.mark.settings(…)`."""
+    changes = getattr(request.node.get_closest_marker("settings"), "kwargs", {})
+    return Settings(database_url=database_url, **{"max_prediction_bytes": 100_000, **changes})
+
+
+@pytest.fixture
+def api(settings):
     """A real server, in a thread of this process so that it starts at once."""
-    app = create_app(Settings(database_url=database_url, max_prediction_bytes=100_000))
+    app = create_app(settings)
     port = free_port()
     server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None, ws="none"))
     thread = Thread(target=server.run)
@@ -29,14 +36,14 @@ def api(database_url):
 
 
 @pytest.fixture
-def work(database):
+def work(database, settings):
     """Does a worker's job when the test says so: runs the queued fits, each in a real child."""
 
     def work(order=list):
         with database.reading() as session:
             queued = runs.unfinished(session)
         for version_id in order(queued):
-            Supervisor(database, Event()).fit(version_id)
+            Supervisor(database, Event(), settings).fit(version_id)
 
     return work
 

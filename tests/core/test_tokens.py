@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from meanmap import InputError, MeanMapClassifier
-from meanmap.core.model_format import dump_model, load_model
 from tests.support.data import mail_rows, warning_codes
 from tests.support.mail import COMMON, HAM, SPAM, WORDS, messages, texts
 
@@ -22,13 +21,15 @@ def fit(trap, inbox, share=0.2, **options):
 
 @pytest.mark.parametrize("rows", [texts, messages])
 @pytest.mark.parametrize("options", [{}, {"method": "mean_map"}, {"entropy": "quadratic"}], ids=str)
-def test_it_learns_and_is_stored_whole(rows, options):
+def test_it_learns_and_is_stored_whole(rows, options, tmp_path):
     classifier, test = fit(rows(100, 1, 1), rows(200, 0.2, 2), **options), rows(200, 0.5, 3)
     assert classifier.score(test, TRUTH) > 0.95
     assert_allclose(classifier.predict_proportions(test), [0.5, 0.5], atol=0.06)
     assert not warning_codes(classifier)
-    loaded = load_model(dump_model(classifier._model))
-    assert_array_equal(loaded.probabilities(test), classifier.predict_proba(test))
+    classifier.save(tmp_path / "a")
+    assert_array_equal(
+        MeanMapClassifier.load(tmp_path / "a").predict_proba(test), classifier.predict_proba(test)
+    )
 
 
 def test_tokens_explain_an_answer():

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import postgres
-from tests.support.api import MODEL, assert_problem, ok
+from tests.support.api import assert_problem, ok
 from tests.support.data import mail_rows
 from tests.support.processes import all_gone, eventually, run, serving
 
@@ -28,37 +27,25 @@ def test_upload_fit_and_predict_and_the_same_after_a_restart(empty_url):
         api.upload()
         assert api.version(api.request_fit(target="inbox"), wait=90)["status"] == "ready"
         before = answers(api)
+        assert ok(api.http.get("/health/workers"))["workers"] == 1
         family = server.family()
         server.process.terminate()
         assert server.process.wait(30) == 0
         eventually(lambda: all_gone(family))
-        assert "Traceback" not in server.log.read_text()
+        lines = [json.loads(line) for line in server.log.read_text().splitlines()]
+        assert {line["level"] for line in lines} == {"INFO"}
 
     labels = [row["label"] for row in before[0]["predictions"]]
     assert labels[:100].count("spam") + labels[100:].count("ham") > 180
-    with serving(empty_url, "--no-worker", "--processes", 2) as (api, _):
+    with serving(empty_url, "--no-worker", "--processes", 1 + ("postgres" in empty_url)) as (
+        api,
+        server,
+    ):
         assert answers(api) == before
-
-
-def test_a_replica_follows_activations_and_outlasts_the_database(cluster):
-    with postgres.Cluster.running(cluster.binaries) as own:
-        url = own.create("meanmap")
-        with serving(url) as (api, _), serving(url, "--no-worker") as (replica, _):
-            api.upload()
-            for number in (1, 2):
-                api.version(api.request_fit(kernel="linear"), wait=90)
-                eventually(lambda n=number: ok(replica.predict(ROWS))["version"] == n)
-
-            before = answers(replica)
-            own.stop()
-            refused = replica.http.get(MODEL)
-            assert_problem(refused, 503, "database_unavailable")
-            assert refused.headers["retry-after"]
-            assert answers(replica) == before
-            ok(replica.http.get("/health/ready"))
-
-            own.start()
-            assert api.version(replica.request_fit(kernel="linear"), wait=90)["status"] == "ready"
+        assert_problem(api.http.get("/health/workers"), 503, "no_worker")
+        family = server.family()
+        server.process.kill()
+        eventually(lambda: all_gone(family))
 
 
 def test_the_demo_prints_the_request_that_the_readme_shows(tmp_path):

@@ -45,6 +45,8 @@ def ok(response):
 def assert_problem(response, status, code, *mentions):
     assert response.headers["content-type"] == "application/problem+json", response.text
     problem = response.json()
-    assert (response.status_code, problem["status"], problem["code"]) == (status, status, code)
+    assert (response.status_code, problem["status"], problem["code"]) == (status, status, code), (
+        problem
+    )
     for mention in mentions:
         assert mention in problem["detail"]

@@ -20,14 +20,14 @@ def list_models(
 ) -> replies.Page[replies.Model]:
     with service.database.reading() as session:
         page = models.page(session, query.paging)
-        items = [replies.Model.of(session, model) for model in page.rows]
+        items = [replies.Model.of(session, model, service.settings) for model in page.rows]
         return replies.Page(items=items, next_cursor=page.next_cursor)
 
 
 @router.get("/{model}", responses=documented(NotFound))
 def get_model(model: ModelInPath, _: NoQuery, service: Service) -> replies.Model:
     with service.database.reading() as session:
-        return replies.Model.of(session, models.get(session, model))
+        return replies.Model.of(session, models.get(session, model), service.settings)
 
 
 @router.delete("/{model}", status_code=204, responses=documented(NotFound))

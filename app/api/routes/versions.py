@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from meanmap.app.api import openapi, replies
-from meanmap.app.api.dependencies import Options, Service
+from meanmap.app.api.dependencies import MAX_OPTIONS_BYTES, Options, Service
 from meanmap.app.api.problems import documented
 from meanmap.app.api.requests import (
     ActiveBody,
@@ -16,12 +16,12 @@ from meanmap.app.api.requests import (
     IdempotencyKey,
     ModelInPath,
     NoQuery,
+    PruneBody,
     VersionInPath,
     VersionsQuery,
     WaitQuery,
 )
-from meanmap.app.errors import Conflict, NotFound, TooLarge, Unsupported
-from meanmap.app.inputs import envelopes
+from meanmap.app.errors import Busy, Conflict, NotFound, TooLarge, Unsupported
 from meanmap.app.store import models, receipts, versions
 from meanmap.app.store.tables import UNFINISHED
 
@@ -33,7 +33,7 @@ POLL_SECONDS = 0.2
 @router.post(
     "/fit",
     status_code=202,
-    responses=documented(TooLarge, Unsupported),
+    responses=documented(Busy, TooLarge, Unsupported),
     openapi_extra=openapi.body(FitBody, required=False),
 )
 def fit(
@@ -45,13 +45,15 @@ def fit(
     idempotency_key: IdempotencyKey = None,
 ) -> replies.Version:
     """Queues a fit of the bags as they are now. Bags that cannot be fitted are refused here."""
-    options = envelopes.read(body, FitBody)
+    options = body.envelope(FitBody, MAX_OPTIONS_BYTES)
     fingerprint = f"fit {options.model_dump_json()}"
     with service.database.writing() as session:
         owner = models.lock(session, model)
 
         def request() -> replies.Version:
-            version = versions.request(session, service.queue, owner, options, options.activate)
+            version = versions.request(
+                session, service.queue, owner, options, options.activate, service.settings
+            )
             return replies.Version.of(session, owner, version)
 
         reply = receipts.once(
@@ -83,18 +85,21 @@ async def get_version(
 ) -> replies.Version:
     """With `wait`, answers when the fit ends or the time is up, whichever is first."""
 
-    def look() -> replies.Version:
+    def look(impatient: bool) -> replies.Version | None:
         with service.database.reading() as session:
-            owner = models.get(session, model)
-            return replies.Version.of(session, owner, versions.get(session, owner, version))
+            found = versions.get(session, owner := models.get(session, model), version)
+            ended = found.status not in UNFINISHED
+            return replies.Version.of(session, owner, found) if ended or impatient else None
 
     deadline = time.monotonic() + query.wait
-    while (reply := await run_in_threadpool(look)).status in UNFINISHED:
-        if (left := deadline - time.monotonic()) <= 0 or await request.is_disconnected():
-            return reply
+    while True:
+        left = deadline - time.monotonic()
+        impatient = left <= 0 or service.stopping.is_set() or await request.is_disconnected()
+        if reply := await run_in_threadpool(look, impatient):
+            break
         await asyncio.sleep(min(POLL_SECONDS, left))
-    # Whoever has seen a version become active expects their next prediction to come from it.
-    await run_in_threadpool(service.shelf.refresh, model)
+    if reply.active:  # whoever has seen that expects their next prediction to come from it
+        await run_in_threadpool(service.shelf.refresh, model)
     return reply
 
 
@@ -117,6 +122,20 @@ def delete_version(
     service.shelf.refresh(model)
 
 
+@router.post(
+    "/prune", responses=documented(TooLarge, Unsupported), openapi_extra=openapi.body(PruneBody)
+)
+def prune_versions(
+    model: ModelInPath, _: NoQuery, body: Options, service: Service
+) -> replies.Pruned:
+    """Deletes the versions whose fit has ended, but for the active one and the newest ready."""
+    keep = body.envelope(PruneBody, MAX_OPTIONS_BYTES).keep
+    with service.database.writing() as session:
+        deleted = versions.prune(session, models.lock(session, model), keep)
+    service.shelf.refresh(model)
+    return replies.Pruned(deleted=deleted)
+
+
 @router.put(
     "/active",
     responses=documented(Conflict, TooLarge, Unsupported),
@@ -126,7 +145,7 @@ def activate_version(
     model: ModelInPath, _: NoQuery, body: Options, service: Service
 ) -> replies.Version:
     """Promotes a version, or rolls back to one. Every process follows within 2 seconds."""
-    number = envelopes.read(body, ActiveBody).version
+    number = body.envelope(ActiveBody, MAX_OPTIONS_BYTES).version
     with service.database.writing() as session:
         owner = models.lock(session, model)
         reply = replies.Version.of(session, owner, versions.activate(session, owner, number))

@@ -20,14 +20,15 @@ def test_every_example_is_a_request_that_works(fitted):
         for path, operations in ok(fitted.http.get("/openapi.json"))["paths"].items()
         for method, operation in operations.items()
         for media_type, content in operation.get("requestBody", {}).get("content", {}).items()
+        if "example" in content
     ]
-    assert len(examples) == 12
+    assert len(examples) == 15
     for method, path, media_type, example in examples:
         fitted.upload(5)
         response = fitted.http.request(
             method,
             path.format(**PATH_VALUES),
-            params={} if "{model}" in path else {"model": "spam"},
+            params={"model": "spam"} if path in ("/predict", "/proportions") else {},
             content=example if isinstance(example, str) else json.dumps(example),
             headers={"Content-Type": media_type},
         )

@@ -1,11 +1,14 @@
 import csv
 import gzip
 
+import polars as pl
 import pytest
 
 from meanmap import MeanMapClassifier
+from meanmap.app import media_types
 from tests.support.api import CSV, MODEL, assert_problem, ok
 from tests.support.data import as_csv, mail_rows
+from tests.support.files import every_form
 
 ROWS = mail_rows(200, 0.5, seed=3)
 PREDICT = "/predict?model=spam"
@@ -109,3 +112,32 @@ def test_an_explanation_says_what_spoke_for_and_against(fitted):
     assert for_spam["links"] > 0 > for_spam["sender"]
     assert for_ham["sender"] > abs(for_ham["links"])
     assert "explanation" not in ok(fitted.predict(rows))["predictions"][0]
+
+
+def test_every_form_is_uploaded_and_predicted_alike(fitted):
+    expected = ok(fitted.predict(ROWS))
+    for media_type, content in every_form(ROWS).items():
+        headers = {"Content-Type": media_type}
+        assert (
+            ok(fitted.http.post("/predict?model=spam", content=content, headers=headers))
+            == expected
+        )
+        ok(
+            fitted.http.post(
+                "/models/spam/bags/inbox", content=gzip.compress(content), headers=headers
+            )
+        )
+        preview = ok(fitted.http.post("/preview", content=content, headers=headers))
+        assert (preview["columns"], preview["row_count"]) == (
+            {"links": "number", "sender": "category"},
+            len(ROWS),
+        )
+    assert fitted.model()["fittable"]
+
+    accept = {"Accept": media_types.PARQUET}
+    table = pl.read_parquet(
+        fitted.http.post("/predict?model=spam", json={"rows": ROWS}, headers=accept).content
+    )
+    assert table.rows() == [
+        (row["label"], *row["probabilities"].values()) for row in expected["predictions"]
+    ]

@@ -3,6 +3,7 @@ import io
 
 from meanmap.app.client.mailboxes import gather
 from meanmap.app.inputs.mail import read_mailbox
+from tests.support.files import READING
 from tests.support.mail import HAM, SPAM, as_mbox
 
 TRICKY = b"Subject: a\n\nFrom a@b Mon Mar  2 10:00:00 2026\n>From x\n"
@@ -13,7 +14,7 @@ def gathered(root, files):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content)
     found = gather([root], mailbox := io.BytesIO())
-    [table] = read_mailbox(io.BytesIO(mailbox.getvalue()))
+    [table] = read_mailbox(io.BytesIO(mailbox.getvalue()), READING)
     return table.columns["message"], {path.name for path, _ in found.skipped}
 
 

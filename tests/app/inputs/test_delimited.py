@@ -1,17 +1,15 @@
-import io
-
 import pytest
 
 from meanmap import InputError
-from meanmap.app.inputs import delimited
-from meanmap.core.features.table import stacked
+from meanmap.app.inputs import reading
+from tests.support import files
 
 CLEAN = 'zip,town\n02134,"Åre, N"\n1.10,\n'
 COLUMNS = {"zip": ["02134", "1.10"], "town": ["Åre, N", ""]}
 
 
 def read(text, encoding="utf-8", charset=None):
-    return stacked(list(delimited.read(io.BytesIO(text.encode(encoding)), charset))).columns
+    return files.read(text.encode(encoding), "text/csv" + f"; charset={charset}" * bool(charset))
 
 
 @pytest.mark.parametrize(
@@ -24,27 +22,50 @@ def read(text, encoding="utf-8", charset=None):
         CLEAN.replace("town\n", "town\n---,-\n"),
         CLEAN.rstrip("\n"),
         "zip;town\n02134;Åre, N\n1.10;\n",
+        "sep=;\nzip;town\n02134;Åre, N\n1.10;\n",
         "zip\ttown\n02134\tÅre, N\n1.10\t\n",
         '\n\nzip , town\n\n02134, "Åre, N"\n,\n1.10,\n , \n',
         ',zip,town\n0,02134,"Åre, N"\n1,1.10,\n',
-        'zip,town,,\n02134,"Åre, N",,\n1.10,,,\n',
+        'Unnamed: 0,zip,town\n0,02134,"Åre, N"\n1,1.10,\n',
+        ',,zip,town,,\n,,02134,"Åre, N",,\n,,1.10,,,\n',
+        "Towns\n" + CLEAN,
+        "Towns of the north,\nSecond edition,\n,\n" + CLEAN,
+        "Exported,2024-03-01\n" + CLEAN,
+        "Towns, by code\n\n" + CLEAN,
+        CLEAN + "\nSource: our survey\nAll rights reserved,\n",
+        CLEAN.replace("1.10", "zip,town\n1.10"),
     ],
 )
-def test_every_spelling_gives_the_same_cells(text):
+def test_every_layout_gives_the_same_cells(text):
     assert read(text) == COLUMNS
 
 
-@pytest.mark.parametrize("charset", ["windows-1252", "utf-16"])
-def test_another_encoding_must_be_named(charset):
-    assert read(CLEAN, charset, charset) == COLUMNS
+@pytest.mark.parametrize(
+    ("town", "encoding"),
+    [
+        *(("Åre", encoding) for encoding in ("cp1252", "utf-16", "utf-16-le", "utf-16-be")),
+        *((town, "cp1252") for town in ("München", "café", "£3 €4", "it\u2019s", "São Paulo")),
+        ("+AGE-", "ascii"),
+    ],
+)
+def test_the_encoding_is_found(town, encoding):
+    assert read(f"zip,town\n1,{town}\n", encoding)["town"] == [town]
+
+
+def test_a_named_charset_is_believed():
+    assert read("a,b\n1,Łódź\n", "cp1250", "windows-1250")["b"] == ["Łódź"]
     with pytest.raises(InputError, match="charset="):
-        read(CLEAN, charset)
+        read(CLEAN, "cp1252", "utf-8")
 
 
 @pytest.mark.parametrize("separator", [";", "\t"])
 def test_commas_in_every_line_do_not_outvote_the_separator(separator):
     text = "town, state|size, m2\nA, B|1,5\nC, D|2,5\n".replace("|", separator)
-    assert read(text) == {"town, state": ["A, B", "C, D"], "size, m2": ["1,5", "2,5"]}
+    assert read(text) == {"town, state": ["A, B", "C, D"], "size, m2": ["1.5", "2.5"]}
+
+
+def test_rows_that_look_like_layout_are_kept():
+    assert read("a,b\n-,-\n\nlone words,\nx,y\n")["a"] == ["-", "lone words", "x"]
 
 
 @pytest.mark.parametrize("charset", ["utf-7", "rot13", "klingon"])
@@ -54,7 +75,7 @@ def test_what_is_no_charset_is_refused(charset):
 
 
 def test_rows_are_counted_across_parts(monkeypatch):
-    monkeypatch.setattr(delimited, "CELLS_PER_TABLE", 4)
+    monkeypatch.setattr(reading, "BYTES_PER_PART", 30)
     with pytest.raises(InputError, match=r"Row 8 \(line 9\)"):
         read("a,b\n" + "1,2\n" * 7 + "3\n")
 
@@ -64,10 +85,12 @@ def test_rows_are_counted_across_parts(monkeypatch):
     [
         ("a,b\n1,2\n3\n", r"Row 2 \(line 3\) has 1 cells, but the header \(line 1\) has 2"),
         ("a,b\n1,2\n3,4,5\n", r"Row 2 \(line 3\) has 3 cells"),
+        ("a\n1,2\n3,4\n", r"Row 1 \(line 2\) has 2 cells"),
         ('a,b\n1,"2\n3,4\n', "quotation marks"),
         ("a,a\n1,2\n", "'a' appears twice"),
         ("a,,b\n1,2,3\n", "Column 2 has no name"),
         ("1.5,2\n3,4\n", "Line 1 holds only numbers"),
+        ("height,weight\ncm,kg\n170,60\n180,80\n", "Lines 1 and 2 both look like a header"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "Line 4 begins with 'Total'"),
         ("a,b\n", "no rows"),
         ("", "no rows"),

@@ -3,14 +3,15 @@ import io
 import pytest
 
 from meanmap import InputError
-from meanmap.app.inputs import mail
+from meanmap.app.inputs import mail, reading
 from meanmap.core.features.table import stacked
+from tests.support.files import READING
 
 BODY = b"Subject: a\n\nHello\n\nFrom here on\nNote: it is text\n"
 
 
 def read(data, reader=mail.read_mailbox):
-    return stacked(list(reader(io.BytesIO(data)))).columns["message"]
+    return stacked(list(reader(io.BytesIO(data), READING))).columns["message"]
 
 
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
@@ -37,8 +38,8 @@ def test_quoting_is_undone():
 
 
 def test_a_large_mailbox_comes_in_parts(monkeypatch):
-    monkeypatch.setattr(mail, "BYTES_PER_TABLE", len(BODY))
-    parts = mail.read_mailbox(io.BytesIO((b"From a\n" + BODY) * 5))
+    monkeypatch.setattr(reading, "BYTES_PER_PART", 200)
+    parts = mail.read_mailbox(io.BytesIO((b"From a\n" + BODY) * 5), READING)
     assert [len(part) for part in parts] == [2, 2, 1]
 
 

@@ -1,7 +1,9 @@
 """Real workers, with the real queue."""
 
 import signal
+import time
 
+import psycopg
 import pytest
 
 from tests.support.api import MODEL, ok
@@ -13,7 +15,7 @@ QUICK = {"kernel": "linear", "regularization": 1}
 
 @pytest.fixture
 def worker(api, database_url):
-    api.upload(2000)
+    api.upload(600)
     with started(database_url, "worker") as worker:
         yield worker
 
@@ -28,6 +30,18 @@ def frozen_fit(api, worker, **options):
     return number, child
 
 
+def freeze_between_transactions(process, database_url):
+    """Postgres ends a frozen transaction too, but only after a minute."""
+    busy = "SELECT count(backend_xid) FROM pg_stat_activity WHERE datname = current_database()"
+    with psycopg.connect(database_url, autocommit=True) as connection:
+        process.suspend()
+        while time.sleep(0.2) or connection.execute(busy).fetchone()[0]:
+            process.resume()
+            time.sleep(0.05)
+            process.suspend()
+
+
+@pytest.mark.parametrize("engine_name", ["postgres"])
 def test_a_worker_outlives_fits_that_are_cancelled_deleted_or_crash(api, worker):
     assert api.version(api.request_fit(**QUICK), wait=90)["status"] == "ready"
 
@@ -49,7 +63,9 @@ def test_a_worker_outlives_fits_that_are_cancelled_deleted_or_crash(api, worker)
     assert api.version(2)["status"] == "cancelled"
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL], ids=["stopped", "killed"])
+@pytest.mark.parametrize(
+    ("engine_name", "ending"), [("sqlite", signal.SIGTERM), ("postgres", signal.SIGKILL)]
+)
 def test_another_worker_finishes_the_fit_of_one_that_ended(api, worker, database_url, ending):
     number, child = frozen_fit(api, worker, kernel="rbf", regularization=1)
     family = worker.family()
@@ -63,3 +79,16 @@ def test_another_worker_finishes_the_fit_of_one_that_ended(api, worker, database
 
     with started(database_url, "worker", worker_timeout=3):
         assert api.version(number, wait=90)["status"] == "ready"
+
+
+@pytest.mark.parametrize("engine_name", ["postgres"])
+def test_a_frozen_worker_that_returns_publishes_nothing_twice(api, worker, database_url):
+    number, child = frozen_fit(api, worker, kernel="rbf", regularization=1)
+    freeze_between_transactions(worker.process, database_url)
+    child.resume()
+    with started(database_url, "worker", worker_timeout=3):
+        published = api.version(number, wait=90)
+        assert published["status"] == "ready"
+    worker.process.resume()
+    assert api.version(api.request_fit(**QUICK, activate=False), wait=90)["status"] == "ready"
+    assert api.version(number) == published

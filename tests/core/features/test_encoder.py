@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from meanmap import InputError
 from meanmap.core.features.columns import column_kinds, survey
-from meanmap.core.features.encoder import TableEncoder
+from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.table import as_table
 
 PEOPLE = [
@@ -18,8 +18,8 @@ PEOPLE = [
 
 def encoding(rows, **stated):
     table = as_table(rows)
-    encoder = TableEncoder.fit(table, column_kinds(survey(table), stated))
-    return lambda rows: encoder(as_table(rows, encoder.columns))
+    encoder, *_ = Encoder.fit(table, column_kinds(survey(table), stated), unwanted=None)
+    return lambda rows: encoder(as_table(rows, encoder.columns)).values
 
 
 def test_numbers_missing_values_and_categories():

@@ -1,0 +1,63 @@
+"""Who may make a request: the holder of a key or, with no keys, a program on this machine."""
+
+import hmac
+import ipaddress
+from collections.abc import Iterable, Mapping
+
+from meanmap.app.errors import Forbidden, Unauthorized
+from meanmap.app.settings import Settings
+
+FOR_PREDICT_KEYS = ("/predict", "/proportions")
+OPEN = ("/", "/docs", "/openapi.json")  # they hold nothing of any model
+OPEN_FOLDERS = ("/health/", "/console/")
+
+
+def check(settings: Settings, path: str, headers: Mapping[bytes, bytes]) -> None:
+    if settings.has_keys:
+        if not is_open(path):
+            _check_key(settings, path, headers.get(b"authorization", b""))
+    else:
+        _check_browser(settings, path, headers)
+
+
+def is_open(path: str) -> bool:
+    return path in OPEN or path.startswith(OPEN_FOLDERS)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _check_key(settings: Settings, path: str, authorization: bytes) -> None:
+    scheme, _, key = authorization.partition(b" ")
+    if scheme.lower() != b"bearer":
+        raise Unauthorized("missing_key", "A key is needed. Send `Authorization: Bearer KEY`.")
+    is_admin, predicts = (
+        _among(key.strip(), keys) for keys in (settings.admin_keys, settings.predict_keys)
+    )
+    if not is_admin and not predicts:
+        raise Unauthorized("invalid_key", "The key is not one of this service's.")
+    if not is_admin and path not in FOR_PREDICT_KEYS:
+        detail = "This key opens only /predict and /proportions. Use an admin key."
+        raise Forbidden("admin_key_needed", detail)
+
+
+def _among(key: bytes, keys: Iterable[str]) -> bool:
+    """Every key is compared, and in constant time."""
+    return sum(hmac.compare_digest(key, known.encode()) for known in keys) > 0
+
+
+def _check_browser(settings: Settings, path: str, headers: Mapping[bytes, bytes]) -> None:
+    """Any web page can make its visitor's browser call loopback, by that name or by its own."""
+    host = headers.get(b"host", b"localhost").decode("latin-1").lower()
+    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    if not settings.no_auth and not is_loopback(name):
+        detail = "With no keys, only localhost is served. Set keys, or pass --no-auth."
+        raise Forbidden("foreign_host", detail)
+    origin = headers.get(b"origin", b"").decode("latin-1").lower()
+    from_elsewhere = headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
+    if (origin and origin.partition("://")[2] != host) or (from_elsewhere and not is_open(path)):
+        raise Forbidden("foreign_origin", "With no keys, other sites' pages may not call this.")

@@ -1,0 +1,138 @@
+"""Rewrites the cells whose meaning depends on where a file was saved: 1,5 and 01/02/2024.
+
+A column shows its convention if any of its cells can be read only one way. One that does not
+follows the file's other columns. If nothing settles it, the file is refused.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import cast
+
+from meanmap.app.inputs.reading import Reading
+from meanmap.core.errors import InputError, quoted
+from meanmap.core.features import cells, dates
+from meanmap.core.features.table import Table, respellings
+
+Texts = dict[str, Sequence[str]]
+
+_NUMBER = (
+    r"[^\d.,]*(?:[\d\s'\u2019]*|[1-9]\d{0,2}(?:GROUP\d\d)*(?:GROUP\d{3})+)"
+    r"(?:MARK\d*)?(?:[eE][-+]?\d+)?[^\d.,]*"
+)
+_WITH_MARK = {
+    "point": re.compile(_NUMBER.replace("GROUP", ",").replace("MARK", r"\.")),
+    "comma": re.compile(_NUMBER.replace("GROUP", r"\.").replace("MARK", ",")),
+}
+_TO_PLAIN = {"point": str.maketrans("", "", ","), "comma": str.maketrans(",", ".", ".")}
+_PLAINLY_POINT = re.compile(r"^-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))$", re.MULTILINE)
+_YEAR_LAST = re.compile(r"\n *\d\d?[-/.]\d\d?[-/.]\d")
+
+
+@dataclass
+class Convention:
+    """One question, such as which sign is the decimal mark, through all the parts of a file."""
+
+    answers: Callable[[str], Collection[str] | None]  # None for a cell that does not raise it
+    rewrite: Callable[[str, str], str]
+    mend: str
+    stated: str | None
+    usual: Callable[[str], str | None] = lambda cell: None  # in a file that shows nothing
+    _shown: set[str] = field(default_factory=set)
+    _of_column: dict[str, str] = field(default_factory=dict)
+
+    def apply(self, columns: Texts, witnesses: Mapping[str, Sequence[str]]) -> None:
+        """Rewrites `columns`. A column's `witnesses` are all its cells that may need it."""
+        asking = {name: self._asking(cells) for name, cells in witnesses.items()}
+        possible = {
+            name: set.intersection(*found.values()) for name, found in asking.items() if found
+        }
+        self._shown.update(*(answers for answers in possible.values() if len(answers) == 1))
+        for name, answers in possible.items():
+            if answers:  # else they are no numbers or dates at all, or the fit names the odd one
+                answer = self._answer(name, answers, asking[name])
+                rewritten = {cell: self.rewrite(cell, answer) for cell in asking[name]}
+                if any(old != new for old, new in rewritten.items()):
+                    columns[name] = [rewritten.get(cell, cell) for cell in columns[name]]
+
+    def _asking(self, column: Sequence[str]) -> dict[str, set[str]]:
+        """Nothing for a column of words, among which a few figures happen to stand."""
+        distinct = set(column)
+        found = {
+            cell: set(answers) for cell in distinct if (answers := self.answers(cell)) is not None
+        }
+        others = distinct - found.keys() if found else ()
+        words = sum(bool(cells.category(cell)) and not cells.looks_numeric(cell) for cell in others)
+        return found if 2 * words <= len(distinct) else {}
+
+    def _answer(self, name: str, answers: set[str], asking: dict[str, set[str]]) -> str:
+        first, before = min(answers), self._of_column.get(name)
+        if len(answers) == 1:
+            if self._of_column.setdefault(name, first) != first:
+                cell = min(cell for cell in asking if len(asking[cell]) == 1)
+                raise self._ambiguous(name, cell, "does not fit how the rows above it were read")
+            return first
+        differing = (
+            cell for cell in asking if len({self.rewrite(cell, each) for each in answers}) > 1
+        )
+        if not (cell := min(differing, default="")):
+            return first
+        of_file = min(self._shown) if len(self._shown) == 1 else None
+        if not (answer := before or self.stated or of_file or self.usual(cell)):
+            raise self._ambiguous(name, cell, "can be read in two ways")
+        return self._of_column.setdefault(name, answer)
+
+    def _ambiguous(self, name: str, cell: str, fault: str) -> InputError:
+        detail = f"Column {quoted(name)} holds {quoted(cell)}, which {fault}. {self.mend}"
+        return InputError("ambiguous_value", detail)
+
+
+def settled(tables: Iterable[Table], reading: Reading, separator: str) -> Iterator[Table]:
+    """For tables whose cells are all text."""
+
+    def usual_mark(cell: str) -> str | None:
+        """Semicolons come with either mark. Elsewhere 1.234 is plain, as is 1,234 among commas."""
+        return "point" if separator == "," or (separator != ";" and "." in cell) else None
+
+    marks = Convention(
+        _marks, _plain, "Set `decimal` to point or comma.", reading.decimal, usual_mark
+    )
+    orders = Convention(dates.orders, _iso, "Set `dates` to dmy or mdy.", reading.dates)
+    for table in tables:
+        columns = cast(Texts, dict(table.columns))
+        names = _among(columns, reading.needed or columns) - _among(columns, reading.verbatim)
+        joined = {name: "\n" + "\n".join(columns[name]) for name in sorted(names)}
+        marks.apply(
+            columns, {name: _witnesses(text, columns[name]) for name, text in joined.items()}
+        )
+        dated = [name for name, text in joined.items() if _YEAR_LAST.search(text, 0, 10_000)]
+        orders.apply(columns, {name: columns[name] for name in dated})
+        yield replace(table, columns={**columns})
+
+
+def _among(columns: Collection[str], wanted: Collection[str]) -> set[str]:
+    return {*wanted, *respellings(columns, wanted)} & set(columns)
+
+
+def _witnesses(joined: str, column: Sequence[str]) -> Sequence[str]:
+    """Most columns are plain numbers, and one cell is enough to show it."""
+    if "," in joined:
+        return column
+    if "." not in joined:
+        return []
+    return [found[0]] if (found := _PLAINLY_POINT.search(joined)) else column
+
+
+def _marks(cell: str) -> list[str] | None:
+    if ("," not in cell and "." not in cell) or not cells.looks_numeric(cell):
+        return None
+    return [mark for mark, pattern in _WITH_MARK.items() if pattern.fullmatch(cell.strip())]
+
+
+def _plain(cell: str, mark: str) -> str:
+    return cell.translate(_TO_PLAIN[mark])
+
+
+def _iso(cell: str, order: str) -> str:
+    found = dates.moment(cell, "dmy" if order == "dmy" else "mdy")
+    return found.isoformat(" ").removesuffix(" 00:00:00") if found else cell

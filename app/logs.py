@@ -1,0 +1,41 @@
+"""Logs: a JSON object a line, or plain lines on a terminal. They hold no rows and no keys."""
+
+import logging
+import sys
+import traceback
+from contextvars import ContextVar
+from datetime import UTC, datetime
+
+import orjson
+
+request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+
+
+def configure(level: str) -> None:
+    """A record's `extra={"fields": {…}}` become fields of its line."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter(plain=sys.stderr.isatty()))
+    logging.basicConfig(handlers=[handler])
+    for name in ("meanmap", "uvicorn"):
+        logging.getLogger(name).setLevel(level)
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes bodies
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, plain: bool) -> None:
+        super().__init__()
+        self._plain = plain
+
+    def format(self, record: logging.LogRecord) -> str:
+        time, fields = datetime.fromtimestamp(record.created, UTC), getattr(record, "fields", {})
+        if found := request_id.get():
+            fields = {"request_id": found, **fields}
+        if record.exc_info and (error := record.exc_info[1]):
+            # Not the exception's message, which may quote a row.
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            fields = {**fields, "exception": type(error).__name__, "traceback": frames}
+        if self._plain:
+            details = "".join(f" {name}={value!r}" for name, value in fields.items())
+            return f"{time:%X} {record.levelname} {record.getMessage()}{details}"
+        line = {"time": time, "level": record.levelname, "logger": record.name}
+        return orjson.dumps({**line, "message": record.getMessage(), **fields}, str).decode()

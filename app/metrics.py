@@ -1,0 +1,89 @@
+"""Prometheus metrics. Those of fits and workers come from the database, so every replica has them.
+
+`meanmap serve` names a folder, before this module loads, in which its processes pool their counts.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+from meanmap.app.store import versions, workers
+from meanmap.app.store.database import OUTAGES, Database
+
+SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120)
+
+_own = CollectorRegistry()
+_requests = Counter("meanmap_requests", "Requests.", ["method", "route", "status"], registry=_own)
+_latency = Histogram(
+    "meanmap_request_seconds",
+    "Time to answer.",
+    ["method", "route"],
+    buckets=SECONDS,
+    registry=_own,
+)
+_predictions = Counter(
+    "meanmap_predictions", "Rows, by their likeliest label.", ["model", "label"], registry=_own
+)
+# Finding a series costs more than adding to it.
+_series = lru_cache(4096)(lambda metric, *labels: metric.labels(*labels))
+
+
+def count_request(method: str, route: str, status: int, seconds: float) -> None:
+    _series(_requests, method, route, status).inc()
+    _series(_latency, method, route).observe(seconds)
+
+
+def count_predictions(model: str, counts: Mapping[str, int]) -> None:
+    for label, count in counts.items():
+        _series(_predictions, model, label).inc(count)
+
+
+def exposition(database: Database, worker_timeout: float) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(_Stored(database, worker_timeout))
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    else:
+        registry.register(_own)
+    return generate_latest(registry)
+
+
+@dataclass(frozen=True)
+class _Stored(Collector):
+    database: Database
+    worker_timeout: float
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            stored = list(self._read())
+        except OUTAGES:
+            stored = []
+        yield GaugeMetricFamily("meanmap_database_up", "Whether it answers.", int(bool(stored)))
+        yield from stored
+
+    def _read(self) -> Iterator[Metric]:
+        with self.database.reading() as session:
+            alive = workers.alive(session, self.worker_timeout)
+            counts, latest = versions.count_by_status(session), versions.latest_fits(session)
+        yield GaugeMetricFamily("meanmap_workers", "Workers with a recent heartbeat.", alive)
+        yield GaugeMetricFamily("meanmap_queued_fits", "Fits that wait.", counts["queued"])
+        yield _gauge("meanmap_versions", "Versions.", "status", counts.items())
+        took = ((model, (ended - began).total_seconds()) for model, began, ended in latest)
+        yield _gauge(
+            "meanmap_last_fit_seconds", "How long its latest good fit took.", "model", took
+        )
+        when = ((model, ended.timestamp()) for model, _, ended in latest)
+        yield _gauge("meanmap_last_fit_timestamp_seconds", "When that ended.", "model", when)
+
+
+def _gauge(name: str, meaning: str, label: str, values: Iterable[tuple[str, float]]) -> Metric:
+    gauge = GaugeMetricFamily(name, meaning, labels=[label])
+    for key, value in values:
+        gauge.add_metric([key], value)
+    return gauge

@@ -1,0 +1,94 @@
+"""Rows that are checked and packed on disk, so that the transaction which stores them is short."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+import numpy as np
+
+from meanmap.app.store import chunks
+from meanmap.app.store.chunks import Places
+from meanmap.core.arrays import Ints
+from meanmap.core.features.columns import Survey, survey
+from meanmap.core.features.table import RowKind, Table, stacked
+
+CELLS_PER_CHUNK = 500_000
+BYTES_IN_MEMORY = 16 * 2**20
+
+Owned = tuple[Table, Ints | int]  # rows, and the position of each one's bag
+
+
+@dataclass(frozen=True)
+class Part:
+    kind: RowKind
+    survey: Survey
+    places: Places  # whose bags are positions in the upload's names
+    size: int  # in bytes
+
+
+@dataclass(frozen=True)
+class Upload:
+    names: Sequence[str]
+    row_counts: Ints
+    parts: list[Part]
+    file: IO[bytes]
+
+    def chunks(self) -> Iterator[tuple[Part, bytes]]:
+        self.file.seek(0)
+        return ((part, self.file.read(part.size)) for part in self.parts)
+
+
+@contextmanager
+def packed(names: Sequence[str], tables: Iterable[Owned]) -> Iterator[Upload]:
+    with SpooledTemporaryFile(BYTES_IN_MEMORY) as file:
+        counts, parts = np.zeros(len(names), dtype=np.int64), []
+        for table, owners in _in_chunks(tables):
+            places = Places(owners, counts[owners] + _running_counts(owners))
+            counts += np.bincount(owners, minlength=len(names))
+            table = chunks.typed(table)
+            tallies = surveyed(table, places, names)
+            parts.append(Part(table.kind, tallies, places, file.write(chunks.pack(table))))
+        yield Upload(names, counts, parts, file)
+
+
+def surveyed(table: Table, places: Places, names: Sequence[str] | dict[int, str]) -> Survey:
+    return survey(table, lambda row: (int(places.numbers[row]), names[places.bags[row]]))
+
+
+def _in_chunks(tables: Iterable[Owned]) -> Iterator[tuple[Table, Ints]]:
+    for run in _runs(tables):
+        table = run[0][0] if len(run) == 1 else stacked([table for table, _ in run])
+        owners = np.concatenate([np.broadcast_to(owners, len(table)) for table, owners in run])
+        step = 2 * CELLS_PER_CHUNK // len(table.columns) + 1
+        for start in range(0, len(table), step):
+            yield table.slice(start, start + step), owners[start : start + step]
+
+
+def _runs(tables: Iterable[Owned]) -> Iterator[list[Owned]]:
+    """Small bags that have the same columns go together. One bag's parts are large already."""
+    run: list[Owned] = []
+    cell_count = 0
+    for table, owners in tables:
+        if run and not (cell_count < CELLS_PER_CHUNK and _follows(run[-1], (table, owners))):
+            yield run
+            run, cell_count = [], 0
+        run.append((table, owners))
+        cell_count += len(table) * len(table.columns)
+    if run:
+        yield run
+
+
+def _follows(last: Owned, following: Owned) -> bool:
+    (table, bag), (other, other_bag) = last, following
+    alike = table.kind == other.kind and table.columns.keys() == other.columns.keys()
+    return alike and isinstance(bag, int) and bag != other_bag
+
+
+def _running_counts(owners: Ints) -> Ints:
+    """1 for a bag's first row here, 2 for its second, and so on."""
+    order = np.argsort(owners, kind="stable")
+    counts = np.empty_like(order)
+    counts[order] = np.arange(1, len(order) + 1) - np.searchsorted(owners[order], owners[order])
+    return counts

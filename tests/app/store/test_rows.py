@@ -1,0 +1,77 @@
+import pytest
+import sqlalchemy as sa
+
+from meanmap.app.store import chunks, rows, uploads
+from meanmap.app.store.tables import Chunk, Version
+from meanmap.core.features.cells import as_list, categories
+from tests.support.api import MODEL, assert_problem, ok
+
+SHARES = {"a": {"x": 1}, "b": {"y": 1}, "c": {"x": 0.5, "y": 0.5}}
+
+
+def put(api, **cells_by_bag):
+    bags = [
+        {"name": name, "proportions": SHARES[name], "rows": [{"v": cell} for cell in cells]}
+        for name, cells in cells_by_bag.items()
+    ]
+    return api.http.post(f"{MODEL}/bags", json={"bags": bags})
+
+
+def read_by_fit(database, number):
+    with database.reading() as session:
+        table, bags = rows.of_version(
+            session, session.scalar(sa.select(Version).where(Version.number == number))
+        )
+    return {name: list(as_list(column)) for name, column in table.columns.items()}, "".join(bags)
+
+
+def stored(database):
+    with database.reading() as session:
+        found = session.execute(sa.select(Chunk.data, Chunk.survey).order_by(Chunk.id)).all()
+    return [list(chunks.unpack(data).columns["v"]) for data, _ in found], str([s for _, s in found])
+
+
+def test_cells_and_names_stay_as_they_were_sent(api, database):
+    row = {"*": "02134", "^a.*$": "1.10", "": 0.1 + 0.2, "a\0b": 7, "empty": None}
+    for bag in "ab":
+        api.put_bag(bag, [row], SHARES[bag])
+    api.request_fit(columns=dict.fromkeys(row, "category"))
+    assert read_by_fit(database, 1) == ({name: [cell] * 2 for name, cell in row.items()}, "ab")
+
+
+def test_uploads_of_different_types_lose_nothing(api, database):
+    cells = [1, 2.5, 2**53 + 1, 10**30, "x", None, 1e-7, 1e22]
+    ok(put(api, a=cells[:1], b=cells[1:2]))
+    for cell in cells[2:]:
+        ok(api.http.post(f"{MODEL}/bags/b", json={"rows": [{"v": cell}]}))
+    api.request_fit()
+    assert categories(read_by_fit(database, 1)[0]["v"]) == categories(cells)
+
+
+def test_bags_that_share_a_chunk_are_erased_from_it_one_by_one(api, database):
+    ok(put(api, a=["secret", "a2"], b=["b1"], c=["c1"]))
+    assert stored(database)[0] == [["secret", "a2", "b1", "c1"]]
+    ok(api.http.delete(f"{MODEL}/bags/a"))
+    assert stored(database)[0] == [["b1", "c1"]]
+    assert "secret" not in stored(database)[1]
+
+    api.request_fit()
+    ok(put(api, b=["new"], a=["a3"]))
+    api.request_fit()
+    assert read_by_fit(database, 1) == ({"v": ["b1", "c1"]}, "bc")
+    assert read_by_fit(database, 2) == ({"v": ["c1", "new", "a3"]}, "cba")
+    ok(api.http.post(f"{MODEL}/versions/1/cancel"))
+    assert stored(database)[0] == [["c1"], ["new", "a3"]]
+
+
+@pytest.mark.parametrize("cells_per_chunk", [4, 1000])
+def test_an_odd_cell_is_named_by_its_bag_and_row(api, monkeypatch, cells_per_chunk):
+    monkeypatch.setattr(uploads, "CELLS_PER_CHUNK", cells_per_chunk)
+    assert_problem(
+        put(api, a=range(9), b=[*range(20), "inf"]), 422, "not_a_number", "row 21 of bag 'b'"
+    )
+    ok(put(api, a=range(9), b=range(20)))
+    ok(api.http.post(f"{MODEL}/bags/b", json={"rows": [{"v": 1}, {"v": "3O"}]}))
+    assert_problem(api.http.post(f"{MODEL}/fit"), 422, "not_a_number", "row 22 of bag 'b'")
+    ok(put(api, b=range(20)))
+    assert api.model()["fittable"]

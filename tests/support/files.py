@@ -1,0 +1,51 @@
+"""Tables in the forms that people save them in."""
+
+import io
+import json
+from dataclasses import replace
+
+import openpyxl
+import polars as pl
+
+from meanmap.app import media_types
+from meanmap.app.inputs.body import Body
+from meanmap.app.inputs.reading import Reading
+from meanmap.app.settings import Limits
+from meanmap.core.features.cells import as_list
+from meanmap.core.features.table import stacked
+from tests.support.data import as_csv
+
+READING = Reading(Limits(), most_bytes=10**8, most_rows=10**6)
+
+
+def read(data, content_type=media_types.CSV, **how):
+    body = Body(io.BytesIO(data), len(data), content_type)
+    table = stacked(list(body.tables(replace(READING, **how))))
+    return {name: list(as_list(column)) for name, column in table.columns.items()}
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    for name, lines in sheets.items():
+        sheet = book.create_sheet(name)
+        for line in lines:
+            sheet.append(line)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def parquet(rows):
+    pl.DataFrame(rows).write_parquet(file := io.BytesIO())
+    return file.getvalue()
+
+
+def every_form(rows):
+    text = as_csv(rows)
+    return {
+        media_types.JSON: json.dumps({"rows": rows}).encode(),
+        media_types.JSON_LINES: "".join(json.dumps(row) + "\n" for row in rows).encode(),
+        media_types.CSV: ("Export\n\n" + text.replace(",", ";").replace(".", ",")).encode(),
+        media_types.TSV: text.replace(",", "\t").encode("utf-16"),
+        media_types.PARQUET: parquet(rows),
+        media_types.XLSX: workbook(rows=[list(rows[0]), *(list(row.values()) for row in rows)]),
+    }
