@@ -58,7 +58,7 @@ def class_weights_within(sample: Sample, rows: Mask) -> Floats:
 def thin(sample: Sample, limit: float, of: Sample | None = None) -> Mask:
     """About `limit` of the rows, which are in random order. Small bags stay or go whole.
 
-    Bags keep the sizes, relative to each other, that they have in the sample that this is part `of`.
+    Bags keep the relative sizes that they have in the sample which this one is part `of`.
     """
     of = of or sample
     share = limit / len(of)

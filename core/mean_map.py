@@ -68,9 +68,11 @@ def fit_mean_map(
     if whole:
         # The sample's solution is near, if it was not pushed further than so few rows can bear.
         start = problem.solve(regularization / size, RANKING_TOLERANCE)
-        rows, sample = whole.part(math.inf if kernel.name == "linear" else MOST_KERNEL_ROWS)
+        table, sample = whole.part(math.inf if kernel.name == "linear" else MOST_KERNEL_ROWS)
         loss = MeanMapLoss.of(sample, sample.every_row, ENTROPIES[options.entropy])
-        problem = replace(problem, basis=problem.basis.over(rows), loss=loss)
+        problem = replace(
+            problem, basis=problem.basis.over(whole.encoder.blocks(table), len(table)), loss=loss
+        )
     near = start.coefficients if start and start.converged else None
     solution = problem.solve(regularization / size, FINAL_TOLERANCE, near)
     return MeanMapFit(

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 MOST_THREADS = 4  # each holds a matrix of its own, and more would only wait for the GIL
 
@@ -21,6 +22,9 @@ def side_by_side(
     with blas.limit(limits=1), ThreadPoolExecutor(count) as pool:
         futures = [pool.submit(work, item) for item in items]
         try:
-            return [(before(index), future.result())[1] for index, future in enumerate(futures)]
+            for index, future in enumerate(futures):
+                before(index)
+                future.result()
         finally:
             pool.shutdown(cancel_futures=True)
+    return [future.result() for future in futures]

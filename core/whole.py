@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from meanmap.core.arrays import Ints
-from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.table import Table
 from meanmap.core.folds import FEWEST_KEPT, thin
@@ -23,14 +22,14 @@ class Whole:
     encoder: Encoder
     seed: int
 
-    def part(self, limit: float, sample: Sample | None = None) -> tuple[Encoded, Sample]:
-        """About `limit` rows, of the bags that `sample` has a use for, encoded."""
+    def part(self, limit: float, sample: Sample | None = None) -> tuple[Table, Sample]:
+        """About `limit` rows, of the bags that `sample` has a use for."""
         sample = sample or self.sample
         wanted = (sample.known | sample.is_target)[sample.bag_of_row]
         if wanted.all() and len(sample) <= limit:
-            return self.encoder.all_of(self.table), sample
+            return self.table, sample
         rows = np.flatnonzero(wanted)[drawn(sample.take(wanted), limit, self.seed)]
-        return self.encoder.all_of(self.table.take(rows)), sample.take(rows)
+        return self.table.take(rows), sample.take(rows)
 
 
 def drawn(sample: Sample, limit: float, seed: int) -> Ints:

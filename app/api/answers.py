@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from meanmap.app import media_types
 from meanmap.app.api import outputs, replies
@@ -11,16 +11,20 @@ from meanmap.app.api.requests import (
     PredictBody,
     PredictQuery,
     RowsBody,
+    ServingQuery,
     one_statement,
 )
 from meanmap.app.errors import Invalid
+from meanmap.app.inputs import envelopes
 from meanmap.app.inputs.body import Body
-from meanmap.app.inputs.reading import Reading
 from meanmap.app.serving import Loaded
 from meanmap.app.settings import Limits
 from meanmap.core.errors import quoted
 from meanmap.core.features.cells import as_list
-from meanmap.core.features.table import Table, stacked
+from meanmap.core.features.encoder import Encoder
+from meanmap.core.features.table import Table, as_numbers, stacked
+
+Envelope = TypeVar("Envelope", bound=RowsBody)
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,7 @@ class Answer:
 
 def predict(query: PredictQuery, accept: str, loaded: Loaded, limits: Limits, body: Body) -> Answer:
     model, id_columns = loaded.model, [] if query.id_column is None else [query.id_column]
-    envelope = body.envelope(PredictBody, limits.max_json_bytes) if body.is_json else None
-    table = _table(envelope, body, query.for_prediction(limits, model.encoder.columns, id_columns))
+    table, envelope = _rows(PredictBody, query, id_columns, model.encoder, limits, body)
     prior = model.prior_for(table, one_statement(query, envelope), query.adapt)
     predictions = outputs.Predictions(
         model=query.model,
@@ -47,15 +50,38 @@ def predict(query: PredictQuery, accept: str, loaded: Loaded, limits: Limits, bo
 
 
 def proportions(query: EstimateQuery, loaded: Loaded, limits: Limits, body: Body) -> Answer:
-    envelope = body.envelope(RowsBody, limits.max_json_bytes) if body.is_json else None
-    table = _table(envelope, body, query.for_prediction(limits, loaded.model.encoder.columns))
+    table, _ = _rows(RowsBody, query, [], loaded.model.encoder, limits, body)
     estimate = loaded.model.proportions(table, query.confidence, query.method)
     reply = replies.Estimate(model=query.model, version=loaded.number, **asdict(estimate))
     return Answer(media_types.JSON, reply.model_dump_json().encode())
 
 
-def _table(envelope: RowsBody | None, body: Body, reading: Reading) -> Table:
-    return envelope.table(reading) if envelope else stacked(list(body.tables(reading)))
+def _rows(
+    form: type[Envelope],
+    query: ServingQuery,
+    ids: list[str],
+    encoder: Encoder,
+    limits: Limits,
+    body: Body,
+) -> tuple[Table, Envelope | None]:
+    reading = query.for_prediction(limits, encoder.columns, ids)
+    if not body.is_json:
+        return stacked(list(body.tables(reading))), None
+    data = body.json(limits.max_json_bytes)
+    plain = encoder.takes_only_numbers and not ids and not _may_hold_booleans(data)
+    envelope = envelopes.read(data, form, has_codes=not plain)
+    whole_rows = (
+        plain and envelope.messages is None and encoder.array_width in (None, len(encoder.columns))
+    )
+    if whole_rows and (table := as_numbers(envelope.rows, encoder.columns)):
+        reading.check_rows(len(table))
+        return table, envelope
+    return envelope.table(reading), envelope
+
+
+def _may_hold_booleans(data: bytes) -> bool:
+    """Single letters first, since those are found at the speed of memory."""
+    return (b"u" in data and b"true" in data) or (b"f" in data and b"false" in data)
 
 
 def _ids(table: Table, id_columns: Collection[str]) -> list[Any] | None:

@@ -59,7 +59,10 @@ def create_app(settings: Settings) -> FastAPI:
     )
     for routes in (predictions, bags, previews, versions, transfers, models, health):
         app.include_router(routes.router)
-    app.add_middleware(Gate, settings=settings)
+    quick = (
+        route for route in predictions.router.routes if isinstance(route, predictions.QuickRoute)
+    )
+    app.add_middleware(Gate, settings, {route.path: route for route in quick})
     problems.install(app)
     openapi.install(app)
     return app

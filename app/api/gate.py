@@ -4,13 +4,15 @@ import logging
 import re
 import secrets
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from meanmap.app import logs, metrics
 from meanmap.app.api import access, problems
-from meanmap.app.errors import Refusal
+from meanmap.app.api.routes.predictions import QuickRoute
 from meanmap.app.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -23,6 +25,7 @@ _USABLE_ID = re.compile(rb"[\w.:-]{1,64}")
 class Gate:
     app: ASGIApp
     settings: Settings
+    shortcuts: Mapping[str, QuickRoute]  # for POST, past layers that cost as much as the answer
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -42,12 +45,17 @@ class Gate:
 
         try:
             access.check(self.settings, scope["path"], headers)
-            await self.app(scope, receive, stamped)
+            if scope["method"] == "POST" and (route := self.shortcuts.get(scope["path"])):
+                scope["route"] = route
+                await (await route.respond(Request(scope, receive)))(scope, receive, stamped)
+            else:
+                await self.app(scope, receive, stamped)
         except Exception as error:
-            if not isinstance(error, Refusal):
+            reply = problems.reply_to(error)
+            if reply.status_code == 500:
                 logger.exception("A request failed")
             if not status:
-                await problems.reply_to(error)(scope, receive, stamped)
+                await reply(scope, receive, stamped)
         finally:
             _record(scope, status, time.perf_counter() - began)
 

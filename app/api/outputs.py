@@ -5,9 +5,11 @@ import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+import orjson
 import polars as pl
 from pydantic_core import to_json
 
@@ -47,22 +49,23 @@ class Predictions:
         form = next((form for form in forms if form in writers), media_types.JSON)
         return form, writers[form]()
 
-    @property
+    @cached_property
     def _likeliest(self) -> Ints:
-        return self.probabilities.argmax(axis=1)
+        return np.asarray(self.probabilities.argmax(axis=1))
 
     def _json(self) -> bytes:
-        labels, rows = self.labels, self.probabilities.tolist()
-        predictions: list[dict[str, Any]] = [
-            {"label": labels[likeliest], "probabilities": dict(zip(labels, row))}  # noqa: B905
-            for likeliest, row in zip(self._likeliest.tolist(), rows, strict=True)
-        ]
-        for row, reasons in zip(predictions, self.explanations or [], strict=False):
-            row["explanation"] = reasons
+        """Numbers go into templates, since a dict for each row would take most of the time."""
+        numbers = orjson.dumps(self.probabilities.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
+        templates = map(_templates(tuple(self.labels)).__getitem__, self._likeliest.tolist())
+        rows = (b"\n".join(templates) % tuple(numbers[1:-1].split(b","))).split(b"\n")
         if self.ids is not None:
-            predictions = [{"id": id, **row} for id, row in zip(self.ids, predictions, strict=True)]
-        reply = {"model": self.model, "version": self.version, "predictions": predictions}
-        return to_json(reply, inf_nan_mode="null")
+            ids = (to_json(id, inf_nan_mode="null") for id in self.ids)
+            rows = [b'"id":%s,%s' % pair for pair in zip(ids, rows, strict=True)]
+        if self.explanations is not None:
+            reasons = map(to_json, self.explanations)
+            rows = [b'%s,"explanation":%s' % pair for pair in zip(rows, reasons, strict=True)]
+        parts = (to_json(self.model), self.version, b"},{".join(rows))
+        return b'{"model":%s,"version":%d,"predictions":[{%s}]}' % parts
 
     def _csv(self) -> bytes:
         columns = self._columns()
@@ -84,6 +87,14 @@ class Predictions:
         if self.explanations is not None:
             columns["explanation"] = [_in_one_cell(reasons) for reasons in self.explanations]
         return columns
+
+
+@lru_cache(256)
+def _templates(labels: tuple[str, ...]) -> list[bytes]:
+    """For a row of each likeliest label."""
+    names = [to_json(label).replace(b"%", b"%%") for label in labels]
+    probabilities = b",".join(name + b":%s" for name in names)
+    return [b'"label":' + name + b',"probabilities":{' + probabilities + b"}" for name in names]
 
 
 def _in_one_cell(reasons: list[Reason]) -> str:

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cached_property
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, Self
 
@@ -38,7 +39,7 @@ class Body:
     size: int
     content_type: str
 
-    @property
+    @cached_property
     def media_type(self) -> str:
         stated = self.content_type.partition(";")[0].strip().lower()
         return media_types.ALIASES.get(stated, stated)
@@ -78,10 +79,13 @@ class Body:
         return replace(self, file=file, size=file.tell())
 
     def envelope(self, envelope: type[Envelope], limit: int) -> Envelope:
+        return envelopes.read(self.json(limit), envelope)
+
+    def json(self, limit: int) -> bytes:
         if self.size and not self.is_json:
             raise self.unsupported(media_types.JSON)
         check_size(self.size, limit)
-        return envelopes.read(self.rewound().read(), envelope)
+        return self.rewound().read()
 
     def tables(self, reading: Reading) -> Iterator[Table]:
         if self.media_type not in READERS:

@@ -1,8 +1,10 @@
 """JSON bodies, which are parsed whole, and the fields of forms."""
 
 import codecs
+from contextlib import suppress
 from typing import Any, TypeVar, get_origin
 
+import orjson
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
@@ -11,9 +13,9 @@ from meanmap.core.errors import InputError, in_words
 Envelope = TypeVar("Envelope", bound=BaseModel)
 
 
-def read(data: bytes, envelope: type[Envelope]) -> Envelope:
+def read(data: bytes, envelope: type[Envelope], has_codes: bool = True) -> Envelope:
     """No body at all is an empty object."""
-    if not isinstance(fields := parse(data or b"{}", "The body"), dict):
+    if not isinstance(fields := parse(data or b"{}", "The body", has_codes), dict):
         expected = ", ".join(f'"{name}": …' for name in envelope.model_fields)
         raise InputError("invalid_request", f"The body must be an object: {{{expected}}}.")
     return _validated(fields, envelope)
@@ -42,7 +44,11 @@ def _validated(fields: dict[str, Any], envelope: type[Envelope]) -> Envelope:
         raise InputError("invalid_request", in_words(error.errors())) from None
 
 
-def parse(data: bytes, subject: str) -> Any:
+def parse(data: bytes, subject: str, has_codes: bool = True) -> Any:
+    """orjson is quicker, but rounds integers beyond 64 bits, which may be a category's code."""
+    if not has_codes:
+        with suppress(ValueError):
+            return orjson.loads(data)
     try:
         # NaN and Infinity are not JSON, but Python writes them: let the error name their cell.
         return from_json(data.removeprefix(codecs.BOM_UTF8), allow_inf_nan=True)

@@ -87,7 +87,9 @@ class Features:
     ) -> Step:
         growth = len(training.rows) / problem.basis.features.shape[0]
         strength /= growth ** (1 if self.penalty == "l2" else 0.5)
-        problem = replace(problem, basis=problem.basis.over(training.rows), loss=loss)
+        problem = replace(
+            problem, basis=problem.basis.over(training.rows.blocks(), len(training.rows)), loss=loss
+        )
         return _step(
             problem.basis, problem.solve(strength, TOLERANCE, start.mean(axis=0, keepdims=True))
         )

@@ -18,7 +18,6 @@ from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.squash import Squash
 from meanmap.core.folds import Folds, thin
 from meanmap.core.learning import MOST_ROWS_TO_CHOOSE_ON, HeldOut, Learned, Progress, best_of
-from meanmap.core.losses import Loss
 from meanmap.core.options import FitOptions
 from meanmap.core.sample import Sample
 from meanmap.core.shuffle import renumbered
@@ -89,9 +88,10 @@ def fit_auto(
         everything = _pooled(whole.sample, positions)
         prior = everything.take(everything.known[everything.bag_of_row]).prior
         for limit in {trial.candidate.most_rows for trial in chosen}:
-            more_rows, more = whole.part(limit, everything)
-            parts[limit] = Training(squash(more_rows), more, more.every_row, likelihood)
-            del more_rows
+            table, more = whole.part(limit, everything)
+            parts[limit] = Training(
+                squash(whole.encoder.all_of(table)), more, more.every_row, likelihood
+            )
 
     def refit(trial: Trial) -> tuple[Member, bool, Floats]:
         training = parts.get(trial.candidate.most_rows, on_all)
@@ -124,9 +124,7 @@ def fit_auto(
     )
 
 
-def _try(
-    candidate: Candidate | Relabelling, training: Training, folds: Folds, judge: Loss
-) -> Trial:
+def _try(candidate: Candidate | Relabelling, training: Training, folds: Folds) -> Trial:
     judge = training.judge(folds.sample, folds.sample.every_row)  # it keeps state between calls
     held_out = ((step, folds.held_out(step.scores).T.copy()) for step in candidate.path(training))
     trials = (

@@ -1,5 +1,6 @@
 """The feature map ψ of a kernel, in coordinates that suit the solver."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -80,20 +81,20 @@ class Basis:
         squares = rows.tokens.power(2).sum(axis=0) / len(rows)
         return cls(kernel, projection, center, features, np.append(variances, squares))
 
-    def over(self, rows: Encoded) -> Self:
+    def over(self, blocks: Iterable[Encoded], row_count: int) -> Self:
         """The same feature map of other rows, so that coefficients carry over."""
-        dense = np.empty((len(rows), 1 + len(self.center)), self.features.dtype, order="F")
-        dense[:, 0], projection = 1, self.projection.astype(dense.dtype).T
-        for start in range(0, len(rows), BLOCK):
-            similarities = self.kernel(rows.values[start : start + BLOCK]).astype(
-                dense.dtype, copy=False
-            )
-            np.subtract(
-                (projection @ similarities.T).T, self.center, out=dense[start : start + BLOCK, 1:]
-            )
-        if len(self.variances) == dense.shape[1]:
-            return replace(self, features=dense)
-        return replace(self, features=sparse.hstack([sparse.csr_array(dense), rows.tokens], "csr"))
+        dense = np.empty((1 + len(self.center), row_count), self.features.dtype)
+        dense[0], projection = 1, self.projection.astype(dense.dtype).T
+        tokens, start = [], 0
+        for block in blocks:
+            similarities = self.kernel(block.values).astype(dense.dtype, copy=False)
+            place = dense[1:, start : (start := start + len(block))]
+            np.subtract(projection @ similarities.T, self.center[:, None], out=place)
+            tokens.append(block.tokens)
+        if len(self.variances) == len(dense):
+            return replace(self, features=dense.T)
+        parts = [sparse.csr_array(dense.T), sparse.vstack(tokens, "csr")]
+        return replace(self, features=sparse.hstack(parts, "csr"))
 
     def scorer(self, coefficients: Floats) -> KernelScorer:
         """For coefficients of labels × (1 + features), the same function of a raw row."""

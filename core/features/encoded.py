@@ -1,5 +1,6 @@
 """Rows as numbers: a dense part for numbers and categories, and a sparse part for tokens."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -24,6 +25,9 @@ class Encoded:
     def __getitem__(self, rows: Ints | Mask | slice) -> Self:
         tokens = None if self.tokens is None else self.tokens[rows]
         return replace(self, values=self.values[rows], tokens=tokens)
+
+    def blocks(self) -> Iterator[Self]:
+        return (self[start : start + BLOCK] for start in range(0, len(self), BLOCK))
 
     @cached_property
     def summary(self) -> Floats:

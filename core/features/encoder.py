@@ -13,7 +13,7 @@ from meanmap.core.arrays import Mask
 from meanmap.core.errors import InputError, listed
 from meanmap.core.features.columns import Kind
 from meanmap.core.features.encoded import BLOCK, Encoded
-from meanmap.core.features.table import HOW_TO_SEND, TEXT, RowKind, Table
+from meanmap.core.features.table import HOW_TO_SEND, TEXT, RowKind, Table, positions
 from meanmap.core.features.tabular import TableEncoder
 from meanmap.core.features.text.vocabulary import Occurrences, Vocabulary
 
@@ -46,6 +46,10 @@ class Encoder:
     @cached_property
     def columns(self) -> list[str]:
         return [*self.tabular.columns, *self.vocabularies]
+
+    @cached_property
+    def takes_only_numbers(self) -> bool:
+        return self.columns == self.tabular.number_columns
 
     @cached_property
     def feature_names(self) -> list[str]:
@@ -82,6 +86,8 @@ class Encoder:
             return Table({self.columns[0]: table.columns[TEXT]}, len(table))
         if table.kind != self.row_kind and (table.kind, self.row_kind) != ("table", "text"):
             raise InputError("wrong_row_kind", HOW_TO_SEND[self.row_kind])
+        if table.columns.keys() == self._needed:
+            return table
         if self.array_width and table.array_width and table.array_width != self.array_width:
             raise InputError(
                 "wrong_row_length",
@@ -94,6 +100,11 @@ class Encoder:
                 "missing_column", f"Row 1 lacks column {listed(absent)}. {self._mend(table)}"
             )
         return table
+
+    @cached_property
+    def _needed(self) -> set[str]:
+        """The columns of rows that are exactly right."""
+        return set(positions(self.array_width) if self.array_width else self.columns)
 
     @property
     def _has_only_a_text(self) -> bool:

@@ -1,16 +1,18 @@
 """Rows in any of the shapes that Python holds them in, as one kind of table."""
 
+import struct
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, starmap
+from operator import itemgetter
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from meanmap.core.arrays import Ints
+from meanmap.core.arrays import Floats, Ints
 from meanmap.core.errors import InputError, listed, quoted
 from meanmap.core.features.cells import Column, as_list
 
@@ -34,6 +36,7 @@ class Table:
     columns: dict[str, Column]
     length: int
     kind: RowKind = "table"
+    matrix: Floats | None = None  # rows × columns, if they came as one; it is quicker to read
 
     def __len__(self) -> int:
         return self.length
@@ -46,9 +49,13 @@ class Table:
 
     def slice(self, start: int, stop: int) -> "Table":
         columns = {name: column[start:stop] for name, column in self.columns.items()}
-        return Table(columns, min(stop, self.length) - start, self.kind)
+        matrix = None if self.matrix is None else self.matrix[start:stop]
+        return Table(columns, min(stop, self.length) - start, self.kind, matrix)
 
     def take(self, rows: Ints) -> "Table":
+        if self.matrix is not None:
+            return _of_numbers(self.matrix[rows], list(self.columns))
+
         def of(column: Column) -> Column:
             return [column[row] for row in rows] if isinstance(column, Sequence) else column[rows]
 
@@ -96,6 +103,19 @@ def as_table(rows: Any, needed: Collection[str] | None = None, first_row: int = 
     if not table.columns and needed is None:
         raise InputError("invalid_rows", "The rows have no columns. Give each at least one value.")
     return table
+
+
+def as_numbers(rows: Any, names: Sequence[str]) -> Table | None:
+    """A short cut, for objects or arrays that hold just these columns' numbers, and no booleans."""
+    try:
+        if isinstance(rows[0], dict):
+            rows = map(itemgetter(*names), rows)
+        elif set(names) != set(names := positions(len(names))):
+            return None
+        packed = b"".join(starmap(struct.Struct(f"{len(names)}d").pack, rows))
+    except (struct.error, LookupError, TypeError):  # `as_table` will say what is wrong, if anything
+        return None
+    return _of_numbers(np.frombuffer(packed).reshape(-1, len(names)), names)
 
 
 def stacked(tables: Sequence[Table]) -> Table:
@@ -165,7 +185,11 @@ def _from_matrix(matrix: Any) -> Table:
         )
     if matrix.dtype.kind not in "iuf":
         return _from_list(matrix.tolist(), None)
-    return Table(dict(zip(positions(matrix.shape[1]), matrix.T, strict=True)), len(matrix))
+    return _of_numbers(matrix, positions(matrix.shape[1]))
+
+
+def _of_numbers(matrix: Floats, names: Sequence[str]) -> Table:
+    return Table(dict(zip(names, matrix.T, strict=True)), len(matrix), matrix=matrix)
 
 
 def _from_list(rows: Sequence[Any], needed: Collection[str] | None, first_row: int = 1) -> Table:

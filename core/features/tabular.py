@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 from typing import Self
 
@@ -108,7 +108,10 @@ def _numbers(
     width = len(names) + dates.FEATURE_COUNT * len(dated)
     matrix = np.empty((len(table), width), order="F") if within is None else within[:, :width]
     plain = matrix[:, : len(names)]
-    cells.fill(plain.T, [table.columns[name] for name in names])
+    if table.matrix is None:
+        cells.fill(plain.T, [table.columns[name] for name in names])
+    else:
+        plain[:] = table.matrix[:, _places(tuple(table.columns), tuple(names))]
     if (unusable := cells.unusable(plain)).any():
         row, index = np.argwhere(unusable)[0].tolist()
         raise not_a_number(names[index], _finding(table, names[index], row, first_row))
@@ -118,6 +121,12 @@ def _numbers(
             raise not_a_date(name, _finding(table, name, row, first_row))
         matrix[:, start : start + dates.FEATURE_COUNT] = dates.features(days)
     return matrix
+
+
+@lru_cache(64)
+def _places(columns: tuple[str, ...], wanted: tuple[str, ...]) -> Ints:
+    places = {name: place for place, name in enumerate(columns)}
+    return np.array([places[name] for name in wanted], dtype=np.int64)
 
 
 def _finding(table: Table, name: str, row: int, first_row: int) -> Finding:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Annotated, Any, get_type_hints
 
 from fastapi import APIRouter, Query, Request, Response
@@ -35,13 +35,17 @@ class QuickRoute(APIRoute):
     """Parses each distinct query once. FastAPI's own way costs more than a prediction does."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        parsed = lru_cache(256)(get_type_hints(self.endpoint)["query"].parse)
+        return self.respond
 
-        async def handle(request: Request) -> Response:
-            response: Response = await self.endpoint(parsed(request.scope["query_string"]), request)
-            return response
+    async def respond(self, request: Request) -> Response:
+        response: Response = await self.endpoint(
+            self._parsed(request.scope["query_string"]), request
+        )
+        return response
 
-        return handle
+    @cached_property
+    def _parsed(self) -> Callable[[bytes], ServingQuery]:
+        return lru_cache(256)(get_type_hints(self.endpoint)["query"].parse)
 
 
 router = APIRouter(
