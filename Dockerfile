@@ -21,5 +21,5 @@ EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["python", "-c", \
     "from urllib.request import urlopen; urlopen('http://127.0.0.1:8000/health/ready', timeout=4)"]
 ENTRYPOINT ["meanmap"]
-# Without --no-auth this refuses to start, so that nobody opens the service to a network unawares.
+# Without MEANMAP_ADMIN_KEYS this refuses to start, so that nobody opens the service to a network unawares.
 CMD ["serve", "--host", "0.0.0.0"]

@@ -1,10 +1,11 @@
-# POSTGRES_PASSWORD=… docker compose up --build --scale worker=2
+# POSTGRES_PASSWORD=… MEANMAP_ADMIN_KEYS=… docker compose up --build --scale worker=2
 name: meanmap
 
 x-meanmap: &meanmap
   build: .
   init: true
-  environment:
+  stop_grace_period: 20s
+  environment: &database
     MEANMAP_DATABASE_URL: postgresql://meanmap@postgres/meanmap
     # Apart from the URL, so that the password needs no escaping.
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?choose a password for the database}
@@ -41,7 +42,11 @@ services:
 
   api:
     <<: [*meanmap, *after-migration]
-    command: [serve, --host, 0.0.0.0, --no-auth, --no-worker]
+    command: [serve, --host, 0.0.0.0, --no-worker]
+    environment:
+      <<: *database
+      MEANMAP_ADMIN_KEYS: ${MEANMAP_ADMIN_KEYS:?choose a key for the API}
+      MEANMAP_PREDICT_KEYS: ${MEANMAP_PREDICT_KEYS:-}
     ports:
       - 127.0.0.1:8000:8000
 

@@ -12,6 +12,7 @@ from meanmap.core.sample import Sample
 
 FOLD_COUNT = 5
 INDISPENSABLE = 0.1  # a bag that carries more than this share of some estimate is never left out
+FEWEST_BAGS = 50  # that thinning keeps, where there are so many
 FEWEST_KEPT = 1000  # rows of an indispensable bag that thinning leaves alone
 
 
@@ -61,13 +62,17 @@ def thin(sample: Sample, limit: float, of: Sample | None = None) -> Mask:
     Bags keep the relative sizes that they have in the sample which this one is part `of`.
     """
     of = of or sample
+    if len(of) <= limit:
+        return np.ones(len(sample), dtype=bool)
     share = limit / len(of)
-    split = _indispensable(of) | (share * of.sizes > FEWEST_KEPT)
+    # A bag that would crowd out others gives only a part, and is the likelier to be drawn for it.
+    parts = np.minimum(of.sizes, limit / FEWEST_BAGS)
+    chances = share * of.sizes / np.maximum(parts, 1)
     turns = _turn_of_bag(sample)
-    whole = of.sizes * (turns < share * len(turns))
-    quota = np.where(split, np.maximum(share * of.sizes, FEWEST_KEPT), whole)
+    quota = np.maximum(parts, share * of.sizes) * (turns < chances * len(turns))
+    quota = np.where(_indispensable(of), np.maximum(share * of.sizes, FEWEST_KEPT), quota)
     rows = _place_in_bag(sample) < quota[sample.bag_of_row]
-    return rows if _as_informative(sample.take(rows), sample) else np.ones_like(rows)
+    return np.asarray(rows | (not _as_informative(sample.take(rows), sample)))
 
 
 def _indispensable(sample: Sample) -> Mask:

@@ -46,14 +46,23 @@ class Sample:
     def compact(self, rows: Ints) -> tuple[Self, Ints]:
         """These rows in just their own bags, and which those are."""
         bags, bag_of_row = np.unique(self.bag_of_row[rows], return_inverse=True)
-        proportions, known, is_target = (
-            self.proportions[bags],
-            self.known[bags],
-            self.is_target[bags],
-        )
+        return self._of_bags(bags, bag_of_row), bags
+
+    def in_pieces(self, size: int) -> Self:
+        """With each bag that is larger cut, at random, into bags of about this size."""
+        counts = np.maximum(np.round(self.sizes / size), 1).astype(np.int64)
+        piece = np.random.default_rng(0).integers(counts[self.bag_of_row])
+        bags = np.arange(len(counts)).repeat(counts)
+        return self._of_bags(bags, (counts.cumsum() - counts)[self.bag_of_row] + piece)
+
+    def _of_bags(self, bags: Ints, bag_of_row: Ints) -> Self:
         return replace(
-            self, bag_of_row=bag_of_row, proportions=proportions, known=known, is_target=is_target
-        ), bags
+            self,
+            bag_of_row=bag_of_row,
+            proportions=self.proportions[bags],
+            known=self.known[bags],
+            is_target=self.is_target[bags],
+        )
 
     @property
     def label_count(self) -> int:

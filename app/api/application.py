@@ -15,7 +15,16 @@ from meanmap.app.api import openapi, problems
 from meanmap.app.api.dependencies import Parts
 from meanmap.app.api.gate import Gate
 from meanmap.app.api.helpers import Helpers
-from meanmap.app.api.routes import bags, health, models, predictions, previews, transfers, versions
+from meanmap.app.api.routes import (
+    bags,
+    console,
+    health,
+    models,
+    predictions,
+    previews,
+    transfers,
+    versions,
+)
 from meanmap.app.processes import noticing_signals, when_parent_dies
 from meanmap.app.serving import Shelf
 from meanmap.app.settings import Settings, read_settings
@@ -59,6 +68,7 @@ def create_app(settings: Settings) -> FastAPI:
     )
     for routes in (predictions, bags, previews, versions, transfers, models, health):
         app.include_router(routes.router)
+    console.install(app)
     quick = (
         route for route in predictions.router.routes if isinstance(route, predictions.QuickRoute)
     )

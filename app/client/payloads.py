@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-import orjson
+from pydantic_core import to_json
 
 from meanmap.app import media_types
 from meanmap.app.client import mailboxes
@@ -48,7 +48,7 @@ def as_fields(rows: Any) -> dict[str, Any]:
     elif hasattr(rows, "iloc") and hasattr(rows, "columns"):
         if not rows.columns.is_unique:
             raise ServiceError("duplicate_column", "A column appears twice. Rename or drop one.")
-        rows = rows.to_dict("records")
+        rows = rows.astype(object).where(rows.notna(), None).to_dict("records")
     elif hasattr(rows, "toarray"):
         rows = rows.toarray()
     elif isinstance(rows, Mapping):
@@ -60,7 +60,10 @@ def as_fields(rows: Any) -> dict[str, Any]:
 
 
 def as_json(fields: Mapping[str, Any]) -> bytes:
-    return orjson.dumps(fields, str, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+    """Infinity stays what it is, for the service to refuse. As null it would be a missing value."""
+    return to_json(
+        fields, fallback=lambda odd: odd.tolist() if hasattr(odd, "tolist") else str(odd)
+    )
 
 
 def media_type_of(path: Path) -> str | None:

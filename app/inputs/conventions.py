@@ -37,7 +37,7 @@ class Convention:
     rewrite: Callable[[str, str], str]
     mend: str
     stated: str | None
-    usual: Callable[[str], str | None] = lambda cell: None  # in a file that shows nothing
+    usual: Callable[[str], str | None] = lambda cell: None
     _shown: set[str] = field(default_factory=set)
     _of_column: dict[str, str] = field(default_factory=dict)
 
@@ -77,8 +77,8 @@ class Convention:
         )
         if not (cell := min(differing, default="")):
             return first
-        of_file = min(self._shown) if len(self._shown) == 1 else None
-        if not (answer := before or self.stated or of_file or self.usual(cell)):
+        signs = {*(self._shown if len(self._shown) == 1 else ()), self.usual(cell)} - {None}
+        if not (answer := before or self.stated or (signs.pop() if len(signs) == 1 else None)):
             raise self._ambiguous(name, cell, "can be read in two ways")
         return self._of_column.setdefault(name, answer)
 
@@ -88,7 +88,7 @@ class Convention:
 
 
 def settled(tables: Iterable[Table], reading: Reading, separator: str) -> Iterator[Table]:
-    """For tables whose cells are all text."""
+    """For tables whose cells are all text. A sheet has no separator, and plain numbers."""
 
     def usual_mark(cell: str) -> str | None:
         """Semicolons come with either mark. Elsewhere 1.234 is plain, as is 1,234 among commas."""
@@ -103,7 +103,11 @@ def settled(tables: Iterable[Table], reading: Reading, separator: str) -> Iterat
         names = _among(columns, reading.needed or columns) - _among(columns, reading.verbatim)
         joined = {name: "\n" + "\n".join(columns[name]) for name in sorted(names)}
         marks.apply(
-            columns, {name: _witnesses(text, columns[name]) for name, text in joined.items()}
+            columns,
+            {
+                name: _witnesses(text, columns[name], typed=not separator)
+                for name, text in joined.items()
+            },
         )
         dated = [name for name, text in joined.items() if _YEAR_LAST.search(text, 0, 10_000)]
         orders.apply(columns, {name: columns[name] for name in dated})
@@ -114,11 +118,11 @@ def _among(columns: Collection[str], wanted: Collection[str]) -> set[str]:
     return {*wanted, *respellings(columns, wanted)} & set(columns)
 
 
-def _witnesses(joined: str, column: Sequence[str]) -> Sequence[str]:
+def _witnesses(joined: str, column: Sequence[str], typed: bool) -> Sequence[str]:
     """Most columns are plain numbers, and one cell is enough to show it."""
     if "," in joined:
         return column
-    if "." not in joined:
+    if "." not in joined or typed:
         return []
     return [found[0]] if (found := _PLAINLY_POINT.search(joined)) else column
 

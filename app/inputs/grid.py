@@ -21,6 +21,7 @@ _INDEX = re.compile(r"|Unnamed: 0")
 class Record(NamedTuple):
     line: int
     cells: list[str]
+    after_gap: bool = False
 
     @property
     def filled(self) -> list[int]:
@@ -28,17 +29,25 @@ class Record(NamedTuple):
 
 
 def tables(records: Iterable[Record], reading: Reading) -> Iterator[Table]:
-    records = (record for record in records if any(map(str.strip, record.cells)))
+    records = _without_gaps(records)
     if not (preview := [record for record in islice(records, PREVIEW) if not _is_rule(record)]):
         raise _no_rows()
     header, *rest = preview[_titles(preview) :]
     names = [cell.strip() for cell in header.cells]
     reading.check_columns(names)
-    _check_header([name for name in names if name], header.line)
+    _check_header(header, rest)
 
     rows = _rows(chain(rest, records), header)
     for part in in_parts(rows, lambda row: len("".join(row)) + BYTES_PER_CELL * len(row)):
         yield _table(names, part, header.line)
+
+
+def _without_gaps(records: Iterable[Record]) -> Iterator[Record]:
+    after_gap = False
+    for record in records:
+        if is_filled := any(map(str.strip, record.cells)):
+            yield record._replace(after_gap=True) if after_gap else record
+        after_gap = not is_filled
 
 
 def _titles(preview: Sequence[Record]) -> int:
@@ -48,11 +57,11 @@ def _titles(preview: Sequence[Record]) -> int:
     for index, record in enumerate(preview[:-1]):
         below, filled = preview[index + 1 :], record.filled
         is_short = len(filled) == 1 or 2 * len(filled) < width
-        if is_short and width > 1 and filled[0] == first and _has_header(below):
+        if is_short and width > 1 and filled[0] == first and _has_header(record, below):
             continue
         if not _heads_figures(below[0], below[1:]):
             return index
-        is_title = below[0].line > record.line + 1 or len(filled) < len(below[0].filled)
+        is_title = below[0].after_gap or len(filled) < len(below[0].filled)
         if not is_title and not any(map(_is_figure, record.cells)):
             raise _invalid(
                 f"Lines {record.line} and {below[0].line} both look like a header. "
@@ -61,13 +70,21 @@ def _titles(preview: Sequence[Record]) -> int:
     return len(preview) - 1
 
 
-def _has_header(records: Sequence[Record]) -> bool:
-    """Whether the first wide record could be a header. Otherwise a short one above it is."""
-    widest = max(len(record.filled) for record in records)
-    wide = next(
-        record for record in records if len(record.filled) > max(1, widest / 2) or widest == 1
+def _has_header(short: Record, below: Sequence[Record]) -> bool:
+    """Whether the first wide record below could be a header. Otherwise the short one is."""
+    widest = max(len(record.filled) for record in below)
+    at = next(
+        at
+        for at, record in enumerate(below)
+        if len(record.filled) >= min(max(2, widest / 2), widest)
     )
-    return wide is not records[-1] and not any(map(_is_figure, wide.cells))
+    # Or else these may be one column of texts, which happen to hold a separator.
+    is_table = (
+        len(short.cells) > 1
+        or any(record.after_gap for record in below[: at + 1])
+        or any(_is_figure(cell) for record in below for cell in record.cells)
+    )
+    return is_table and at + 1 < len(below) and not any(map(_is_figure, below[at].cells))
 
 
 def _heads_figures(record: Record, below: Sequence[Record]) -> bool:
@@ -90,10 +107,21 @@ def _is_figure(cell: str) -> bool:
     return cells.looks_numeric(cell) or dates.is_date(cell)
 
 
-def _check_header(names: list[str], line: int) -> None:
-    check_distinct(names)
-    if names != positions(len(names)) and all(map(_is_figure, names)):
-        raise _invalid(f"Line {line} holds only numbers. Put a header of column names above it.")
+def _check_header(header: Record, below: Sequence[Record]) -> None:
+    names = {at: header.cells[at].strip() for at in header.filled}
+    figures = [name for name in names.values() if _is_figure(name)]
+    if figures == positions(len(figures)) and len(figures) == len(names):
+        return
+    # Years may head columns, but then no other name is also a value.
+    recurs = any(
+        record.cells[at : at + 1] == [name]
+        for record in below
+        if record.cells != header.cells
+        for at, name in names.items()
+    )
+    if len(figures) == len(names) or (figures and recurs) or any("." in name for name in figures):
+        raise _invalid(f"Line {header.line} holds values. Put a header of column names above it.")
+    check_distinct(list(names.values()))
 
 
 def _rows(records: Iterable[Record], header: Record) -> Iterator[list[str]]:
@@ -102,14 +130,16 @@ def _rows(records: Iterable[Record], header: Record) -> Iterator[list[str]]:
     notes: list[Record] = []
     before, last, count = header, header, 0
     for record in records:
-        after_gap = count and (notes or record.line > last.line + 1)
+        after_gap = count and (notes or record.after_gap)
         if after_gap and has_notes and _is_note(record):
             notes.append(record)
         elif record.cells != header.cells:  # as where two files were joined
             for row in (*notes, record):
                 if len(row.cells) != width:
                     raise _ragged(count + 1, row, header)
-                before, last, count = last, row, count + 1
+                count += 1
+                if not has_notes or row.cells.count("") < width - 1 or not _is_note(row):
+                    before, last = last, row
                 yield row.cells
             notes = []
     if not count:
@@ -143,6 +173,8 @@ def _table(names: list[str], rows: list[list[str]], header_line: int) -> Table:
         if name or any(map(str.strip, column))  # else a spreadsheet's margin
     ]
     columns = columns[bool(_INDEX.fullmatch(columns[0][1])) :]  # a data frame's
+    if not columns:
+        raise InputError("no_columns", "There is only an index. Send columns with names.")
     for position in (position for position, name, _ in columns if not name):
         raise _invalid(
             f"Column {position} has no name in the header (line {header_line}). "

@@ -5,6 +5,8 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
+from decimal import Decimal
+from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -24,9 +26,23 @@ def read(file: IO[bytes], reading: Reading) -> Iterator[Table]:
     with _unreadable_if_broken():
         with zipfile.ZipFile(file) as archive:
             reading.check_bytes(sum(entry.file_size for entry in archive.infolist()))
-        with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as workbook:
-            tables = grid.tables(_padded(_records(_sheet(workbook, reading), reading)), reading)
+        opened = partial(openpyxl.load_workbook, file, read_only=True)
+        with closing(opened(data_only=True)) as values, closing(opened()) as formulas:
+            sheet = _sheet(values, reading)
+            _check_calculated(sheet, formulas[sheet.title])
+            tables = grid.tables(_padded(_records(sheet, reading)), reading)
             yield from conventions.settled(tables, reading, separator="")
+
+
+def _check_calculated(values: Any, formulas: Any) -> None:
+    """A program that is no spreadsheet saves formulas without their values."""
+    for sheet in (values, formulas):
+        sheet.reset_dimensions()
+    for pair in islice(zip(values.iter_rows(), formulas.iter_rows(), strict=True), grid.PREVIEW):
+        for value, formula in zip(*pair, strict=True):
+            if formula.data_type == "f" and value.value is None and value.data_type == "n":
+                detail = f"{formula.coordinate} is a formula with no value. Save it from Excel."
+                raise InputError("invalid_workbook", detail)
 
 
 def _sheet(workbook: Any, reading: Reading) -> Any:
@@ -38,7 +54,9 @@ def _sheet(workbook: Any, reading: Reading) -> Any:
             raise InputError("unknown_sheet", detail)
         return sheets[found]
     shown = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"]
-    filled = [name for name in shown if next(_records(sheets[name], reading), None)]
+    filled = [
+        name for name in shown if any(cells for _, cells, _ in _records(sheets[name], reading))
+    ]
     if filled[1:]:
         detail = f"The workbook has the sheets {listed(filled)}. Set `sheet` to one of them."
         raise InputError("unknown_sheet", detail)
@@ -48,28 +66,32 @@ def _sheet(workbook: Any, reading: Reading) -> Any:
 def _records(sheet: Any, reading: Reading) -> Iterator[Record]:
     sheet.reset_dimensions()  # some writers state them wrongly
     cell_count = 0
-    for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
+    for line, values in enumerate(sheet.iter_rows(), 1):
         reading.check_bytes(cell_count := cell_count + len(values) + 1)
         cells = [_text(value) for value in values]
         while cells and not cells[-1].strip():
             cells.pop()
-        if cells:
-            yield Record(line, cells)
+        yield Record(line, cells)
 
 
 def _padded(records: Iterator[Record]) -> Iterator[Record]:
     """A sheet leaves out the empty cells at a row's end."""
-    preview = list(islice(records, grid.PREVIEW))
+    preview: list[Record] = []
+    filled = 0
+    while filled < grid.PREVIEW and (record := next(records, None)):
+        if record.cells or (preview and preview[-1].cells):
+            preview.append(record)
+        filled += bool(record.cells)
     width = max((len(record.cells) for record in preview), default=0)
-    for line, cells in chain(preview, records):
+    for line, cells, _ in chain(preview, records):
         yield Record(line, cells + [""] * (width - len(cells)))
 
 
-def _text(value: object) -> str:
-    if isinstance(value, datetime):
+def _text(cell: Any) -> str:
+    if isinstance(value := cell.value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
-    if isinstance(value, float) and len(str(value).partition(".")[2]) == 3:
-        return f"{value}0"  # so that 1.234 cannot be taken for a thousand and more
+    if type(value) in (int, float) and cell.number_format.endswith("%"):
+        return f"{Decimal(str(value)).scaleb(2):f}%"  # as it is shown, and as CSV would have it
     return "" if value is None else str(value)
 
 

@@ -120,7 +120,9 @@ def outlook(session: Session, model: Model, options: FitOptions, limits: Limits)
     used = [by_name[name] for name in gathered.names]
     problems = list(obstacles(gathered, options))
     try:
-        tallies = rows.survey(session, model, {bag.id for bag in used})
+        tallies = rows.survey(
+            session, model, [by_name[name].id for name in by_name.keys() - gathered.names]
+        )
         kinds = column_kinds(tallies, options.columns, model.row_kind)
     except InputError as problem:
         kinds, problems = {}, [*problems, problem]

@@ -6,6 +6,7 @@ any more are erased from their chunk.
 """
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 
@@ -20,6 +21,7 @@ from meanmap.app.store.chunks import Places
 from meanmap.app.store.tables import UNFINISHED, Bag, Chunk, Model, Version, VersionBag
 from meanmap.app.store.uploads import Upload, surveyed
 from meanmap.core.arrays import Ints
+from meanmap.core.errors import InputError
 from meanmap.core.features.columns import Survey, merged
 from meanmap.core.features.table import Table, respellings
 
@@ -54,13 +56,15 @@ def sweep(session: Session, model: Model) -> None:
         session.flush()
 
 
-def survey(session: Session, model: Model, bag_ids: Collection[int]) -> Survey:
-    """Of these bags, as far as whole chunks tell. The fit itself looks at exactly its rows."""
+def survey(session: Session, model: Model, unused: Collection[int]) -> Survey:
+    """Of all bags but those, as far as whole chunks tell. The fit looks at exactly its rows."""
     query = sa.select(Chunk.first_bag, Chunk.last_bag, Chunk.survey)
     found = session.execute(
         query.where(Chunk.model_id == model.id, ~Chunk.stale).order_by(Chunk.id)
     )
-    surveys = (tallies for first, last, tallies in found if first in bag_ids or last in bag_ids)
+    surveys = (
+        tallies for first, last, tallies in found if not any(first <= bag <= last for bag in unused)
+    )
     nothing = _SURVEY.validate_python({name: {} for name in model.columns})
     return reduce(merged, map(_SURVEY.validate_python, surveys), nothing)
 
@@ -125,7 +129,9 @@ def _sweep(session: Session, model: Model, chunk: Chunk) -> None:
     chunk.stale = not np.isin(places.bags[needed], list(current)).all()
     if not needed.all():
         table = chunks.unpack(chunk.data).take(np.flatnonzero(needed))
-        tallies = surveyed(replace(table, kind=model.row_kind), places[needed], names)
+        tallies: Survey = {}
+        with suppress(InputError):  # that is for a fit to raise; it must not stop an erasure
+            tallies = surveyed(replace(table, kind=model.row_kind), places[needed], names)
         for name, value in _contents(model, chunks.pack(table), places[needed], tallies).items():
             setattr(chunk, name, value)
 

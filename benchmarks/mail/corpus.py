@@ -10,6 +10,8 @@ import numpy as np
 import polars as pl
 
 from meanmap.app.inputs.mail import read_mailbox
+from meanmap.app.inputs.reading import Reading
+from meanmap.app.settings import Limits
 from meanmap.core.features.table import MESSAGE, stacked
 from meanmap.core.features.text.mime import parse
 
@@ -29,7 +31,9 @@ class Corpus:
         rows, is_spam = [], []
         for path in sorted((data / "mail").glob("*.mbox.gz")):
             with gzip.open(path) as file:
-                messages = stacked(list(read_mailbox(file))).columns[MESSAGE]
+                messages = stacked(
+                    list(read_mailbox(file, Reading(Limits(), 10**9, 10**6)))
+                ).columns[MESSAGE]
             rows += messages
             is_spam += [path.name.startswith("spam")] * len(messages)
         return cls(np.array(rows, dtype=object), np.array(is_spam))

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,7 +63,10 @@ def drive(
             server.url + path,
         ]
         subprocess.run([*command, "-d1"], check=True, capture_output=True)  # to warm up
-        before = server.cpu_seconds()
+        before = -1.0
+        while server.cpu_seconds() > before + 0.1:  # until it has finished with that
+            before = server.cpu_seconds()
+            time.sleep(0.5)
         output = subprocess.check_output([*command, f"-d{seconds}"], text=True)
         used = server.cpu_seconds() - before
     count, errors, p99 = map(float, re.search("RESULT(.*)", output)[1].split())

@@ -25,6 +25,7 @@ from meanmap.core.sample import Sample
 REGULARIZATIONS = (1.0, 0.3, 0.1, 0.025, 0.006)  # λ of (2), for the mean map and then each round
 SHARPENING = 2.0  # labels as unsure as their model would teach the next one that doubt as well
 INNER_FOLDS, FINAL_FOLDS = 3, 10  # more make better labels, which one model alone can afford
+PLENTY = 20_000  # rows, beyond which a larger share of them teaches little more
 TOLERANCE = 1e-3
 
 
@@ -40,10 +41,10 @@ class Relabelling:
         basis = Basis.of(LinearKernel(), training.rows, rotate=False, dtype=np.float32)
         models = [
             _rounds(
-                replace(basis, features=basis.features[rows]),
+                replace(basis, features=basis.features if rows.all() else basis.features[rows]),
                 training.sample.take(rows),
                 training.judge,
-                FINAL_FOLDS if rows.all() else INNER_FOLDS,
+                FINAL_FOLDS if rows.all() and len(rows) < PLENTY else INNER_FOLDS,
             )
             for rows in training.training_rows
         ]

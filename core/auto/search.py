@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
-from meanmap.core.arrays import Floats, Ints
-from meanmap.core.auto.blend import Blend, Member
+from meanmap.core.arrays import Floats
+from meanmap.core.auto import refitting
+from meanmap.core.auto.blend import Blend
 from meanmap.core.auto.calibration import calibrate
 from meanmap.core.auto.candidates import Candidate, candidates
 from meanmap.core.auto.likelihoods import CountLoss, MixtureLoss
+from meanmap.core.auto.refitting import Trial
 from meanmap.core.auto.relabelling import Relabelling
-from meanmap.core.auto.representations import Step, Training
+from meanmap.core.auto.representations import Training
 from meanmap.core.entropies import softmax
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.squash import Squash
@@ -35,15 +36,6 @@ FEWEST_STEPS = 4
 class AutoFit(Learned):
     scorer: Blend
     held_out: HeldOut
-
-
-@dataclass(frozen=True)
-class Trial:
-    candidate: Candidate | Relabelling
-    index: int
-    step: Step
-    scores: Floats  # labels × rows, held out
-    loss: float
 
 
 def fit_auto(
@@ -81,23 +73,16 @@ def fit_auto(
     blended = np.tensordot(weights, [trial.scores for trial in trials], axes=1)
     scale, shifts = calibrate(blended, judge, folds.sample.prior)
 
-    on_all = Training(rows, sample, sample.every_row, likelihood, on_folds.bases)
-    prior, chosen = sample.prior, [trials[index] for index in np.flatnonzero(weights)]
-    parts: dict[float, Training] = {}
-    if whole:
-        everything = _pooled(whole.sample, positions)
-        prior = everything.take(everything.known[everything.bag_of_row]).prior
-        for limit in {trial.candidate.most_rows for trial in chosen}:
-            table, more = whole.part(limit, everything)
-            parts[limit] = Training(
-                squash(whole.encoder.all_of(table)), more, more.every_row, likelihood
-            )
-
-    def refit(trial: Trial) -> tuple[Member, bool, Floats]:
-        training = parts.get(trial.candidate.most_rows, on_all)
-        step = _again(trial, training, on_same_rows=not whole and bool(kept.all()))
-        return step.member(), step.converged, np.log(prior / training.sample.prior)
-
+    chosen = [trials[index] for index in np.flatnonzero(weights)]
+    if whole is None and kept.all():
+        prior, refit = (
+            sample.prior,
+            partial(refitting.on_same_rows, replace(on_folds, training_rows=sample.every_row)),
+        )
+    else:
+        limits = {trial.candidate.most_rows for trial in chosen}
+        prior, parts = refitting.more_rows(rows, sample, whole, squash, positions, limits)
+        refit = partial(refitting.on_more_rows, on_folds, parts, prior)
     members, converged, to_prior = zip(
         *side_by_side(
             refit,
@@ -132,19 +117,6 @@ def _try(candidate: Candidate | Relabelling, training: Training, folds: Folds) -
         for index, (step, scores) in enumerate(held_out)
     )
     return best_of(trials, at_least=FEWEST_STEPS)
-
-
-def _again(trial: Trial, training: Training, on_same_rows: bool) -> Step:
-    """The trial's step, as one model of all of these rows."""
-    if trial.step.resume and isinstance(trial.candidate, Candidate) and not on_same_rows:
-        return trial.step.resume(training, trial.candidate.loss_on(training))
-    return next(islice(trial.candidate.path(training), trial.index, None))
-
-
-def _pooled(sample: Sample, positions: Ints) -> Sample:
-    """With its labels at `positions`, and every bag that has proportions as the target."""
-    proportions = np.ascontiguousarray(sample.proportions[:, positions.argsort()])
-    return Sample(sample.bag_of_row, proportions, sample.known, sample.known)
 
 
 def _weights(trials: list[Trial]) -> Floats:

@@ -27,6 +27,16 @@ _PLAIN = re.compile(
 )
 
 
+class _FixedCentury(parser.parserinfo):
+    """dateutil's own moves with the clock, and a model's answers must not."""
+
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        return year if century_specified or year >= 100 else 1950 + (year - 50) % 100
+
+
+_CENTURY = _FixedCentury()
+
+
 def is_date(cell: Cell) -> bool:
     """By its shape alone. It may still be ambiguous, or in no calendar."""
     text = cell.strip().lower() if isinstance(cell, str) and len(cell) < 50 else ""
@@ -53,7 +63,9 @@ def moment(cell: Cell, order: Order | None = None) -> datetime | None:
     for possible in orders(cell) or {"mdy"}:
         if order in (None, possible) or orders(cell) is None:
             with suppress(ValueError, OverflowError):
-                readings.add(parser.parse(cell, dayfirst=possible == "dmy", ignoretz=True))
+                readings.add(
+                    parser.parse(cell, _CENTURY, dayfirst=possible == "dmy", ignoretz=True)
+                )
     return readings.pop() if len(readings) == 1 else None
 
 

@@ -78,7 +78,7 @@ class Encoder:
         values, tokens = np.empty((len(table), len(self.tabular.means)), order="F"), []
         for start, block in zip(count(0, BLOCK), self.blocks(table)):
             values[start : start + BLOCK] = block.values
-            tokens.append(block.tokens)
+            tokens.append(None if block.tokens is None else block.tokens.astype(np.float32))
         return Encoded(values, sparse.vstack(tokens, "csr") if self.vocabularies else None)
 
     def _checked(self, table: Table) -> Table:

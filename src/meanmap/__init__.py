@@ -9,10 +9,18 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from meanmap.app.client.errors import ServiceError
     from meanmap.app.client.routes import AsyncClient, Client
+    from meanmap.core.coupons import coupon_proportions
     from meanmap.core.errors import InputError
     from meanmap.core.estimator import MeanMapClassifier
 
-__all__ = ["AsyncClient", "Client", "InputError", "MeanMapClassifier", "ServiceError"]
+__all__ = [
+    "AsyncClient",
+    "Client",
+    "InputError",
+    "MeanMapClassifier",
+    "ServiceError",
+    "coupon_proportions",
+]
 
 # Imported on first use, so that the client and the command line start without the numerics.
 _HOMES = {
@@ -21,6 +29,7 @@ _HOMES = {
     "InputError": "meanmap.core.errors",
     "MeanMapClassifier": "meanmap.core.estimator",
     "ServiceError": "meanmap.app.client.errors",
+    "coupon_proportions": "meanmap.core.coupons",
 }
 
 

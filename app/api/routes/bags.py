@@ -79,7 +79,7 @@ def append_rows(
     idempotency_key: IdempotencyKey = None,
 ) -> replies.Bag:
     """Adds rows to a bag, which keeps its proportions. New proportions are refused."""
-    fingerprint = f"append {bag} {body.digest()}"
+    fingerprint = f"append {bag} {query.model_dump_json()} {body.digest()}"
     with (
         uploads.one_bag(bag, query, body, service.settings) as new,
         service.database.writing() as session,

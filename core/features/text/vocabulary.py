@@ -76,21 +76,22 @@ class Vocabulary:
 
     def __call__(self, column: Column) -> sparse.csr_array:
         tokens_of, position_of = _TOKENS[self.source], self._positions.get
-        positions, ends = _flattened(
-            sorted(map(position_of, tokens_of(cell), repeat(-1))) for cell in as_list(column)
-        )
-        known = positions >= 0
-        return self._matrix(positions[known], np.append(0, known.cumsum())[ends])
+        found = (map(position_of, tokens_of(cell), repeat(-1)) for cell in as_list(column))
+        return self._matrix(*_flattened(found))
 
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {token: position for position, token in enumerate(self.tokens)}
 
     def _matrix(self, positions: Ints, ends: Ints) -> sparse.csr_array:
-        weights, sizes = self.weights[positions], np.diff(ends)
-        rows = np.arange(len(sizes)).repeat(sizes)
+        """Tokens at −1 are unknown. The rest are sorted, so that rounding is always the same."""
+        shape, known = (len(ends) - 1, len(self.tokens)), positions >= 0
+        rows = np.arange(shape[0]).repeat(ends[1:] - ends[:-1])[known]
+        positions = (np.sort(rows << 32 | positions[known]) & 0xFFFFFFFF).astype(np.int32)
+        weights = self.weights[positions]
         weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
-        return sparse.csr_array((weights, positions, ends), (len(sizes), len(self.tokens)))
+        ends = rows.searchsorted(np.arange(shape[0] + 1))
+        return sparse.csr_array((weights, positions, ends.astype(np.int32)), shape)
 
 
 def _flattened(rows: Iterable[Iterable[int]]) -> tuple[Ints, Ints]:

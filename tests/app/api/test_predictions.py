@@ -1,6 +1,7 @@
 import csv
 import gzip
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -141,3 +142,28 @@ def test_every_form_is_uploaded_and_predicted_alike(fitted):
     assert table.rows() == [
         (row["label"], *row["probabilities"].values()) for row in expected["predictions"]
     ]
+
+
+@pytest.mark.parametrize("engine_name", ["sqlite"])
+@pytest.mark.settings(max_prediction_bytes=10**8)
+def test_the_short_path_for_numbers_and_the_helper_for_batches_change_no_answer(api, tmp_path):
+    rows = np.random.default_rng(0).normal(size=(10_000, 12))
+    for named in (False, True):
+        sent = [
+            dict(zip("lkjihgfedcba", row, strict=True)) if named else row for row in rows.tolist()
+        ]
+        classifier = MeanMapClassifier(kernel="linear", regularization=1.0).fit(
+            sent[:99], bags=rows[:99, 11] > 0, proportions={True: {'%s"': 1}, False: {"é": 1}}
+        )
+        classifier.save(tmp_path / "a")
+        ok(api.http.post("/models/spam/import", content=(tmp_path / "a").read_bytes()))
+        for count in (1, 100, 10_000):
+            found = [
+                row["probabilities"]['%s"'] for row in ok(api.predict(sent[:count]))["predictions"]
+            ]
+            assert found == pytest.approx(classifier.predict_proba(sent[:count])[:, 0], abs=1e-12)
+
+        for cell, status in ((None, 200), ("1", 200), (True, 422), ("x", 422), (1e200, 422)):
+            odd = {**sent[0], "a": cell} if named else [cell, *sent[0][1:]]
+            assert api.predict([sent[0], odd]).status_code == status
+    assert_problem(api.predict([*sent, {}]), 422, "missing_column", "Row 10001")

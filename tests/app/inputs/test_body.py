@@ -5,6 +5,7 @@ import zipfile
 from contextlib import suppress
 from datetime import datetime
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -36,6 +37,15 @@ def test_a_sheet_keeps_its_values():
     assert (columns["when"], columns["code"]) == (["2024-02-01"], ["02134"])
     assert read(workbook(sales=lines), XLSX)["when"] == ["2024-02-01", "2024-02-13", ""]
     assert numbers(read(workbook(a=[["x", "y"], [1.234, "0,5"]]), XLSX)["x"]) == [1.234]
+
+
+def test_percent_cells_keep_their_sign_and_formulas_need_values():
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"], book.active["A2"].number_format = "x", 0.125, "0.0%"
+    book.save(file := io.BytesIO())
+    assert read(file.getvalue(), XLSX) == {"x": ["12.5%"]}
+    with pytest.raises(InputError, match="B2 is a formula"):
+        read(workbook(a=[["x", "y"], [1, "=A2"]]), XLSX)
 
 
 def test_a_workbook_with_several_sheets_needs_one_named():

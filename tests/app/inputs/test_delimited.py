@@ -66,6 +66,7 @@ def test_commas_in_every_line_do_not_outvote_the_separator(separator):
 
 def test_rows_that_look_like_layout_are_kept():
     assert read("a,b\n-,-\n\nlone words,\nx,y\n")["a"] == ["-", "lone words", "x"]
+    assert read('a,b\nx,1\n"two\nlines",\n')["a"] == ["x", "two\nlines"]
 
 
 @pytest.mark.parametrize("charset", ["utf-7", "rot13", "klingon"])
@@ -89,7 +90,11 @@ def test_rows_are_counted_across_parts(monkeypatch):
         ('a,b\n1,"2\n3,4\n', "quotation marks"),
         ("a,a\n1,2\n", "'a' appears twice"),
         ("a,,b\n1,2,3\n", "Column 2 has no name"),
-        ("1.5,2\n3,4\n", "Line 1 holds only numbers"),
+        ("1.5,2\n3,4\n", "Line 1 holds values"),
+        ("25,red\n30,blue\n41,red\n", "Line 1 holds values"),
+        ("tags\na|b\nc|d\ne|f\n", "holds the separator"),
+        ("Unnamed: 0\n1\n2\n", "only an index"),
+        ("a,b\nx,1\ny,2\nTotal,3\nSource: census,\n", "Line 4 begins with 'Total'"),
         ("height,weight\ncm,kg\n170,60\n180,80\n", "Lines 1 and 2 both look like a header"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "Line 4 begins with 'Total'"),
         ("a,b\n", "no rows"),

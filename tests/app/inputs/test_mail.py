@@ -22,11 +22,13 @@ def read(data, reader=mail.read_mailbox):
         b"From - Mon Mar 02 10:00:00 2026",
         b"From 17@xxx Mon Mar 02 10:00:00 +0000 2026",
         b"From a@b.example  Mon, 2 Mar 2026 10:00 +0100",
+        b"From a@b.example 2026-03-02 10:00:00",
         b"From MAILER-DAEMON",
         b"From ",
     ],
 )
-def test_envelopes_part_messages_and_other_from_lines_do_not(envelope, line_end):
+def test_envelopes_part_messages_and_other_from_lines_do_not(envelope, line_end, monkeypatch):
+    monkeypatch.setattr(mail, "BYTES_PER_READ", 7)
     data = (envelope + b"\n" + BODY + b"\n") * 2
     assert read(data.replace(b"\n", line_end)) == [BODY.replace(b"\n", line_end)] * 2
 

@@ -75,3 +75,11 @@ def test_an_odd_cell_is_named_by_its_bag_and_row(api, monkeypatch, cells_per_chu
     assert_problem(api.http.post(f"{MODEL}/fit"), 422, "not_a_number", "row 22 of bag 'b'")
     ok(put(api, b=range(20)))
     assert api.model()["fittable"]
+
+
+def test_odd_cells_stop_neither_an_erasure_nor_a_fit_that_does_not_use_them(api):
+    ok(put(api, a=["inf"], b=["sup"]))
+    ok(api.http.delete(f"{MODEL}/bags/b"))
+    bags = [{"name": y, "proportions": SHARES[y], "rows": [{"v": 1}] * 20} for y in "ab"]
+    ok(api.http.post(f"{MODEL}/bags", json={"bags": [*bags, {"name": "u", "rows": [{"v": "?!"}]}]}))
+    assert api.model()["fittable"]

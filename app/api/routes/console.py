@@ -1,0 +1,29 @@
+"""Serves the web console, which is plain files that call the public API."""
+
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Response
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+FOLDER = Path(__file__).parents[2] / "console"
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-cache",  # so that an upgrade never meets half of the old console
+}
+
+
+class _Files(StaticFiles):
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        response.headers.update(HEADERS)
+        return response
+
+
+def install(app: FastAPI) -> None:
+    @app.get("/", include_in_schema=False)
+    def console() -> Response:
+        return FileResponse(FOLDER / "index.html", headers=HEADERS)
+
+    app.mount("/console", _Files(directory=FOLDER))

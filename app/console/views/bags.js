@@ -1,0 +1,79 @@
+// A model's bags, and the button that fits them.
+
+import { bagPath, call, modelPath, send } from "../api.js";
+import { stacked } from "../charts.js";
+import { action, card, field, fill, h, muted, notice, result, select, table } from "../dom.js";
+import { go, refresh } from "../navigation.js";
+import { proportionsFields } from "./proportions.js";
+import { uploadForm } from "./upload.js";
+
+const KINDS = [["", "inferred"], ["number"], ["category"], ["text"], ["date"], ["ignore"]];
+const PAGE = 20;
+
+export async function bagsView(model) {
+  const path = `${modelPath(model.name)}/bags`;
+  const [list, output, bags] = [h(".stack"), result(), []];
+
+  async function more(cursor) {
+    const page = await call("GET", path, { query: { limit: cursor ? 10 * PAGE : PAGE, cursor } });
+    bags.push(...page.items);
+    fill(
+      list,
+      bags.length ? table(["Bag", "Rows", "Proportions", ""], bags.map((bag) => row(model, bag, output))) : muted("There are none."),
+      page.next_cursor && h("button", { onclick: action(output, () => more(page.next_cursor)) }, "Show more"),
+    );
+  }
+
+  await more();
+  return [card("Bags", list, output), card("Fit", fitForm(model, bags)), card("Add rows", uploadForm(model))];
+}
+
+function row(model, bag, output) {
+  const path = bagPath(model.name, bag.name);
+  const erase = action(output, async () => {
+    if (confirm(`Erase bag “${bag.name}” and its rows?`)) await send("DELETE", path).then(refresh);
+  });
+  const edit = () => {
+    const [fields, faults] = [proportionsFields(model.labels, bag.proportions), result()];
+    const onsubmit = action(faults, async () => {
+      const query = fields.query();
+      await send("PATCH", path, query.proportion ? { query } : { json: { proportions: null } }).then(refresh);
+    });
+    const buttons = h(".row", {}, h("button.primary", {}, "Save"), h("button", { type: "button", onclick: () => fill(output) }, "Cancel"));
+    fill(output, h("form.card.stack", { onsubmit }, h("h3", {}, bag.name), fields.element, faults, buttons));
+    output.querySelector("[type=number]").focus();
+  };
+  const button = (text, onclick) => h("button.quiet", { onclick, "aria-label": `${text} ${bag.name}` }, text);
+  return [
+    bag.name,
+    bag.row_count.toLocaleString("en"),
+    bag.proportions ? stacked(model.labels, bag.proportions) : muted("unknown"),
+    [button("Edit", edit), button("Erase", erase)],
+  ];
+}
+
+function fitForm(model, bags) {
+  const output = result();
+  const target = select([["", "all bags together"], ...bags.map((bag) => [bag.name])]);
+  const method = select([["auto", "the best that we know"], ["mean_map", "the paper's mean map"]]);
+  const kinds = model.row_kind === "table" ? model.columns.map((name) => [name, select(KINDS)]) : [];
+  // With a pure bag, such as a spam trap, the pool resembles nothing that will be predicted.
+  const mixed = bags.filter((bag) => Math.max(...Object.values(bag.proportions ?? {})) < 1);
+  if (mixed.length === 1 && bags.length < PAGE) target.value = mixed[0].name;
+
+  const onsubmit = action(output, async () => {
+    const columns = Object.fromEntries(kinds.map(([name, { value }]) => [name, value]).filter(([, kind]) => kind));
+    const json = { target: target.value || null, method: method.value, columns };
+    const { version } = await call("POST", `${modelPath(model.name)}/fit`, { json });
+    go(`#/${model.name}/versions/${version}`);
+  });
+  return h(
+    "form.stack",
+    { onsubmit },
+    model.fittable ? notice("These bags can be fitted.", "good") : model.problems.map(({ detail }) => notice(detail, "warn")),
+    h(".row", {}, field("New rows will resemble", target), field("Method", method), h("button.primary", {}, "Fit")),
+    kinds.length > 0 &&
+      h("details", {}, h("summary", {}, "Kinds of columns"), h(".row", {}, kinds.map(([name, kind]) => field(name, kind)))),
+    output,
+  );
+}

@@ -1,0 +1,90 @@
+// Asks the active version about one row, or about a file.
+
+import { call, modelPath, send } from "../api.js";
+import { colour, range, stacked } from "../charts.js";
+import { action, card, count, field, h, link, muted, notice, percent, result, save, table } from "../dom.js";
+import { dropZone } from "../files.js";
+
+const PROMPTS = {
+  table: "Paste rows under this header, or a JSON object",
+  text: "Paste a text",
+  mail: "Paste a whole message, with its headers",
+};
+const MOST_SHOWN = 10;
+
+export async function predictView(model) {
+  if (!model.active_version) {
+    return card(null, muted("Nothing can answer yet. ", link(`#/${model.name}/bags`, "Fit the bags"), " first."));
+  }
+  const version = await call("GET", `${modelPath(model.name)}/versions/${model.active_version}`);
+  return h(".columns", {}, card("One row", pasted(version)), card("A file", dropped(version)));
+}
+
+function pasted({ model, labels, row_kind, columns }) {
+  const names = Object.keys(columns).filter((name) => columns[name] !== "ignore");
+  const header = names.map((name) => (/[,;|"]/.test(name) ? `"${name.replaceAll('"', '""')}"` : name)).join(",");
+  const input = h("textarea", { rows: 7, required: true, spellcheck: "false" }, row_kind === "table" && `${header}\n`);
+  const output = result();
+
+  function request(text) {
+    if (row_kind === "mail") return { body: text, type: "message/rfc822" };
+    if (row_kind === "text") return { json: { rows: [text] } };
+    const row = text.replace(header, "").trim();
+    if (/^[{[]/.test(row)) return { body: `{"rows": [${row}]}`, type: "application/json" };
+    // Cells copied from a spreadsheet come with tabs between them.
+    const body = row.includes("\t") && text.startsWith(header) ? `${names.join("\t")}${text.slice(header.length)}` : text;
+    return { body, type: "text/csv; charset=utf-8" };
+  }
+
+  const onsubmit = action(output, async () => {
+    const { predictions } = await call("POST", "predict", { ...request(input.value), query: { model, explain: true } });
+    return predictions.slice(0, MOST_SHOWN).map((prediction) => explained(labels, prediction));
+  });
+  return h("form.stack", { onsubmit }, field(PROMPTS[row_kind], input), h("button.primary", {}, "Predict"), output);
+}
+
+function explained(labels, { label, probabilities, explanation }) {
+  const largest = Math.max(...explanation.map(({ weight }) => Math.abs(weight)));
+  const reason = ({ feature, weight }) => {
+    const end = 0.5 + weight / largest / 2;
+    const bar = range(Math.min(0.5, end), Math.max(0.5, end), colour(labels, weight > 0 ? label : null), 0.5);
+    return [feature, bar, `${weight > 0 ? "+" : "−"}${percent(Math.abs(weight))}`];
+  };
+  return [
+    h("p.figure", {}, label),
+    h("", {}, stacked(labels, probabilities)),
+    explanation.length > 0 && table(["Why", `Against and for ${label}`, ""], explanation.map(reason)),
+  ];
+}
+
+function dropped({ model, labels, row_kind }) {
+  const [rows, id, output] = [dropZone("Rows to ask about"), h("input"), result()];
+  const onsubmit = action(output, async ({ submitter }) => {
+    const sent = rows.request();
+    const query = { ...sent.query, model };
+    if (submitter.name !== "download") return estimated(labels, await call("POST", "proportions", { ...sent, query }));
+    const reply = await send("POST", "predict", { ...sent, query: { ...query, id_column: id.value }, accept: "text/csv" });
+    save(new Blob(["\ufeff", await reply.blob()]), "predictions.csv"); // the mark makes Excel read UTF-8
+    return notice("Saved as predictions.csv.", "good");
+  });
+  return h(
+    "form.stack",
+    { onsubmit },
+    rows.element,
+    row_kind === "table" && h(".row", {}, field("A column to repeat beside each prediction, if any", id)),
+    h(".row", {}, h("button.primary", {}, "Estimate proportions"), h("button", { name: "download" }, "Download predictions")),
+    output,
+  );
+}
+
+function estimated(labels, { row_count, proportions, intervals, confidence, warnings }) {
+  const row = (label) => {
+    const [low, high] = intervals[label];
+    const bar = range(low, high, colour(labels, label), proportions[label]);
+    return [label, h("strong", {}, percent(proportions[label])), [bar, muted(`${percent(low)} to ${percent(high)}`)]];
+  };
+  return [
+    warnings.map(({ message }) => notice(message, "warn")),
+    table(["Label", `Of ${count(row_count, "row")}`, `${percent(confidence, 0)} interval`], labels.map(row)),
+  ];
+}

@@ -1,0 +1,81 @@
+// A version's report, as pictures. Warnings come first.
+
+import { colour, legend, plot, range, stacked } from "../charts.js";
+import { card, field, fill, h, muted, notice, percent, select, table } from "../dom.js";
+
+const MOST_BARS = 4; // bags; more are clearer as points
+const MOST_FEATURES = 10;
+
+export function reportCards({ labels, report }) {
+  return [
+    report.warnings.length ? report.warnings.map(({ message }) => notice(message, "warn")) : notice("There are no warnings.", "good"),
+    h(".columns", {}, accuracy(labels, report), proportions(labels, report)),
+    h(".columns", {}, report.thresholds && thresholds(labels, report), features(labels, report)),
+  ];
+}
+
+function accuracy(labels, { estimated_accuracy: estimate, labels: byLabel, assumption, conditioning }) {
+  const title = "Accuracy, estimated without labels";
+  if (!estimate) {
+    const why = "These bags cannot bear an estimate out. Check the model on a few labelled rows.";
+    return card(title, h("p.figure.muted", {}, "Withheld"), h("p", {}, why), muted(assumption.summary), muted(conditioning.summary));
+  }
+  const shown = (share) => (share == null ? "–" : percent(share));
+  return card(
+    title,
+    h("p", {}, h("span.figure", {}, percent(estimate.value)), ` likely between ${percent(estimate.low)} and ${percent(estimate.high)}`),
+    range(estimate.low, estimate.high, colour(labels, labels[0]), estimate.value),
+    table(["Label", "Found", "Right when named"], labels.map((label) => [label, shown(byLabel[label].recall), shown(byLabel[label].precision)])),
+    muted(assumption.summary),
+  );
+}
+
+function proportions(labels, { bags }) {
+  const title = "Given and predicted proportions";
+  const checked = bags.filter((bag) => bag.predicted_proportions);
+  if (!checked.length) return card(title, muted("There were too few rows to hold any out."));
+  if (checked.length <= MOST_BARS) {
+    const rows = (bag) => [
+      [bag.name, bag.proportions_estimated ? "estimated" : "given", stacked(labels, bag.proportions)],
+      ["", "predicted", stacked(labels, bag.predicted_proportions)],
+    ];
+    return card(title, table(["Bag", "", "Proportions"], checked.flatMap(rows)));
+  }
+  const series = labels.slice(labels.length === 2 ? 1 : 0).map((label) => ({
+    name: label,
+    colour: colour(labels, label),
+    points: checked.slice(0, 500).map((bag) => [bag.proportions[label], bag.predicted_proportions[label], bag.name]),
+  }));
+  const hint = muted("A point is a bag, predicted without its own rows. Near the diagonal is good.");
+  return card(title, plot({ x: "Given", y: "Predicted", series, diagonal: true }), hint);
+}
+
+function thresholds(labels, report) {
+  const flagged = select(labels.toSorted((a, b) => report.prior[a] - report.prior[b]).map((label) => [label]), { onchange: draw });
+  const slider = h("input", { type: "range", min: 0, max: report.thresholds[labels[0]].length - 1, oninput: draw });
+  const [picture, reading] = [h(""), h("p", { "aria-live": "polite" })];
+
+  function draw() {
+    const rows = report.thresholds[flagged.value];
+    const line = (name, key, colour) => ({ name, colour, joined: true, points: rows.map((row) => [row.threshold, row[key], percent(row[key], 2)]) });
+    const series = [line("caught", "catch_rate", "#2a9d78"), line("flagged by mistake", "false_positive_rate", "#c4508f")];
+    const { threshold, catch_rate, false_positive_rate } = rows[slider.value];
+    fill(picture, plot({ x: "Probability from which a row is flagged", y: "Share of rows", series }));
+    fill(reading, `From ${percent(threshold, 0)}, ${percent(catch_rate)} are caught, and ${percent(false_positive_rate, 2)} of the others are flagged.`);
+  }
+
+  slider.value = report.thresholds[labels[0]].findIndex((row) => row.threshold >= 0.5);
+  draw();
+  return card("Choosing a threshold", picture, h(".row", {}, field("Flag", flagged), field("Threshold", slider)), reading);
+}
+
+function features(labels, report) {
+  const shown = report.features.filter(({ importance }) => importance > 0).slice(0, MOST_FEATURES);
+  const row = ({ feature, importance, label }) => [feature, range(0, importance / shown[0].importance, colour(labels, label)), percent(importance)];
+  const pointedTo = labels.filter((label) => shown.some((entry) => entry.label === label));
+  return card(
+    "What matters most",
+    shown.length ? table(["Feature", "Moves a probability by, on average", ""], shown.map(row)) : muted("No feature moves the answers."),
+    legend(pointedTo.map((label) => [`speaks for ${label}`, colour(labels, label)])),
+  );
+}

@@ -1,0 +1,106 @@
+"""The command line, the README's commands and the examples, as their users run them."""
+
+import csv
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import mail
+from tests.support.data import as_csv, mail_rows
+from tests.support.processes import MEANMAP, free_port
+
+pytestmark = pytest.mark.xdist_group("users")
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def shell(shared_server, tmp_path):
+    def shell(script, status=0, **changes):
+        env = {"MEANMAP_URL": str(shared_server.http.base_url), "MEANMAP_KEY": "boss", **changes}
+        env = {**os.environ, **env, "PATH": f"{MEANMAP.parent}:{os.environ['PATH']}"}
+        command = ["bash", "-e", "-o", "pipefail", "-c", script]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=120
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return shell
+
+
+def test_the_readme_s_commands(shell, tmp_path):
+    (tmp_path / "trap.mbox").write_bytes(mail.as_mbox(mail.messages(60, 1)))
+    (tmp_path / "Maildir/cur").mkdir(parents=True)
+    (tmp_path / "Maildir/dovecot.index").touch()
+    for number, raw in enumerate(mail.messages(100, 0.1, seed=1)):
+        (tmp_path / f"Maildir/cur/{number}").write_bytes(raw)
+    (tmp_path / "new.eml").write_bytes(mail.SPAM)
+
+    [script] = re.findall(
+        r"```sh\n(meanmap upload.*?)```", (ROOT / "README.md").read_text(), re.DOTALL
+    )
+    done = shell(script)
+    assert "Read 100 message files and 0 mailboxes; skipped 1." in done.stderr
+    assert re.search(r"inbox +100 +ham 90.0%, spam 10.0%", done.stdout)
+    assert "is ready and active" in done.stdout
+    assert "\nspam,0.0" in done.stdout
+    assert shell("meanmap predict spam < new.eml", MEANMAP_KEY="clerk").stdout in done.stdout
+
+
+def test_a_version_s_life(shell, tmp_path):
+    (tmp_path / "a.csv").write_text(as_csv(mail_rows(80, 1)))
+    (tmp_path / "b").write_text(as_csv(mail_rows(80, 0.25, seed=1)))
+    done = shell("""
+        meanmap upload t '[red]a' a.csv -p '[bold]x:1'
+        meanmap upload t b - -p '[bold]x:25%' --rest y < b
+        meanmap fit t --target b --kernel linear --column links:number
+        meanmap export t -o - | meanmap import t - --no-activate
+        meanmap activate t 2
+        meanmap prune t --keep 0
+        meanmap versions t
+        meanmap models t
+        meanmap report t
+    """)
+    for expected in (
+        "Deleted: 1.",
+        r"\n2 +active",
+        r"\[red\]a +80 +\[bold\]x 100.0%",
+        r"flag \[bold\]x from",
+    ):
+        assert re.search(expected, done.stdout)
+    rows = list(
+        csv.DictReader(shell("meanmap predict t --id-column links < b").stdout.splitlines())
+    )
+    assert (len(rows), list(rows[0])) == (80, ["id", "label", "p_[bold]x", "p_y"])
+    estimate = json.loads(shell("meanmap proportions t b --format csv --json").stdout)
+    assert estimate["proportions"]["y"] == pytest.approx(0.75, abs=0.1)
+    assert "no model 't'" in shell("meanmap delete t --yes; meanmap models t", 1).stderr
+
+
+def test_each_failure_has_a_sentence_and_an_exit_code(shell):
+    assert "absent.csv: No such file" in shell("meanmap upload m b absent.csv", 1).stderr
+    assert "spam:0.1" in shell("meanmap upload m b - -p spam", 2).stderr
+    assert (
+        "Cannot reach meanmap"
+        in shell("meanmap models", 3, MEANMAP_URL=f"127.0.0.1:{free_port()}").stderr
+    )
+    assert "MEANMAP_KEY" in shell("meanmap models", 4, MEANMAP_KEY="clerk").stderr
+
+
+@pytest.mark.parametrize(("name", "least"), [("coupons", 65), ("voters", 78), ("images", 93)])
+def test_the_examples(shell, name, least):
+    printed = shell(f"{sys.executable} {ROOT}/examples/{name}.py").stdout
+    assert int(re.search(r"Accuracy.*: (\d+)%", printed)[1]) >= least
+    if name == "voters":
+        assert "bags_differ_beyond_labels" in printed
+        [command] = re.findall(
+            r"meanmap upload voters [^`]*?count\n", (ROOT / "docs/examples.md").read_text()
+        )
+        assert "Region 40" in shell(command).stdout

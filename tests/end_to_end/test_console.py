@@ -1,0 +1,117 @@
+"""The console, in headless Chromium."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.data import as_csv, mail_rows
+from tests.support.programs import required
+
+pytestmark = pytest.mark.xdist_group("users")
+
+LABEL = "<img src=x onerror=alert(1)>"
+BAG = "<b>trap</b><script>alert(2)</script>"
+
+
+@pytest.fixture
+def page(shared_server):
+    url, faults = str(shared_server.http.base_url), []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=required("chromium")).new_page()
+        expect.set_options(timeout=90_000)
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: url in request.url or faults.append(request.url))
+        page.on(
+            "console", lambda line: "Content Security" in line.text and faults.append(line.text)
+        )
+        page.goto(url)
+        for key, reason in (("clerk", "kept until"), ("boss", "opens only /predict")):
+            expect(page.get_by_role("dialog")).to_contain_text(reason)
+            page.keyboard.type(key + "\n")
+        yield page
+        assert not page.locator("main img, main b, main script").count()
+    assert not faults
+
+
+def drop(page, title, name, text):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": text.encode()}
+    page.get_by_label(title, exact=True).set_input_files(file)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).press("Enter")
+
+
+def test_from_upload_to_prediction(page):
+    main = page.get_by_role("main")
+    page.get_by_label("Model name").fill("console")
+    drop(page, "The bag's rows", "trap.csv", as_csv(mail_rows(100, 1)))
+    expect(main).to_contain_text("100 rows.")
+    for label, text in (("Bag name", BAG), ("Label 1", LABEL), ("Percent 1", "90")):
+        page.get_by_label(label).fill(text)
+    press(page, "Upload")
+    expect(page.get_by_role("alert")).to_contain_text("add up to 0.9")
+    page.get_by_label("Percent 1").fill("100")
+    press(page, "Upload")
+    expect(main).to_contain_text("is the only label")
+
+    drop(page, "The bag's rows", "inbox.csv", as_csv(mail_rows(100, 0.2, seed=1)))
+    for label, text in (("Percent 1", "20"), ("Label 2", "ham")):
+        page.get_by_label(label).fill(text)
+    press(page, "Upload")
+    expect(main).to_contain_text(re.compile(f"{re.escape(BAG)}.*ham 80.0%.*can be fitted"))
+    press(page, "Fit")
+    expect(main).to_contain_text("Choosing a threshold")
+    expect(main).to_contain_text(BAG)
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.get_by_role("link", name="Predict").press("Enter")
+    page.get_by_label("Paste rows").fill("links,sender\n8,unknown")
+    press(page, "Predict")
+    expect(page.locator(".figure")).to_have_text(LABEL)
+    drop(page, "Rows to ask about", "new.csv", as_csv(mail_rows(50, 0.5, seed=2)))
+    press(page, "Estimate proportions")
+    expect(main).to_contain_text("95% interval")
+    with page.expect_download() as download:
+        press(page, "Download predictions")
+    assert len(download.value.path().read_text().splitlines()) == 51
+
+
+def test_two_tables_and_a_roll_back(page, shared_server):
+    main = page.get_by_role("main")
+    page.get_by_label("Model name").fill("tables")
+    page.get_by_label("Many bags").check()
+    rows = [
+        {"ward": ward, **row}
+        for ward, share in (("1.1", 0.2), ("1.10", 0.8))
+        for row in mail_rows(50, share)
+    ]
+    drop(page, "Rows, each with its bag", "rows.csv", as_csv(rows))
+    drop(
+        page,
+        "Proportions, a row for each bag",
+        "results.csv",
+        "Ward;yes;no;total\n1.1;10;40;50\n1.10;40;10;50\n",
+    )
+    expect(page.get_by_label("Ward", exact=True)).to_be_checked()
+    for label in ("yes", "no"):
+        page.get_by_label(label, exact=True).check()
+    page.get_by_label("The values are").select_option("count")
+    press(page, "Upload")
+    press(page, "Edit 1.10")
+    page.get_by_label("Percent 1").first.fill("")
+    page.get_by_label("Percent 2").first.fill("75")
+    press(page, "Save")
+    expect(main).to_contain_text("no 25.0%yes 75.0%")
+
+    for _ in range(2):
+        place = shared_server.http.post(
+            "/models/tables/fit", json={"regularization": 1, "kernel": "linear"}
+        )
+    shared_server.http.get(place.headers["location"], params={"wait": 90})
+    page.get_by_role("link", name="Versions").click()
+    press(page, "Roll back to 1")
+    expect(main).to_contain_text("version 1 is active")

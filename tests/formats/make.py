@@ -1,0 +1,93 @@
+"""Writes the fixtures of a new format, once: `python -m tests.formats.make NUMBER`.
+
+Old folders are never rewritten. They are what a release stored.
+"""
+
+import base64
+import gzip
+import json
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from meanmap import Client
+from tests.support import mail
+from tests.support.data import mail_rows
+from tests.support.processes import serving
+
+
+def table(size, share, seed):
+    texts, days = mail.texts(size, 0, seed), np.random.default_rng(seed).integers(1, 29, size)
+    return [
+        {
+            **row,
+            "links": row["links"] if day > 2 else None,
+            "note": text,
+            "day": f"2026-02-{day:02}",
+        }
+        for row, text, day in zip(mail_rows(size, share, seed), texts, days, strict=True)
+    ]
+
+
+def messages(size, share, seed):
+    head = "Content-Type: text/html; charset=utf-8\nMessage-ID: <A1@mx.b.example>\n"
+    extras = ["<a href='http://shop.example/x'>無料です £5!!!</a>", "<p>Café, www.b.example 12"]
+    rows = mail.messages(size, share, seed, head)
+    return [raw + extras[number >= size * share].encode() for number, raw in enumerate(rows)]
+
+
+MODELS = {
+    "table": (table, [{}, {"method": "mean_map", "kernel": "laplacian"}]),
+    "texts": (mail.texts, [{"entropy": "quadratic"}]),
+    "mail": (messages, [{}]),
+}
+
+
+def main(folder):
+    folder.mkdir()
+    expected = []
+    with TemporaryDirectory() as scratch:
+        with (
+            serving(f"sqlite:///{scratch}/a.db") as (api, _),
+            Client(str(api.http.base_url)) as client,
+        ):
+            for model, (rows, fits) in MODELS.items():
+                bags = [
+                    {
+                        "name": name,
+                        "proportions": {"spam": share},
+                        "rest": "ham",
+                        "rows": rows(40, share, seed),
+                    }
+                    for seed, (name, share) in enumerate([("trap", 1), ("inbox", 0.2)])
+                ]
+                client.upload_bags(model, bags)
+                new = rows(4, 0.5, 9)
+                body = (
+                    {"messages": [base64.b64encode(raw).decode() for raw in new]}
+                    if model == "mail"
+                    else {"rows": new}
+                )
+                for options in fits:
+                    version = client.fit(model, target="inbox", **options)["version"]
+                    (folder / f"{model}-{version}.meanmap").write_bytes(
+                        client.export_version(model, version)
+                    )
+                    answers = client.predict(model, new)["predictions"]
+                    expected.append(
+                        {"model": model, "version": version, "body": body}
+                        | {"spam": [row["probabilities"]["spam"] for row in answers]}
+                        | {"interval": client.proportions(model, new)["intervals"]["spam"]}
+                    )
+        with closing(sqlite3.connect(f"{scratch}/a.db")) as connection:
+            connection.execute("VACUUM INTO ?", [f"{scratch}/copy.db"])
+        (folder / "sqlite.db.gz").write_bytes(gzip.compress(Path(scratch, "copy.db").read_bytes()))
+    (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main(Path(__file__).with_name(sys.argv[1]))
