@@ -25,6 +25,13 @@ def pytest_runtest_makereport():
     return report
 
 
+def pytest_generate_tests(metafunc):
+    """A test runs on both databases, unless it has nothing to do with which one it is."""
+    if "engine_name" in metafunc.fixturenames:
+        marker = metafunc.definition.get_closest_marker("engines")
+        metafunc.parametrize("engine_name", marker.args if marker else ["sqlite", "postgres"])
+
+
 @pytest.fixture(scope="session", autouse=True)
 def one_thread_each():
     """Tests run side by side, where threads only contend."""
@@ -49,11 +56,6 @@ def migrated_file(tmp_path_factory):
     with closing(Database(f"sqlite:///{path}")) as database:
         schema.migrate(database)
     return path
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def engine_name(request):
-    return request.param
 
 
 @pytest.fixture

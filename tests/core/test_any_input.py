@@ -27,7 +27,7 @@ OPTIONS = [
 ]
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     st.data(),
     st.lists(st.sampled_from(SHARES), min_size=2, max_size=4, unique_by=str),

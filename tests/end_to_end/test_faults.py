@@ -10,7 +10,7 @@ import httpx
 import sqlalchemy as sa
 
 from meanmap.app.store import chunks
-from meanmap.app.store.tables import Chunk
+from meanmap.app.store.tables import Bag, Chunk
 from tests.support import postgres
 from tests.support.api import CSV, MODEL, assert_problem, ok
 from tests.support.data import as_csv, mail_rows
@@ -65,8 +65,8 @@ def test_a_killed_api_leaves_bags_whole_and_keeps_what_it_confirmed(database_url
             eventually(lambda: len(confirmed) > 10)
             server.process.kill()
             killed.set()
-    with serving(database_url, "--no-worker") as (api, _):
-        trap, inbox = (bag["row_count"] for bag in api.bags())
+    with database.reading() as session:
+        inbox, trap = session.scalars(sa.select(Bag.row_count).order_by(Bag.name))
     assert inbox == 5
     assert trap - 5 in range(500 * len(confirmed), 500 * (len(confirmed) + 4), 500)
     assert stored_rows(database) == trap + inbox

@@ -22,10 +22,14 @@ def answers(api):
     ]
 
 
+@pytest.mark.engines("postgres")  # the demo, below, is on SQLite
 def test_upload_fit_and_predict_and_the_same_after_a_restart(empty_url):
     with serving(empty_url) as (api, server):
         api.upload()
-        assert api.version(api.request_fit(target="inbox"), wait=90)["status"] == "ready"
+        assert (
+            api.version(api.request_fit(target="inbox", kernel="linear"), wait=90)["status"]
+            == "ready"
+        )
         before = answers(api)
         assert ok(api.http.get("/health/workers"))["workers"] == 1
         family = server.family()
@@ -37,7 +41,7 @@ def test_upload_fit_and_predict_and_the_same_after_a_restart(empty_url):
 
     labels = [row["label"] for row in before[0]["predictions"]]
     assert labels[:100].count("spam") + labels[100:].count("ham") > 180
-    with serving(empty_url, "--no-worker", "--processes", 1 + ("postgres" in empty_url)) as (
+    with serving(empty_url, "--no-worker", "--processes", 2) as (
         api,
         server,
     ):

@@ -7,10 +7,7 @@ from tests.support.api import MODEL, assert_problem, ok
 
 OPEN = {"/health/live", "/health/ready", "/health/workers"}
 
-
-@pytest.fixture
-def engine_name():
-    return "sqlite"
+pytestmark = pytest.mark.engines("sqlite")
 
 
 def bearer(key):

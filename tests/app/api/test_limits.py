@@ -29,7 +29,7 @@ def test_past_a_limit_comes_a_refusal(api):
     assert_problem(api.http.post(f"{MODEL}/fit"), 422, "too_many_labels")
 
 
-@pytest.mark.parametrize("engine_name", ["sqlite"])
+@pytest.mark.engines("sqlite")
 @pytest.mark.parametrize(
     "code",
     [

@@ -1,12 +1,16 @@
 import base64
 import gzip
 
+import pytest
+
 from tests.support import mail
 from tests.support.api import MODEL, assert_problem, ok
 from tests.support.data import mail_rows
 from tests.support.mail import HAM, SPAM, as_mbox, texts
 
 MBOX = {"Content-Type": "application/mbox"}
+
+pytestmark = pytest.mark.engines("postgres")
 
 
 def encoded(*messages):

@@ -1,9 +1,13 @@
 import json
 import re
 
+import pytest
+
 from tests.support.api import ok
 
 PATH_VALUES = {"model": "spam", "bag": "inbox", "version": 1}
+
+pytestmark = pytest.mark.engines("sqlite")
 
 
 def test_every_reference_resolves(api):

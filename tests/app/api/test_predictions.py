@@ -15,6 +15,8 @@ ROWS = mail_rows(200, 0.5, seed=3)
 PREDICT = "/predict?model=spam"
 PROPORTIONS = "/proportions?model=spam"
 
+pytestmark = pytest.mark.engines("sqlite")
+
 
 def spam_probabilities(response):
     return [row["probabilities"]["spam"] for row in ok(response)["predictions"]]
@@ -144,7 +146,6 @@ def test_every_form_is_uploaded_and_predicted_alike(fitted):
     ]
 
 
-@pytest.mark.parametrize("engine_name", ["sqlite"])
 @pytest.mark.settings(max_prediction_bytes=10**8)
 def test_the_short_path_for_numbers_and_the_helper_for_batches_change_no_answer(api, tmp_path):
     rows = np.random.default_rng(0).normal(size=(10_000, 12))

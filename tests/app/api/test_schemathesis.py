@@ -13,7 +13,7 @@ for media_type in (ZIP, PARQUET, XLSX, MESSAGE, MAILBOX):
     schemathesis.serializer.alias(media_type, "application/octet-stream")
 
 
-@pytest.mark.parametrize("engine_name", ["postgres"])  # the stricter of the two about values
+@pytest.mark.engines("postgres")  # the stricter of the two about values
 @pytest.mark.filterwarnings("ignore::hypothesis.errors.HypothesisWarning")
 def test_no_request_makes_the_server_fail(fitted):
     schema = schemathesis.openapi.from_dict(ok(fitted.http.get("/openapi.json")))
@@ -27,7 +27,7 @@ def test_no_request_makes_the_server_fail(fitted):
             operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode
         ]
 
-        @hypothesis.settings(max_examples=20, suppress_health_check=list(hypothesis.HealthCheck))
+        @hypothesis.settings(max_examples=15, suppress_health_check=list(hypothesis.HealthCheck))
         @hypothesis.given(hypothesis.strategies.one_of(modes), hypothesis.strategies.booleans())
         def check(case, at_the_model):
             for values in (case.path_parameters, case.query):

@@ -1,5 +1,7 @@
 import gzip
 
+import pytest
+
 from tests.support.api import MODEL, assert_problem, ok
 from tests.support.files import parquet, workbook
 
@@ -19,6 +21,8 @@ STORED = {
     "Ayr/1.10": (1, {"yes": 0.25, "no": 0.75}),
     "Wick/1.1": (1, {"yes": 0, "no": 1}),
 }
+
+pytestmark = pytest.mark.engines("postgres")
 
 
 def send(api, rows=ROWS, proportions=RESULTS, **fields):

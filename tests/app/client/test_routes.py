@@ -18,10 +18,7 @@ from tests.support.processes import free_port
 
 ROWS = mail_rows(4, 0.5)
 
-
-@pytest.fixture
-def engine_name():
-    return "sqlite"
+pytestmark = pytest.mark.engines("sqlite")
 
 
 @pytest.fixture

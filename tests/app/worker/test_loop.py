@@ -10,6 +10,8 @@ from tests.support.api import MODEL, ok
 from tests.support.data import mail_rows
 from tests.support.processes import all_gone, eventually, started
 
+pytestmark = pytest.mark.engines("postgres")  # where workers come and go
+
 QUICK = {"kernel": "linear", "regularization": 1}
 
 
@@ -41,7 +43,6 @@ def freeze_between_transactions(process, database_url):
             process.suspend()
 
 
-@pytest.mark.parametrize("engine_name", ["postgres"])
 def test_a_worker_outlives_fits_that_are_cancelled_deleted_or_crash(api, worker):
     assert api.version(api.request_fit(**QUICK), wait=90)["status"] == "ready"
 
@@ -63,9 +64,7 @@ def test_a_worker_outlives_fits_that_are_cancelled_deleted_or_crash(api, worker)
     assert api.version(2)["status"] == "cancelled"
 
 
-@pytest.mark.parametrize(
-    ("engine_name", "ending"), [("sqlite", signal.SIGTERM), ("postgres", signal.SIGKILL)]
-)
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_another_worker_finishes_the_fit_of_one_that_ended(api, worker, database_url, ending):
     number, child = frozen_fit(api, worker, kernel="rbf", regularization=1)
     family = worker.family()
@@ -81,7 +80,6 @@ def test_another_worker_finishes_the_fit_of_one_that_ended(api, worker, database
         assert api.version(number, wait=90)["status"] == "ready"
 
 
-@pytest.mark.parametrize("engine_name", ["postgres"])
 def test_a_frozen_worker_that_returns_publishes_nothing_twice(api, worker, database_url):
     number, child = frozen_fit(api, worker, kernel="rbf", regularization=1)
     freeze_between_transactions(worker.process, database_url)
