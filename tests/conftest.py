@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import uuid
@@ -11,6 +12,7 @@ from meanmap.app.store import schema
 from meanmap.app.store.database import Database
 from tests.support import postgres
 
+gc.set_threshold(50_000)  # with so many modules loaded, full collections are slow
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=["too_slow"]
 )

@@ -84,5 +84,4 @@ def served_app() -> FastAPI:
     sys.setswitchinterval(0.0005)  # so that a thread that reads an upload soon gives way
     app = create_app(read_settings())
     gc.freeze()  # or each full collection would walk every module, and stall a request
-    gc.set_threshold(20_000)
     return app

@@ -1,5 +1,6 @@
 """The commands, and how they end."""
 
+import gc
 import sys
 from typing import Any, NoReturn
 
@@ -27,6 +28,9 @@ _PANELS: dict[str, list[Any]] = {
 for panel, commands in _PANELS.items():
     for command in commands:
         cli.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+
+
+gc.set_threshold(20_000)  # speeds up imports and parsing; every process of the service loads this
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ const dialog = document.querySelector("#key");
 const forget = document.querySelector("#forget");
 let asking = null;
 
-forget.hidden = !sessionStorage.key;
+forget.hidden = !sessionStorage.adminKey;
 forget.onclick = () => {
   sessionStorage.clear();
   location.reload();
@@ -16,7 +16,7 @@ export async function send(method, path, { query = {}, json, body, type, accept 
   );
   const headers = {
     Accept: accept,
-    Authorization: sessionStorage.key && `Bearer ${sessionStorage.key}`,
+    Authorization: sessionStorage.adminKey && `Bearer ${sessionStorage.adminKey}`,
     "Content-Type": json ? "application/json" : type,
   };
   const response = await fetch(`${path}?${new URLSearchParams(pairs)}`, {
@@ -60,11 +60,11 @@ function segment(name) {
 function askForKey(problem) {
   return (asking ??= new Promise((resolve) => {
     const form = dialog.querySelector("form");
-    const reason = sessionStorage.key ? problem.detail : "It is kept until you close this tab.";
+    const reason = sessionStorage.adminKey ? problem.detail : "It is kept until you close this tab.";
     dialog.querySelector("#key-reason").textContent = reason;
     form.reset();
     form.onsubmit = () => {
-      sessionStorage.key = form.elements.key.value.trim();
+      sessionStorage.adminKey = form.elements.key.value.trim();
       forget.hidden = false;
       asking = resolve(true);
     };

@@ -75,8 +75,8 @@ class Supervisor:
             with sender:
                 child.start()
             try:
-                return self._follow(run, receiver, psutil.Process(child.pid))
-            except (EOFError, OSError, psutil.NoSuchProcess):
+                return self._follow(run, receiver, child.pid)
+            except (EOFError, OSError):
                 child.join(5)
                 return Failure(
                     "fit_crashed",
@@ -87,15 +87,13 @@ class Supervisor:
                 child.kill()
                 child.join()
 
-    def _follow(
-        self, run: Run, child: Connection, process: psutil.Process
-    ) -> Fitted | Failure | None:
+    def _follow(self, run: Run, child: Connection, pid: int | None) -> Fitted | Failure | None:
         began = time.monotonic()
         while not self.stopping.is_set():
             message: job.Message | None = child.recv() if child.poll(CHECK_SECONDS) else None
             if isinstance(message, Fitted | Failure):
                 return message
-            if failure := self._over_a_limit(time.monotonic() - began, process.memory_info().rss):
+            if failure := self._over_a_limit(time.monotonic() - began, _memory_of(pid)):
                 return failure
             with suppress(*OUTAGES):  # the fit needs no database until it ends
                 if message is not None:
@@ -122,3 +120,10 @@ class Supervisor:
                 return change(session)
 
         return patiently(attempt, give_up=self.stopping.is_set)
+
+
+def _memory_of(pid: int | None) -> int:
+    try:
+        return psutil.Process(pid).memory_info().rss
+    except psutil.NoSuchProcess:  # its outcome may still be in the pipe
+        return 0

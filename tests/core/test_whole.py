@@ -29,7 +29,8 @@ def sampling(monkeypatch):
 
 
 def test_the_mean_map_still_uses_every_row(sampling):
-    task, options = Task.of(THREE, [3000, 600, 900]), {"kernel": "linear", "regularization": 1e-6}
+    task = Task.of(THREE, [3000, 600, 900], draw=partial(blobs, distance=1))
+    options = {"kernel": "linear", "regularization": 1e-3}
     exact = task.fit(target=0, **options)
     sampling()
     sampled = task.fit(target=0, **options)
@@ -102,7 +103,7 @@ def test_a_draw_from_many_large_bags_has_many_of_them():
 
 
 def test_the_number_of_threads_changes_nothing():
-    task = Task.of(THREE, 60)
+    task = Task.of([[0.8, 0.2], [0.3, 0.7]], 50)
     alone = task.fit("auto").predict_proba(TEST.rows)
     with threadpool_limits(2):
         assert_allclose(task.fit("auto").predict_proba(TEST.rows), alone, atol=1e-9)

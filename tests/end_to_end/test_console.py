@@ -19,7 +19,7 @@ def page(shared_server):
     url, faults = str(shared_server.http.base_url), []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=required("chromium")).new_page()
-        expect.set_options(timeout=90_000)
+        expect.set_options(timeout=60_000)
         page.on("pageerror", faults.append)
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: url in request.url or faults.append(request.url))

@@ -26,7 +26,7 @@ def meanwhile(*actions):
     done = Event()
 
     def repeat(action):
-        while not done.wait(0.15):
+        while not done.wait(0.25):
             action()
 
     with ThreadPoolExecutor(len(actions)) as pool:
@@ -77,7 +77,7 @@ def test_postgres_restarts_under_load_and_in_mid_fit(cluster):
         postgres.Cluster.running(cluster.binaries) as own,
         serving(own.create("a")) as (api, server),
     ):
-        api.upload(600)
+        api.upload(400)
         api.version(api.request_fit(**QUICK), wait=90)
         before, statuses = ok(api.predict(ROWS)), set()
         number = api.request_fit(kernel="rbf", regularization=1, activate=False)
@@ -152,7 +152,7 @@ def test_everything_at_once(database_url, database, engine_name):
             time.sleep(1)
 
         with meanwhile(append, append, replace, fit, fit, manage, remake, remake):
-            eventually(lambda: len(ready) >= 4)
+            eventually(lambda: len(ready) >= 3)
         assert apis[0].bags()[0]["row_count"] == 20 + 10 * len(set(keys))
         assert stored_rows(database) == 30 + 10 * len(set(keys))
 

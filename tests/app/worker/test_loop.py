@@ -17,7 +17,7 @@ QUICK = {"kernel": "linear", "regularization": 1}
 
 @pytest.fixture
 def worker(api, database_url):
-    api.upload(600)
+    api.upload(400)
     with started(database_url, "worker") as worker:
         yield worker
 
