@@ -33,6 +33,8 @@ def tables(records: Iterable[Record], reading: Reading) -> Iterator[Table]:
     if not (preview := [record for record in islice(records, PREVIEW) if not _is_rule(record)]):
         raise _no_rows()
     header, *rest = preview[_titles(preview) :]
+    if len(header.filled) > 1 and rest and not "".join(rest[0].cells).strip(" -"):
+        del rest[0]  # the units, of columns that have none
     names = [cell.strip() for cell in header.cells]
     reading.check_columns(names)
     _check_header(header, rest)

@@ -103,4 +103,4 @@ def _having(table: Table, names: Sequence[str], option: str) -> Table:
 def _key(cell: cells.Cell) -> str:
     if isinstance(cell, float):
         return "" if cell != cell else str(cell).removesuffix(".0")
-    return "" if cell is None else str(cell).strip()
+    return "" if cell is None else cells.spelled_plainly(str(cell))

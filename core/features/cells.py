@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from array import array
 from collections.abc import Sequence
 from contextlib import suppress
@@ -43,9 +44,14 @@ def as_list(column: Column) -> Sequence[Any]:
     return column.tolist() if isinstance(column, np.ndarray) else column
 
 
+def spelled_plainly(text: str) -> str:
+    """Texts that look the same are: macOS decomposes accents, and web pages have hard spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
 def category(cell: Cell) -> str:
     """One spelling for each category, and "" for a missing one. `1.0` is `1`; `01` is not."""
-    text = str(cell).strip().casefold()
+    text = spelled_plainly(str(cell)).casefold()
     if text in _MISSING:
         return ""
     return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(text)) else text

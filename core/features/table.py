@@ -14,7 +14,7 @@ from scipy import sparse
 
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.errors import InputError, listed, quoted
-from meanmap.core.features.cells import Column, as_list
+from meanmap.core.features.cells import Column, as_list, spelled_plainly
 
 RowKind = Literal["table", "text", "mail"]
 
@@ -155,7 +155,7 @@ def respellings(names: Collection[str], wanted: Collection[str]) -> dict[str, st
 
 
 def _plain(name: str) -> str:
-    return "".join(name.casefold().replace("_", " ").replace("-", " ").split())
+    return "".join(spelled_plainly(name).casefold().replace("_", " ").replace("-", " ").split())
 
 
 @lru_cache(16)

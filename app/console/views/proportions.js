@@ -13,7 +13,7 @@ export function proportionsFields(labels, shares = null) {
     const name = h("input", { value: label, maxlength: 200, "aria-label": `Label ${number}` });
     const share = h("input", { type: "number", min: 0, max: 100, step: "any", value, "aria-label": `Percent ${number}` });
     rows.push({ name, share });
-    list.append(h(".row", {}, field(number === 1 && "Label", name), field(number === 1 && "Percent", share)));
+    list.append(h(".row.pair", {}, field(number === 1 && "Label", name), field(number === 1 && "Percent", share)));
     return name;
   }
 

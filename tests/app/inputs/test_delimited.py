@@ -20,6 +20,7 @@ def read(text, encoding="utf-8", charset=None):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("town\n", "town\n---,-\n"),
+        CLEAN.replace("town\n", "town\n,-\n"),
         CLEAN.rstrip("\n"),
         "zip;town\n02134;Åre, N\n1.10;\n",
         "sep=;\nzip;town\n02134;Åre, N\n1.10;\n",
@@ -65,7 +66,7 @@ def test_commas_in_every_line_do_not_outvote_the_separator(separator):
 
 
 def test_rows_that_look_like_layout_are_kept():
-    assert read("a,b\n-,-\n\nlone words,\nx,y\n")["a"] == ["-", "lone words", "x"]
+    assert read("a,b\nv,w\n-,-\n\nlone words,\nx,y\n")["a"] == ["v", "-", "lone words", "x"]
     assert read('a,b\nx,1\n"two\nlines",\n')["a"] == ["x", "two\nlines"]
 
 

@@ -39,6 +39,11 @@ def test_a_category_keeps_its_leading_zeros_but_not_a_float_s_point():
     assert encode(rows).tolist() == [[1, 0], [0, 1], [0, 1], [0, 1]]
 
 
+def test_categories_and_names_that_look_the_same_are():
+    encode = encoding([{"café": town} for town in ["São Paulo", "Ayr"] * 2])
+    assert encode([{"cafe\u0301": "Sa\u0303o\u00a0Paulo"}]).tolist() == [[0, 1]]
+
+
 def test_true_means_the_same_in_json_and_csv():
     encode = encoding([{"flag": value} for value in [True, False, 1, 0] * 2])
     assert encode([{"flag": True}, {"flag": "TRUE"}, {"flag": 1}]).tolist() == [
