@@ -27,6 +27,11 @@ def pytest_runtest_makereport():
     return report
 
 
+def pytest_collection_modifyitems(items):
+    """The long ones first, or the run ends with a core idle."""
+    items.sort(key=lambda item: item.path.parent.name not in ("end_to_end", "worker"))
+
+
 def pytest_generate_tests(metafunc):
     """A test runs on both databases, unless it has nothing to do with which one it is."""
     if "engine_name" in metafunc.fixturenames:

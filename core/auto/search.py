@@ -75,10 +75,8 @@ def fit_auto(
 
     chosen = [trials[index] for index in np.flatnonzero(weights)]
     if whole is None and kept.all():
-        prior, refit = (
-            sample.prior,
-            partial(refitting.on_same_rows, replace(on_folds, training_rows=sample.every_row)),
-        )
+        on_all = replace(on_folds, training_rows=sample.every_row)
+        prior, refit = sample.prior, partial(refitting.on_same_rows, on_all)
     else:
         limits = {trial.candidate.most_rows for trial in chosen}
         prior, parts = refitting.more_rows(rows, sample, whole, squash, positions, limits)
