@@ -17,6 +17,7 @@ from meanmap.app.api.access import is_loopback
 from meanmap.app.errors import StartupError
 from meanmap.app.processes import STOP_PATIENCE, kept_running
 from meanmap.app.settings import Settings, Spamd, read_settings
+from meanmap.app.store import schema
 from meanmap.app.store.database import OUTAGES, Database, cause, patiently
 
 DATABASE_PATIENCE = 10  # seconds; it may be starting along with us
@@ -25,8 +26,6 @@ DATABASE_PATIENCE = 10  # seconds; it may be starting along with us
 def migrate() -> None:
     settings = read_settings()
     logs.configure(settings.log_level)
-    from meanmap.app.store import schema
-
     deadline = time.monotonic() + DATABASE_PATIENCE
     with closing(Database(settings.database_url)) as database, _reaching_the_database():
         patiently(lambda: schema.migrate(database), lambda: time.monotonic() > deadline)

@@ -2,7 +2,6 @@
 
 import logging
 import multiprocessing
-import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,26 +9,9 @@ from multiprocessing.connection import wait
 from threading import Event, Thread, current_thread, main_thread
 from types import FrameType
 
-import psutil
-from threadpoolctl import threadpool_info, threadpool_limits
-
 logger = logging.getLogger(__name__)
 
 STOP_PATIENCE = 8  # seconds
-NICENESS = 10
-
-
-def step_back(threads: int) -> None:
-    """For long work, so that small predictions come first on a machine that does both."""
-    os.nice(NICENESS)
-    threadpool_limits(threads)
-
-
-def idle_cores() -> int:
-    """Threads beyond these would only take turns with other processes' work."""
-    allowed = max((library["num_threads"] for library in threadpool_info()), default=1)
-    idle = sum(100 - busy for busy in psutil.cpu_percent(0.1, percpu=True)) / 100
-    return max(1, min(round(idle), int(allowed)))
 
 
 def noticing_signals() -> Event:

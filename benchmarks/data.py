@@ -8,7 +8,7 @@ import polars as pl
 
 from meanmap import MeanMapClassifier
 from meanmap.core.features.columns import column_kinds, survey
-from meanmap.core.features.table import as_table
+from meanmap.core.features.shapes import as_table
 from meanmap.core.features.tabular import TableEncoder
 
 

@@ -16,7 +16,7 @@ from meanmap.core import model_format
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.bags import Bags
 from meanmap.core.errors import InputError, concerning, listed, quoted
-from meanmap.core.features.table import as_table
+from meanmap.core.features.shapes import as_table
 from meanmap.core.fitting import fit
 from meanmap.core.learning import Progress
 from meanmap.core.model import ProportionsEstimate, Reason

@@ -46,14 +46,6 @@ def fit(
     order = shuffled(rows.summary, sample.bag_of_row, sample.proportions, options.seed)
     rows, sample = rows[order], sample.take(order)
 
-    def in_full(sample: Sample) -> Sample:
-        """All rows, with what the sample has estimated of the target's proportions."""
-        if not sample.known.all():
-            proportions = bags.proportions.copy()
-            proportions[sampled_bags] = sample.proportions
-            return replace(everything, proportions=proportions)
-        return everything
-
     progress(0.05, "estimating the class means")
     verdict = check_bags(rows.summary, sample)
     by_mean_map, bag_means = _class_means(rows, sample, options)
@@ -64,7 +56,8 @@ def fit(
     def learning(fraction: float, stage: str) -> None:
         progress(0.1 + 0.85 * fraction, stage)
 
-    whole = None if table is all_rows else Whole(all_rows, in_full(sample), encoder, options.seed)
+    everything = everything.with_proportions(sampled_bags, sample.proportions)
+    whole = None if table is all_rows else Whole(all_rows, everything, encoder, options.seed)
     learned: AutoFit | MeanMapFit | None = None
     if not options.call_for_mean_map and sample.differences is None:
         learned = fit_auto(rows, sample, whole, options, verdict.classes_agree, learning)
@@ -82,13 +75,14 @@ def fit(
     if isinstance(learned, AutoFit):
         quantifier = LikelihoodQuantifier.fit(learned.held_out)
         sample = _completed(sample, rows, lambda rows: quantifier.proportions(model.ratios(rows)))
+        everything = everything.with_proportions(sampled_bags, sample.proportions)
         model = replace(model, by_likelihood=quantifier)
-    model = _aimed_at(in_full(sample).prior, model)
+    model = _aimed_at(everything.prior, model)
 
     progress(0.95, "writing the report")
     facts = Fit(
         bags=bags,
-        everything=in_full(sample),
+        everything=everything,
         options=options,
         table=table,
         survey=tallies,
@@ -118,10 +112,10 @@ def _class_means(
 
 def _completed(sample: Sample, rows: Encoded, estimate: Callable[[Encoded], Floats]) -> Sample:
     """With estimated proportions for the target bags that have none (section 6.2)."""
-    proportions = sample.proportions.copy()
-    for bag in np.flatnonzero(~sample.known):
-        proportions[bag] = as_prior(estimate(rows[sample.bag_of_row == bag]), sample.sizes[bag])
-    return replace(sample, proportions=proportions)
+    for bag in np.flatnonzero(~sample.known).tolist():
+        estimated = as_prior(estimate(rows[sample.bag_of_row == bag]), sample.sizes[bag])
+        sample = sample.with_proportions(bag, estimated)
+    return sample
 
 
 def _aimed_at(prior: Floats, model: Model) -> Model:

@@ -16,7 +16,7 @@ from meanmap.core.explaining import Effects, effects
 from meanmap.core.features.basis import KernelScorer
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.encoder import Encoder
-from meanmap.core.features.table import as_table
+from meanmap.core.features.shapes import as_table
 from meanmap.core.options import EntropyName
 from meanmap.core.quantifier import LikelihoodQuantifier, MeanMapQuantifier, as_prior
 

@@ -43,6 +43,13 @@ class Sample:
     def take(self, rows: Mask | Ints) -> Self:
         return replace(self, bag_of_row=self.bag_of_row[rows])
 
+    def with_proportions(self, bags: Ints | int, estimates: Floats) -> Self:
+        if self.known.all():
+            return self
+        proportions = self.proportions.copy()
+        proportions[bags] = estimates
+        return replace(self, proportions=proportions)
+
     def compact(self, rows: Ints) -> tuple[Self, Ints]:
         """These rows in just their own bags, and which those are."""
         bags, bag_of_row = np.unique(self.bag_of_row[rows], return_inverse=True)

@@ -22,7 +22,8 @@ from meanmap.app.settings import Limits
 from meanmap.core.errors import quoted
 from meanmap.core.features.cells import as_list
 from meanmap.core.features.encoder import Encoder
-from meanmap.core.features.table import Table, as_numbers, stacked
+from meanmap.core.features.shapes import as_numbers
+from meanmap.core.features.table import Table, stacked
 
 Envelope = TypeVar("Envelope", bound=RowsBody)
 

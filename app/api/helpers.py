@@ -13,9 +13,10 @@ from typing import TypeVar
 
 from fastapi.concurrency import run_in_threadpool
 
+from meanmap.app.cores import step_back
 from meanmap.app.errors import TooLarge
 from meanmap.app.inputs.body import Body
-from meanmap.app.processes import step_back, when_parent_dies
+from meanmap.app.processes import when_parent_dies
 
 Result = TypeVar("Result")
 

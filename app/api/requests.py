@@ -13,7 +13,8 @@ from meanmap.app.settings import Limits
 from meanmap.app.store.pages import Paging
 from meanmap.core.errors import InputError, concerning, quoted
 from meanmap.core.features.dates import Order
-from meanmap.core.features.table import Table, as_table
+from meanmap.core.features.shapes import as_table
+from meanmap.core.features.table import Table
 from meanmap.core.options import FitOptions, Method
 from meanmap.core.proportions import Proportions, Unit, check_name, read_proportions
 

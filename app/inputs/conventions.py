@@ -12,7 +12,8 @@ from typing import cast
 from meanmap.app.inputs.reading import Reading
 from meanmap.core.errors import InputError, quoted
 from meanmap.core.features import cells, dates
-from meanmap.core.features.table import Table, respellings
+from meanmap.core.features.names import respellings
+from meanmap.core.features.table import Table
 
 Texts = dict[str, Sequence[str]]
 
@@ -139,4 +140,4 @@ def _plain(cell: str, mark: str) -> str:
 
 def _iso(cell: str, order: str) -> str:
     found = dates.moment(cell, "dmy" if order == "dmy" else "mdy")
-    return found.isoformat(" ").removesuffix(" 00:00:00") if found else cell
+    return dates.in_iso(found) if found else cell

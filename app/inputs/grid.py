@@ -9,7 +9,8 @@ from typing import NamedTuple
 from meanmap.app.inputs.reading import Reading, in_parts
 from meanmap.core.errors import InputError, quoted
 from meanmap.core.features import cells, dates
-from meanmap.core.features.table import Table, check_distinct, positions
+from meanmap.core.features.names import check_distinct
+from meanmap.core.features.table import Table, positions
 
 PREVIEW = 50  # records
 BYTES_PER_CELL = 8  # beside its text, when parts are measured

@@ -7,7 +7,8 @@ from typing import IO, Any
 from meanmap.app.inputs.envelopes import parse
 from meanmap.app.inputs.reading import Reading, in_parts
 from meanmap.core.errors import InputError
-from meanmap.core.features.table import Table, as_table
+from meanmap.core.features.shapes import as_table
+from meanmap.core.features.table import Table
 
 
 def read(file: IO[bytes], reading: Reading) -> Iterator[Table]:

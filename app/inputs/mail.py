@@ -8,7 +8,8 @@ from typing import IO, Any
 
 from meanmap.app.inputs.reading import Reading, in_parts
 from meanmap.core.errors import InputError
-from meanmap.core.features.table import Table, as_table
+from meanmap.core.features.shapes import as_table
+from meanmap.core.features.table import Table
 
 # Some writers leave `From ` lines in a body unquoted, so an envelope line must have more to show:
 # its date or, where it has none, a header below it.

@@ -8,7 +8,9 @@ import polars as pl
 
 from meanmap.app.inputs.reading import Reading
 from meanmap.core.errors import InputError
-from meanmap.core.features.table import Table, as_table, respellings
+from meanmap.core.features.names import respellings
+from meanmap.core.features.shapes import as_table
+from meanmap.core.features.table import Table
 
 CELLS_PER_PART = 1_000_000
 

@@ -15,9 +15,13 @@ from meanmap.app.inputs import conventions, grid
 from meanmap.app.inputs.grid import Record
 from meanmap.app.inputs.reading import Reading
 from meanmap.core.errors import InputError, listed, quoted
-from meanmap.core.features.table import Table, respellings
+from meanmap.core.features import dates
+from meanmap.core.features.names import respellings
+from meanmap.core.features.table import Table
 
 warnings.filterwarnings("ignore", module="openpyxl")  # of styles and such, which are not read
+
+Row = tuple[Any, ...]  # of openpyxl's cells
 
 
 def read(file: IO[bytes], reading: Reading) -> Iterator[Table]:
@@ -29,20 +33,32 @@ def read(file: IO[bytes], reading: Reading) -> Iterator[Table]:
         opened = partial(openpyxl.load_workbook, file, read_only=True)
         with closing(opened(data_only=True)) as values, closing(opened()) as formulas:
             sheet = _sheet(values, reading)
-            _check_calculated(sheet, formulas[sheet.title])
-            tables = grid.tables(_padded(_records(sheet, reading)), reading)
+            rows = _calculated(_rows(sheet), _rows(formulas[sheet.title]))
+            tables = grid.tables(_padded(_records(rows, reading)), reading)
             yield from conventions.settled(tables, reading, separator="")
 
 
-def _check_calculated(values: Any, formulas: Any) -> None:
-    """A program that is no spreadsheet saves formulas without their values."""
-    for sheet in (values, formulas):
-        sheet.reset_dimensions()
-    for pair in islice(zip(values.iter_rows(), formulas.iter_rows(), strict=True), grid.PREVIEW):
-        for value, formula in zip(*pair, strict=True):
-            if formula.data_type == "f" and value.value is None and value.data_type == "n":
-                detail = f"{formula.coordinate} is a formula with no value. Save it from Excel."
+def _calculated(rows: Iterator[Row], formulas: Iterator[Row]) -> Iterator[Row]:
+    """A program that is no spreadsheet saves formulas without their values.
+
+    openpyxl shows a cell's value or its formula, so a second reader follows where a cell is blank.
+    """
+    behind = 0
+    for row in rows:
+        blanks = [at for at, cell in enumerate(row) if _is_saved_blank(cell)]
+        if blanks:
+            as_formulas, behind = next(islice(formulas, behind, None)), 0
+            for cell in (as_formulas[at] for at in blanks if as_formulas[at].data_type == "f"):
+                detail = f"{cell.coordinate} is a formula with no value. Save it from Excel."
                 raise InputError("invalid_workbook", detail)
+        else:
+            behind += 1
+        yield row
+
+
+def _is_saved_blank(cell: Any) -> bool:
+    """One that the file does not hold at all has no coordinate."""
+    return cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
 
 
 def _sheet(workbook: Any, reading: Reading) -> Any:
@@ -55,7 +71,9 @@ def _sheet(workbook: Any, reading: Reading) -> Any:
         return sheets[found]
     shown = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"]
     filled = [
-        name for name in shown if any(cells for _, cells, _ in _records(sheets[name], reading))
+        name
+        for name in shown
+        if any(cells for _, cells, _ in _records(_rows(sheets[name]), reading))
     ]
     if filled[1:]:
         detail = f"The workbook has the sheets {listed(filled)}. Set `sheet` to one of them."
@@ -63,10 +81,14 @@ def _sheet(workbook: Any, reading: Reading) -> Any:
     return sheets[(filled or shown)[0]]
 
 
-def _records(sheet: Any, reading: Reading) -> Iterator[Record]:
+def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some writers state them wrongly
+    yield from sheet.iter_rows()
+
+
+def _records(rows: Iterator[Row], reading: Reading) -> Iterator[Record]:
     cell_count = 0
-    for line, values in enumerate(sheet.iter_rows(), 1):
+    for line, values in enumerate(rows, 1):
         reading.check_bytes(cell_count := cell_count + len(values) + 1)
         cells = [_text(value) for value in values]
         while cells and not cells[-1].strip():
@@ -89,7 +111,7 @@ def _padded(records: Iterator[Record]) -> Iterator[Record]:
 
 def _text(cell: Any) -> str:
     if isinstance(value := cell.value, datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
+        return dates.in_iso(value)
     if type(value) in (int, float) and cell.number_format.endswith("%"):
         return f"{Decimal(str(value)).scaleb(2):f}%"  # as it is shown, and as CSV would have it
     return "" if value is None else str(value)

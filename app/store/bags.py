@@ -17,7 +17,8 @@ from meanmap.app.store.uploads import Upload
 from meanmap.core.bags import Bags, obstacles
 from meanmap.core.errors import InputError, listed, quoted
 from meanmap.core.features.columns import Kind, column_kinds
-from meanmap.core.features.table import HOW_TO_SEND, respellings
+from meanmap.core.features.names import respellings
+from meanmap.core.features.table import HOW_TO_SEND
 from meanmap.core.options import FitOptions
 from meanmap.core.proportions import Proportions
 

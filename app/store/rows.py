@@ -18,12 +18,13 @@ from sqlalchemy.orm import Session
 
 from meanmap.app.store import chunks
 from meanmap.app.store.chunks import Places
-from meanmap.app.store.tables import UNFINISHED, Bag, Chunk, Model, Version, VersionBag
+from meanmap.app.store.tables import Bag, Chunk, Model, Version, VersionBag, under_way
 from meanmap.app.store.uploads import Upload, surveyed
 from meanmap.core.arrays import Ints
 from meanmap.core.errors import InputError
 from meanmap.core.features.columns import Survey, merged
-from meanmap.core.features.table import Table, respellings
+from meanmap.core.features.names import respellings
+from meanmap.core.features.table import Table
 
 _SURVEY = TypeAdapter(Survey)
 
@@ -93,14 +94,12 @@ def of_version(session: Session, version: Version) -> tuple[Table, list[str]]:
 def _seen(
     session: Session, version: Version, ids: Ints, since: Ints
 ) -> Iterator[tuple[Table, Places]]:
-    found = sa.select(Chunk.id, Chunk.added).where(Chunk.model_id == version.model_id)
-    for chunk_id, added in session.execute(
-        found.where(Chunk.added <= version.revision).order_by(Chunk.id)
-    ).all():
-        stored = sa.select(Chunk.places, Chunk.data).where(Chunk.id == chunk_id)
-        packed_places, data = session.execute(stored).one()
+    earlier = sa.and_(Chunk.model_id == version.model_id, Chunk.added <= version.revision)
+    found = sa.select(Chunk.id, Chunk.added, Chunk.places).where(earlier).order_by(Chunk.id)
+    for chunk_id, added, packed_places in session.execute(found).all():
         places = Places.unpack(packed_places)
         if (seen := np.isin(places.bags, ids[since <= added])).any():
+            data = session.scalars(sa.select(Chunk.data).where(Chunk.id == chunk_id)).one()
             table = chunks.unpack(data)
             yield table if seen.all() else table.take(np.flatnonzero(seen)), places[seen]
 
@@ -112,12 +111,11 @@ def _sweep(session: Session, model: Model, chunk: Chunk) -> None:
         within = key.between(chunk.first_bag, chunk.last_bag)
         return sa.select(key, table.name).where(within, table.since <= chunk.added)
 
-    under_way = sa.and_(Version.model_id == model.id, Version.status.in_(UNFINISHED))
     current = dict(session.execute(holding(Bag, Bag.id).where(Bag.model_id == model.id)).all())
     awaited = (
         holding(VersionBag, VersionBag.bag_id)
         .join(Version)
-        .where(under_way, Version.revision >= chunk.added)
+        .where(under_way(model), Version.revision >= chunk.added)
     )
     names = dict(session.execute(awaited).all()) | current
 

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from meanmap.app.store import rows
-from meanmap.app.store.tables import UNFINISHED, Model, Status, Version, VersionBag, now
+from meanmap.app.store.tables import UNFINISHED, Model, Status, Version, VersionBag, now, under_way
 from meanmap.core.errors import quoted
 from meanmap.core.features.table import Table
 from meanmap.core.proportions import Proportions
@@ -115,7 +115,7 @@ def give_back(session: Session, run: Run) -> None:
 
 
 def cancel_users_of(session: Session, model: Model, bag: str) -> None:
-    users = sa.select(Version).join(VersionBag).where(_under_way(model), VersionBag.name == bag)
+    users = sa.select(Version).join(VersionBag).where(under_way(model), VersionBag.name == bag)
     for version in session.scalars(users).all():
         reason = Failure("bag_deleted", f"Bag {quoted(bag)} was deleted before the fit ended.")
         finish(session, model, version, "cancelled", reason)
@@ -144,7 +144,3 @@ def _is(run: Run) -> sa.ColumnElement[bool]:
     return sa.and_(
         Version.id == run.version_id, Version.run_id == run.id, Version.status == "running"
     )
-
-
-def _under_way(model: Model) -> sa.ColumnElement[bool]:
-    return sa.and_(Version.model_id == model.id, Version.status.in_(UNFINISHED))

@@ -121,6 +121,11 @@ class Version(Base):
     model_file: Mapped[bytes | None] = mapped_column(deferred=True)
 
 
+def under_way(model: Model) -> sa.ColumnElement[bool]:
+    """The condition for its versions whose fit has not ended."""
+    return sa.and_(Version.model_id == model.id, Version.status.in_(UNFINISHED))
+
+
 class VersionBag(Base):
     """A bag as it was when the version was requested. It outlives the bag."""
 

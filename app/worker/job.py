@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
 from meanmap.app import logs
-from meanmap.app.processes import idle_cores, step_back, when_parent_dies
+from meanmap.app.cores import idle_cores, step_back
+from meanmap.app.processes import when_parent_dies
 from meanmap.app.store import runs
 from meanmap.app.store.database import Database, patiently
 from meanmap.app.store.runs import Failure, Fitted, Run

@@ -8,7 +8,7 @@ from meanmap.core.auto.relabelling import Relabelling
 from meanmap.core.auto.representations import Features, Representation, Step, Training
 from meanmap.core.auto.trees import Trees
 from meanmap.core.features.encoded import Encoded
-from meanmap.core.losses import Loss, LossOf, MeanMapLoss
+from meanmap.core.losses import LossOf, MeanMapLoss
 from meanmap.core.options import FitOptions
 
 LOSSES: dict[str, LossOf] = {
@@ -32,10 +32,7 @@ class Candidate:
         return self.representation.most_rows
 
     def path(self, training: Training) -> Iterator[Step]:
-        return self.representation.path(training, self.loss_on(training))
-
-    def loss_on(self, training: Training) -> Loss:
-        return LOSSES[self.loss](training.sample, training.training_rows)
+        return self.representation.path(training, LOSSES[self.loss])
 
 
 LINEAR = [
@@ -52,12 +49,13 @@ EVERYTHING = [
     Candidate(Trees(depth=3), "mixture likelihood"),
     Candidate(Trees(depth=5), "count likelihood"),
 ]
+FOR_TOKENS = [Candidate(Relabelling(), "mean map")]
 
 
-def candidates(options: FitOptions, rows: Encoded) -> list[Candidate | Relabelling]:
+def candidates(options: FitOptions, rows: Encoded) -> list[Candidate]:
     return [
         *(_for_values(options) if rows.values.size else []),
-        *([Relabelling()] if rows.tokens is not None else []),
+        *(FOR_TOKENS if rows.tokens is not None else []),
     ]
 
 

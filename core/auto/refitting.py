@@ -8,7 +8,6 @@ import numpy as np
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.auto.blend import Member
 from meanmap.core.auto.candidates import Candidate
-from meanmap.core.auto.relabelling import Relabelling
 from meanmap.core.auto.representations import Step, Training
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.squash import Squash
@@ -21,15 +20,18 @@ Parts = dict[float, tuple[Encoded, Sample]]  # by a candidate's `most_rows`
 
 @dataclass(frozen=True)
 class Trial:
-    candidate: Candidate | Relabelling
+    candidate: Candidate
     index: int
     step: Step
     scores: Floats  # labels × rows, held out
     loss: float
 
+    def again(self, training: Training) -> Step:
+        return next(islice(self.candidate.path(training), self.index, None))
+
 
 def on_same_rows(training: Training, trial: Trial) -> Refit:
-    step = next(islice(trial.candidate.path(training), trial.index, None))
+    step = trial.again(training)
     return step.member(), step.converged, np.zeros(training.sample.label_count)
 
 
@@ -39,10 +41,7 @@ def on_more_rows(on_folds: Training, parts: Parts, prior: Floats, trial: Trial) 
     # weaker, against the penalty and any reward for confidence, than it was when it was tried.
     sample = sample.in_pieces(int(on_folds.sample.sizes.max()))
     training = Training(rows, sample, sample.every_row, on_folds.judge)
-    if trial.step.resume and isinstance(trial.candidate, Candidate):
-        step = trial.step.resume(training, trial.candidate.loss_on(training))
-    else:
-        step = next(islice(trial.candidate.path(training), trial.index, None))
+    step = (trial.step.resume or trial.again)(training)
     return step.member(), step.converged, np.log(prior / sample.prior)
 
 

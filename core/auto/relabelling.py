@@ -1,7 +1,7 @@
 """Cross-fitted relabelling: the candidate for tokens, on which the likelihoods memorise the bags.
 
 Each row is scored by a model that did not see it. Those scores and the row's bag make a soft label,
-the models are fitted to the labels, and so on. The mean map starts it off.
+the models are fitted to the labels, and so on. The candidate's loss starts it off.
 """
 
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ from meanmap.core.losses import Loss, LossOf, MeanMapLoss, mean_weights, score
 from meanmap.core.penalised import Penalised
 from meanmap.core.sample import Sample
 
-REGULARIZATIONS = (1.0, 0.3, 0.1, 0.025, 0.006)  # λ of (2), for the mean map and then each round
+REGULARIZATIONS = (1.0, 0.3, 0.1, 0.025, 0.006)  # λ of (2), for the start and then each round
 SHARPENING = 2.0  # labels as unsure as their model would teach the next one that doubt as well
 INNER_FOLDS, FINAL_FOLDS = 3, 10  # more make better labels, which one model alone can afford
 PLENTY = 20_000  # rows, beyond which a larger share of them teaches little more
@@ -33,9 +33,9 @@ class Relabelling:
     most_rows = 200_000
 
     def __str__(self) -> str:
-        return "tokens, relabelling"
+        return "relabelled tokens"
 
-    def path(self, training: Training) -> Iterator[Step]:
+    def path(self, training: Training, loss_of: LossOf) -> Iterator[Step]:
         """Each model cross-fits within its own rows. Had they shared their soft labels, held-out
         rows would have taught the very models that judge them, and noise would look like skill."""
         basis = Basis.of(LinearKernel(), training.rows, rotate=False, dtype=np.float32)
@@ -43,6 +43,7 @@ class Relabelling:
             _rounds(
                 replace(basis, features=basis.features if rows.all() else basis.features[rows]),
                 training.sample.take(rows),
+                loss_of,
                 training.judge,
                 FINAL_FOLDS if rows.all() and len(rows) < PLENTY else INNER_FOLDS,
             )
@@ -52,18 +53,20 @@ class Relabelling:
             yield Step(score(coefficients, basis.features), partial(basis.scorer, coefficients[0]))
 
 
-def _rounds(basis: Basis, sample: Sample, judge: LossOf, fold_count: int) -> Iterator[Floats]:
+def _rounds(
+    basis: Basis, sample: Sample, loss_of: LossOf, judge: LossOf, fold_count: int
+) -> Iterator[Floats]:
     """After each round, the calibrated coefficients of a model of all these rows."""
     folds = Folds.deal(sample, fold_count)
     training_rows = (
         np.vstack([folds.training_rows, sample.every_row]) if folds else sample.every_row
     )
-    loss: Loss = MeanMapLoss.of(sample, training_rows)
+    loss = loss_of(sample, training_rows)
     start, intercepts = None, np.tile(np.log(sample.prior), (len(training_rows), 1))
     for regularization in REGULARIZATIONS:
         problem = Penalised(basis, loss, "l2", intercepts)
         start = problem.solve(regularization / len(sample), TOLERANCE, start).coefficients
-        if folds is None:  # too few rows for anything but the mean map
+        if folds is None:  # too few rows for anything but the start
             yield start[-1]
             continue
         held_out = folds.held_out(score(start, basis.features)).T

@@ -14,7 +14,7 @@ from meanmap.core.bounds import firmness
 from meanmap.core.features.basis import Basis
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.kernels import KernelChoice
-from meanmap.core.losses import Loss, LossOf, score
+from meanmap.core.losses import LossOf, score
 from meanmap.core.options import KernelName, Penalty
 from meanmap.core.penalised import Penalised
 from meanmap.core.sample import Sample
@@ -43,7 +43,7 @@ class Step:
     member: Callable[[], Member]  # the first model, as a function of new rows
     converged: bool = True
     # Carries these models on to more rows, in far less time than walking the path again takes.
-    resume: Callable[[Training, Loss], "Step"] | None = None
+    resume: Callable[[Training], "Step"] | None = None
 
 
 class Representation(Protocol):
@@ -51,7 +51,7 @@ class Representation(Protocol):
     def most_rows(self) -> float:
         """That a fit can afford."""
 
-    def path(self, training: Training, loss: Loss) -> Iterator[Step]: ...
+    def path(self, training: Training, loss_of: LossOf) -> Iterator[Step]: ...
 
 
 @dataclass(frozen=True)
@@ -71,28 +71,26 @@ class Features:
     def most_rows(self) -> float:
         return math.inf if self.kernel == "linear" else MOST_KERNEL_ROWS
 
-    def path(self, training: Training, loss: Loss) -> Iterator[Step]:
+    def path(self, training: Training, loss_of: LossOf) -> Iterator[Step]:
         if self not in training.bases:
             training.bases[self] = self._basis(training.rows.values)
         basis, sample = training.bases[self], training.sample
         intercepts = np.tile(np.log(sample.prior), (len(training.training_rows), 1))
+        loss = loss_of(sample, training.training_rows)
         problem = Penalised(basis, loss, self.penalty, intercepts, firmness(sample))
         strengths = problem.strongest() * PATHS[self.penalty]
         for strength, solution in zip(strengths, problem.walk(strengths, TOLERANCE), strict=True):
-            resume = partial(self._resume, problem, strength, solution.coefficients)
+            resume = partial(self._resume, problem, loss_of, strength, solution.coefficients)
             yield replace(_step(basis, solution), resume=resume)
 
     def _resume(
-        self, problem: Penalised, strength: float, start: Floats, training: Training, loss: Loss
+        self, problem: Penalised, loss_of: LossOf, strength: float, start: Floats, more: Training
     ) -> Step:
-        growth = len(training.rows) / problem.basis.features.shape[0]
+        growth = len(more.rows) / problem.basis.features.shape[0]
         strength /= growth ** (1 if self.penalty == "l2" else 0.5)
-        problem = replace(
-            problem, basis=problem.basis.over(training.rows.blocks(), len(training.rows)), loss=loss
-        )
-        return _step(
-            problem.basis, problem.solve(strength, TOLERANCE, start.mean(axis=0, keepdims=True))
-        )
+        basis = problem.basis.over(more.rows.blocks(), len(more.rows))
+        problem = replace(problem, basis=basis, loss=loss_of(more.sample, more.training_rows))
+        return _step(basis, problem.solve(strength, TOLERANCE, start.mean(axis=0, keepdims=True)))
 
     def _basis(self, rows: Floats) -> Basis:
         kernel = KernelChoice(self.kernel).on(rows[:LANDMARKS])

@@ -12,7 +12,6 @@ from meanmap.core.auto.calibration import calibrate
 from meanmap.core.auto.candidates import Candidate, candidates
 from meanmap.core.auto.likelihoods import CountLoss, MixtureLoss
 from meanmap.core.auto.refitting import Trial
-from meanmap.core.auto.relabelling import Relabelling
 from meanmap.core.auto.representations import Training
 from meanmap.core.entropies import softmax
 from meanmap.core.features.encoded import Encoded
@@ -107,7 +106,7 @@ def fit_auto(
     )
 
 
-def _try(candidate: Candidate | Relabelling, training: Training, folds: Folds) -> Trial:
+def _try(candidate: Candidate, training: Training, folds: Folds) -> Trial:
     judge = training.judge(folds.sample, folds.sample.every_row)  # it keeps state between calls
     held_out = ((step, folds.held_out(step.scores).T.copy()) for step in candidate.path(training))
     trials = (

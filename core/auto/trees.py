@@ -13,7 +13,7 @@ from meanmap.core.arrays import Floats, Ints
 from meanmap.core.auto.blend import Forest
 from meanmap.core.auto.representations import Step, Training
 from meanmap.core.entropies import softmax
-from meanmap.core.losses import Loss
+from meanmap.core.losses import LossOf
 
 ROUNDS_PER_STEP = 10
 MOST_STEPS = 15
@@ -40,7 +40,8 @@ class Trees:
     def __str__(self) -> str:
         return f"trees of depth {self.depth}"
 
-    def path(self, training: Training, loss: Loss) -> Iterator[Step]:
+    def path(self, training: Training, loss_of: LossOf) -> Iterator[Step]:
+        loss = loss_of(training.sample, training.training_rows)
         in_training, prior = training.training_rows[:, None], training.sample.prior
         outputs = 1 if len(prior) == 2 else len(prior)
         matrix = xgboost.QuantileDMatrix(

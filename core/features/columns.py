@@ -12,7 +12,8 @@ import numpy as np
 
 from meanmap.core.errors import InputError, Notice, listed, quoted
 from meanmap.core.features import cells, dates
-from meanmap.core.features.table import RowKind, Table, respellings
+from meanmap.core.features.names import respellings
+from meanmap.core.features.table import RowKind, Table
 from meanmap.core.features.text import words
 from meanmap.core.options import ColumnKind
 

@@ -69,6 +69,10 @@ def moment(cell: Cell, order: Order | None = None) -> datetime | None:
     return readings.pop() if len(readings) == 1 else None
 
 
+def in_iso(moment: datetime) -> str:
+    return moment.isoformat(" ").removesuffix(" 00:00:00")
+
+
 def days(column: Column) -> Floats:
     """Since the epoch. Like `cells.numbers`: NaN for a missing cell, infinity for a bad one."""
     cells = as_list(column)

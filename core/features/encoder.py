@@ -60,10 +60,8 @@ class Encoder:
             for token in vocabulary.tokens
         ]
 
-    def __call__(self, table: Table, first_row: int = 1) -> Encoded:
-        table = self._checked(table)
-        matrices = [encode(table.columns[name]) for name, encode in self.vocabularies.items()]
-        return Encoded(self.tabular(table, first_row), _side_by_side(matrices))
+    def __call__(self, table: Table) -> Encoded:
+        return self._encoded(self._checked(table))
 
     def blocks(self, table: Table) -> Iterator[Encoded]:
         if len(table) <= BLOCK:
@@ -71,7 +69,7 @@ class Encoder:
             return
         table = self._checked(table).with_arrays()
         for start in range(0, len(table), BLOCK):
-            yield self(table.slice(start, start + BLOCK), first_row=start + 1)
+            yield self._encoded(table.slice(start, start + BLOCK), first_row=start + 1)
 
     def all_of(self, table: Table) -> Encoded:
         """Block by block, which needs no scratch space the size of the result."""
@@ -80,6 +78,10 @@ class Encoder:
             values[start : start + BLOCK] = block.values
             tokens.append(None if block.tokens is None else block.tokens.astype(np.float32))
         return Encoded(values, sparse.vstack(tokens, "csr") if self.vocabularies else None)
+
+    def _encoded(self, table: Table, first_row: int = 1) -> Encoded:
+        matrices = [encode(table.columns[name]) for name, encode in self.vocabularies.items()]
+        return Encoded(self.tabular(table, first_row), _side_by_side(matrices))
 
     def _checked(self, table: Table) -> Table:
         if table.kind == "text" and self.row_kind != "mail" and self._has_only_a_text:

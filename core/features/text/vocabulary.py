@@ -52,9 +52,7 @@ class Occurrences:
         tokens = sorted(token for _, token in usable[:MOST_TOKENS])
         ones = np.ones(len(positions), np.float32)
         everything = sparse.csr_array((ones, positions, ends), (len(ends) - 1, len(numbers)))
-        presence = everything[:, [numbers[token] for token in tokens]]
-        presence.sort_indices()
-        return cls(source, tokens, presence)
+        return cls(source, tokens, everything[:, [numbers[token] for token in tokens]])
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,8 @@ def test_percent_cells_keep_their_sign_and_formulas_need_values():
     assert read(file.getvalue(), XLSX) == {"x": ["12.5%"]}
     with pytest.raises(InputError, match="B2 is a formula"):
         read(workbook(a=[["x", "y"], [1, "=A2"]]), XLSX)
+    with pytest.raises(InputError, match="B203 is a formula"):
+        read(workbook(a=[["x", "y"], *[[1, 2], [3, None]] * 100, [], [1, "=A2"]]), XLSX)
 
 
 def test_a_workbook_with_several_sheets_needs_one_named():

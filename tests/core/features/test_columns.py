@@ -4,7 +4,7 @@ import pytest
 from meanmap import InputError
 from meanmap.core.features.cells import numbers
 from meanmap.core.features.columns import column_kinds, merged, mixed_columns, survey
-from meanmap.core.features.table import as_table
+from meanmap.core.features.shapes import as_table
 
 
 def surveyed(cells):

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from meanmap import InputError
 from meanmap.core.features.columns import column_kinds, survey
 from meanmap.core.features.encoder import Encoder
-from meanmap.core.features.table import as_table
+from meanmap.core.features.shapes import as_table
 
 PEOPLE = [
     {"age": 20, "town": "Ayr"},

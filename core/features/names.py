@@ -1,0 +1,28 @@
+"""The names of columns, in which case and spacing do not matter."""
+
+from collections.abc import Collection, Sequence
+
+from meanmap.core.errors import InputError, listed
+from meanmap.core.features.cells import spelled_plainly
+
+
+def check_distinct(names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        repeated = sorted({name for name in names if names.count(name) > 1})
+        raise InputError(
+            "duplicate_column", f"Column {listed(repeated)} appears twice. Rename or drop one."
+        )
+
+
+def respellings(names: Collection[str], wanted: Collection[str]) -> dict[str, str]:
+    """Which of `names` stands for which of `wanted`, where only case or spacing differs."""
+    if not (absent := sorted(set(wanted) - set(names))):
+        return {}
+    spare: dict[str, list[str]] = {}
+    for name in set(names) - set(wanted):
+        spare.setdefault(_plain(name), []).append(name)
+    return {found[0]: name for name in absent if len(found := spare.get(_plain(name), [])) == 1}
+
+
+def _plain(name: str) -> str:
+    return "".join(spelled_plainly(name).casefold().replace("_", " ").replace("-", " ").split())
