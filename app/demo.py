@@ -14,9 +14,9 @@ from meanmap.app.settings import Limits
 from meanmap.app.store import bags, models, uploads, versions
 from meanmap.app.store.database import Database
 from meanmap.app.store.queue import FitQueue
+from meanmap.core.bags.proportions import Proportions
 from meanmap.core.features.table import Table
 from meanmap.core.options import FitOptions
-from meanmap.core.proportions import Proportions
 
 MODEL = "demo"
 EXAMPLE = {"radius": 18.0, "texture": 22.0, "smoothness": 0.1, "concavity": 0.16}

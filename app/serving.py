@@ -13,8 +13,8 @@ from sqlalchemy.orm import Session
 from meanmap.app.errors import Refusal
 from meanmap.app.store import versions
 from meanmap.app.store.database import OUTAGES, Database, cause
-from meanmap.core.model import Model
-from meanmap.core.model_format import load_model, unpacked_size
+from meanmap.core.fitted.model import Model
+from meanmap.core.fitted.model_format import load_model, unpacked_size
 
 logger = logging.getLogger(__name__)
 

@@ -12,17 +12,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from meanmap.core import model_format
 from meanmap.core.arrays import Floats, Ints
-from meanmap.core.bags import Bags
+from meanmap.core.bags.known import Bags
+from meanmap.core.bags.proportions import Proportions, read_proportions
 from meanmap.core.errors import InputError, concerning, listed, quoted
 from meanmap.core.features.shapes import as_table
+from meanmap.core.fitted import model_format
+from meanmap.core.fitted.model import ProportionsEstimate, Reason
+from meanmap.core.fitted.model_format import Origin, Saved
 from meanmap.core.fitting import fit
 from meanmap.core.learning import Progress
-from meanmap.core.model import ProportionsEstimate, Reason
-from meanmap.core.model_format import Origin, Saved
 from meanmap.core.options import FitOptions, parse_options
-from meanmap.core.proportions import Proportions, read_proportions
 
 Stated = Mapping[Any, float | str]
 

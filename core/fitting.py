@@ -7,25 +7,25 @@ from functools import partial
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints
-from meanmap.core.assumption import Mixtures, check_bags
 from meanmap.core.auto.search import AutoFit, fit_auto
-from meanmap.core.bags import Bags, obstacles
+from meanmap.core.bags.assumption import Mixtures, check_bags
+from meanmap.core.bags.giveaways import giveaways
+from meanmap.core.bags.known import Bags, obstacles
+from meanmap.core.bags.sample import Sample
+from meanmap.core.bags.shuffle import shuffled
+from meanmap.core.bags.whole import MOST_ROWS_AS_ONE, SAMPLE_SIZE, Whole, drawn
 from meanmap.core.features.basis import Basis
 from meanmap.core.features.columns import column_kinds, survey, with_texts
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.table import Table
-from meanmap.core.giveaways import giveaways
+from meanmap.core.fitted.model import Model
+from meanmap.core.fitted.quantifier import LikelihoodQuantifier, MeanMapQuantifier, as_prior
 from meanmap.core.learning import Progress
 from meanmap.core.mean_map import MeanMapFit, fit_mean_map, kernel_choices
-from meanmap.core.model import Model
 from meanmap.core.options import FitOptions
-from meanmap.core.quantifier import LikelihoodQuantifier, MeanMapQuantifier, as_prior
 from meanmap.core.report.fit import Fit, Report
 from meanmap.core.report.write import write_report
-from meanmap.core.sample import Sample
-from meanmap.core.shuffle import shuffled
-from meanmap.core.whole import MOST_ROWS_AS_ONE, SAMPLE_SIZE, Whole, drawn
 
 
 def fit(

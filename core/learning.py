@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from meanmap.core.arrays import Floats
-from meanmap.core.sample import Sample
+from meanmap.core.bags.sample import Sample
 
 Progress = Callable[[float, str], None]  # the fraction done, and the stage that begins
 

@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from meanmap.core.arrays import Floats, Mask
-from meanmap.core.entropies import ENTROPIES
+from meanmap.core.bags.folds import Folds, thin
+from meanmap.core.bags.sample import Sample
+from meanmap.core.bags.whole import MOST_KERNEL_ROWS, Whole
 from meanmap.core.features.basis import Basis, KernelScorer
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.kernels import KernelChoice
-from meanmap.core.folds import Folds, thin
 from meanmap.core.learning import MOST_ROWS_TO_CHOOSE_ON, HeldOut, Learned, Progress, best_of
-from meanmap.core.losses import MeanMapLoss, score
 from meanmap.core.options import FitOptions
-from meanmap.core.penalised import Penalised
-from meanmap.core.sample import Sample
-from meanmap.core.whole import MOST_KERNEL_ROWS, Whole
+from meanmap.core.solving.entropies import ENTROPIES
+from meanmap.core.solving.losses import MeanMapLoss, score
+from meanmap.core.solving.penalised import Penalised
 
 STRETCHES = (1.0, 4.0, 0.25)
 PATHS = {"l2": np.geomspace(1, 1e-6, 15), "l1": np.geomspace(1, 1e-3, 15)}

@@ -18,7 +18,7 @@ from meanmap.app.store import chunks
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.features.cells import Column, as_list
 from meanmap.core.features.table import Table
-from meanmap.core.model import Reason
+from meanmap.core.fitted.model import Reason
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")

@@ -11,12 +11,12 @@ from meanmap.app.inputs import envelopes, mail
 from meanmap.app.inputs.reading import Mark, Reading
 from meanmap.app.settings import Limits
 from meanmap.app.store.pages import Paging
+from meanmap.core.bags.proportions import Proportions, Unit, check_name, read_proportions
 from meanmap.core.errors import InputError, concerning, quoted
 from meanmap.core.features.dates import Order
 from meanmap.core.features.shapes import as_table
 from meanmap.core.features.table import Table
 from meanmap.core.options import FitOptions, Method
-from meanmap.core.proportions import Proportions, Unit, check_name, read_proportions
 
 MODEL_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 LARGEST_VERSION = 2**31 - 1

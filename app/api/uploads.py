@@ -21,9 +21,9 @@ from meanmap.app.inputs.body import Body
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.settings import Limits
 from meanmap.app.store import uploads
+from meanmap.core.bags.proportions import Proportions
 from meanmap.core.errors import concerning, listed, quoted
 from meanmap.core.features.table import Table, stacked
-from meanmap.core.proportions import Proportions
 
 
 @dataclass(frozen=True)

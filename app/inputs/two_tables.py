@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from meanmap.core.arrays import Ints
+from meanmap.core.bags.proportions import Proportions, Unit, read_proportions
 from meanmap.core.errors import InputError, concerning, listed, quoted
 from meanmap.core.features import cells
 from meanmap.core.features.table import Table
-from meanmap.core.proportions import Proportions, Unit, read_proportions
 
 
 def proportions_by_bag(

@@ -14,13 +14,13 @@ from meanmap.app.store import rows, runs
 from meanmap.app.store.pages import Page, Paging
 from meanmap.app.store.tables import Bag, Model, now
 from meanmap.app.store.uploads import Upload
-from meanmap.core.bags import Bags, obstacles
+from meanmap.core.bags.known import Bags, obstacles
+from meanmap.core.bags.proportions import Proportions
 from meanmap.core.errors import InputError, listed, quoted
 from meanmap.core.features.columns import Kind, column_kinds
 from meanmap.core.features.names import respellings
 from meanmap.core.features.table import HOW_TO_SEND
 from meanmap.core.options import FitOptions
-from meanmap.core.proportions import Proportions
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from sqlalchemy.orm import Session
 
 from meanmap.app.store import rows
 from meanmap.app.store.tables import UNFINISHED, Model, Status, Version, VersionBag, now, under_way
+from meanmap.core.bags.proportions import Proportions
 from meanmap.core.errors import quoted
 from meanmap.core.features.table import Table
-from meanmap.core.proportions import Proportions
 
 MOST_LOST_RUNS = 3  # a fit that takes its worker's machine down must not take them all
 

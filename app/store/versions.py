@@ -15,7 +15,7 @@ from meanmap.app.store.pages import Page, Paging
 from meanmap.app.store.queue import FitQueue
 from meanmap.app.store.tables import UNFINISHED, Model, Status, Version, VersionBag, in_utc
 from meanmap.core.errors import quoted
-from meanmap.core.model_format import Saved
+from meanmap.core.fitted.model_format import Saved
 from meanmap.core.options import FitOptions
 
 

@@ -12,8 +12,8 @@ from meanmap.app.processes import when_parent_dies
 from meanmap.app.store import runs
 from meanmap.app.store.database import Database, patiently
 from meanmap.app.store.runs import Failure, Fitted, Run
-from meanmap.core import model_format
 from meanmap.core.errors import InputError
+from meanmap.core.fitted import model_format
 
 logger = logging.getLogger(__name__)
 

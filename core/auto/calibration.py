@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from meanmap.core.arrays import Floats
-from meanmap.core.losses import Loss
+from meanmap.core.solving.losses import Loss
 
 FAITH_IN_SCALE = 3.0  # the precision of a prior that calibration leaves the scores' scale at 1
 LUCK = 3.0  # log-likelihood over the prior's that picking the best of many may gain by chance

@@ -8,8 +8,8 @@ from meanmap.core.auto.relabelling import Relabelling
 from meanmap.core.auto.representations import Features, Representation, Step, Training
 from meanmap.core.auto.trees import Trees
 from meanmap.core.features.encoded import Encoded
-from meanmap.core.losses import LossOf, MeanMapLoss
 from meanmap.core.options import FitOptions
+from meanmap.core.solving.losses import LossOf, MeanMapLoss
 
 LOSSES: dict[str, LossOf] = {
     "mean map": MeanMapLoss.of,

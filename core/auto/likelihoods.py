@@ -6,10 +6,10 @@ P is under the pooled prior p. Arrays are models × labels × rows, or models ×
 import numpy as np
 
 from meanmap.core.arrays import Floats, Mask
-from meanmap.core.bounds import firmness
-from meanmap.core.entropies import softmax
-from meanmap.core.losses import mean_weights
-from meanmap.core.sample import Sample
+from meanmap.core.bags.bounds import firmness
+from meanmap.core.bags.sample import Sample
+from meanmap.core.solving.entropies import softmax
+from meanmap.core.solving.losses import mean_weights
 
 FLOOR = 1e-12  # of a probability, so that a model which is sure and wrong has a finite loss
 

@@ -9,10 +9,10 @@ from meanmap.core.arrays import Floats, Ints
 from meanmap.core.auto.blend import Member
 from meanmap.core.auto.candidates import Candidate
 from meanmap.core.auto.representations import Step, Training
+from meanmap.core.bags.sample import Sample
+from meanmap.core.bags.whole import Whole
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.squash import Squash
-from meanmap.core.sample import Sample
-from meanmap.core.whole import Whole
 
 Refit = tuple[Member, bool, Floats]  # whether it converged, and its intercepts' shift to the prior
 Parts = dict[float, tuple[Encoded, Sample]]  # by a candidate's `most_rows`

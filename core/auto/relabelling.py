@@ -14,13 +14,13 @@ from meanmap.core.arrays import Floats, Mask
 from meanmap.core.auto.calibration import calibrate
 from meanmap.core.auto.likelihoods import CountLoss
 from meanmap.core.auto.representations import Step, Training
-from meanmap.core.entropies import ENTROPIES
+from meanmap.core.bags.folds import Folds
+from meanmap.core.bags.sample import Sample
 from meanmap.core.features.basis import Basis
 from meanmap.core.features.kernels import LinearKernel
-from meanmap.core.folds import Folds
-from meanmap.core.losses import Loss, LossOf, MeanMapLoss, mean_weights, score
-from meanmap.core.penalised import Penalised
-from meanmap.core.sample import Sample
+from meanmap.core.solving.entropies import ENTROPIES
+from meanmap.core.solving.losses import Loss, LossOf, MeanMapLoss, mean_weights, score
+from meanmap.core.solving.penalised import Penalised
 
 REGULARIZATIONS = (1.0, 0.3, 0.1, 0.025, 0.006)  # λ of (2), for the start and then each round
 SHARPENING = 2.0  # labels as unsure as their model would teach the next one that doubt as well

@@ -10,16 +10,16 @@ import numpy as np
 
 from meanmap.core.arrays import Floats, Mask
 from meanmap.core.auto.blend import Member
-from meanmap.core.bounds import firmness
+from meanmap.core.bags.bounds import firmness
+from meanmap.core.bags.sample import Sample
+from meanmap.core.bags.whole import MOST_KERNEL_ROWS
 from meanmap.core.features.basis import Basis
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.kernels import KernelChoice
-from meanmap.core.losses import LossOf, score
 from meanmap.core.options import KernelName, Penalty
-from meanmap.core.penalised import Penalised
-from meanmap.core.sample import Sample
-from meanmap.core.solver import Solution
-from meanmap.core.whole import MOST_KERNEL_ROWS
+from meanmap.core.solving.losses import LossOf, score
+from meanmap.core.solving.penalised import Penalised
+from meanmap.core.solving.solver import Solution
 
 LANDMARKS = 500
 TOLERANCE = 3e-4

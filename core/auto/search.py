@@ -13,16 +13,16 @@ from meanmap.core.auto.candidates import Candidate, candidates
 from meanmap.core.auto.likelihoods import CountLoss, MixtureLoss
 from meanmap.core.auto.refitting import Trial
 from meanmap.core.auto.representations import Training
-from meanmap.core.entropies import softmax
+from meanmap.core.bags.folds import Folds, thin
+from meanmap.core.bags.sample import Sample
+from meanmap.core.bags.shuffle import renumbered
+from meanmap.core.bags.whole import Whole
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.squash import Squash
-from meanmap.core.folds import Folds, thin
 from meanmap.core.learning import MOST_ROWS_TO_CHOOSE_ON, HeldOut, Learned, Progress, best_of
 from meanmap.core.options import FitOptions
-from meanmap.core.sample import Sample
-from meanmap.core.shuffle import renumbered
-from meanmap.core.threads import side_by_side
-from meanmap.core.whole import Whole
+from meanmap.core.solving.entropies import softmax
+from meanmap.core.solving.threads import side_by_side
 
 # A candidate whose held-out log-likelihood is lower by this gets 1/e of the weight. Bayes would say
 # 1, but bags rank candidates so noisily that averaging over the near ones does better.

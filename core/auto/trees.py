@@ -12,8 +12,8 @@ import xgboost
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.auto.blend import Forest
 from meanmap.core.auto.representations import Step, Training
-from meanmap.core.entropies import softmax
-from meanmap.core.losses import LossOf
+from meanmap.core.solving.entropies import softmax
+from meanmap.core.solving.losses import LossOf
 
 ROUNDS_PER_STEP = 10
 MOST_STEPS = 15

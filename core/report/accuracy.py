@@ -6,9 +6,9 @@ Each figure is a mean of something over the rows of one label, and class means a
 import numpy as np
 
 from meanmap.core.arrays import Floats
-from meanmap.core.bounds import labelled_rows
+from meanmap.core.bags.bounds import labelled_rows
+from meanmap.core.fitted.model import reweighted
 from meanmap.core.learning import HeldOut
-from meanmap.core.model import reweighted
 from meanmap.core.report.fit import Fit, Report
 
 THRESHOLDS = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)

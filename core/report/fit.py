@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from meanmap.core.arrays import Floats, Ints
-from meanmap.core.assumption import Verdict
-from meanmap.core.bags import Bags
+from meanmap.core.bags.assumption import Verdict
+from meanmap.core.bags.known import Bags
+from meanmap.core.bags.sample import Sample
 from meanmap.core.features.columns import Kind, Survey
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.table import Table
+from meanmap.core.fitted.model import Model
 from meanmap.core.learning import Learned
-from meanmap.core.model import Model
 from meanmap.core.options import FitOptions
-from meanmap.core.sample import Sample
 
 Report = dict[str, Any]
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from meanmap.core import bounds
+from meanmap.core.bags import bounds
 from meanmap.core.mean_map import MeanMapFit
 from meanmap.core.report.fit import Fit, Report
 

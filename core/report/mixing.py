@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from meanmap.core import bounds
 from meanmap.core.arrays import Floats
-from meanmap.core.bags import Bags, null_space
+from meanmap.core.bags import bounds
+from meanmap.core.bags.known import Bags, null_space
+from meanmap.core.bags.sample import Sample
 from meanmap.core.errors import quoted
 from meanmap.core.learning import HeldOut
 from meanmap.core.report.fit import Fit, Report
-from meanmap.core.sample import Sample
-from meanmap.core.simplex import project
+from meanmap.core.solving.simplex import project
 
 MOST_BAGS = 5000  # that are listed
 SHIFTS = (0.01, 0.05)

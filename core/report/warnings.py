@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from meanmap.core.bounds import labelled_rows
+from meanmap.core.bags.bounds import labelled_rows
 from meanmap.core.errors import Notice, listed, quoted
 from meanmap.core.features import cells
 from meanmap.core.features.columns import as_spelled_in, mixed_columns

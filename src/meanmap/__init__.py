@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from meanmap.app.client.errors import ServiceError
     from meanmap.app.client.routes import AsyncClient, Client
-    from meanmap.core.coupons import coupon_proportions
+    from meanmap.core.bags.coupons import coupon_proportions
     from meanmap.core.errors import InputError
     from meanmap.core.estimator import MeanMapClassifier
 
@@ -29,7 +29,7 @@ _HOMES = {
     "InputError": "meanmap.core.errors",
     "MeanMapClassifier": "meanmap.core.estimator",
     "ServiceError": "meanmap.app.client.errors",
-    "coupon_proportions": "meanmap.core.coupons",
+    "coupon_proportions": "meanmap.core.bags.coupons",
 }
 
 

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import laplacian_kernel
 from sklearn.preprocessing import scale
 
 from meanmap import InputError, MeanMapClassifier
-from meanmap.core.simplex import project
+from meanmap.core.solving.simplex import project
 from tests.support.data import Task, blobs, warning_codes
 
 PURE = Task.of(np.eye(3), [60, 90, 30])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from meanmap import MeanMapClassifier
-from meanmap.core.sample import Sample
+from meanmap.core.bags.sample import Sample
 
 
 def mail_rows(size, spam_share, seed=0):

@@ -18,7 +18,7 @@ from meanmap.app.api.requests import (
 from meanmap.app.errors import Conflict, NotFound, TooLarge, Unsupported
 from meanmap.app.inputs.reading import check_size
 from meanmap.app.store import models, receipts, versions
-from meanmap.core import model_format
+from meanmap.core.fitted import model_format
 
 router = APIRouter(prefix="/models/{model}", tags=["versions"], responses=documented())
 

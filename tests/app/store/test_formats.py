@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from meanmap.app.store import chunks, schema
 from meanmap.app.store.database import Database
 from meanmap.app.store.tables import Base
-from meanmap.core import model_format
+from meanmap.core.fitted import model_format
 from tests.support.api import ok
 
 FORMATS = Path(__file__).parents[2] / "formats"

@@ -1,0 +1,1 @@
+"""Bags: what is known of them, their rows, and what those can tell."""

@@ -1,0 +1,1 @@
+"""Losses, penalties, and how they are minimised."""
