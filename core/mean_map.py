@@ -12,18 +12,23 @@ from meanmap.core.bags.sample import Sample
 from meanmap.core.bags.whole import MOST_KERNEL_ROWS, Whole
 from meanmap.core.features.basis import Basis, KernelScorer
 from meanmap.core.features.encoded import Encoded
+from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.kernels import KernelChoice
+from meanmap.core.features.table import Table
 from meanmap.core.learning import MOST_ROWS_TO_CHOOSE_ON, HeldOut, Learned, Progress, best_of
 from meanmap.core.options import FitOptions
 from meanmap.core.solving.entropies import ENTROPIES
-from meanmap.core.solving.losses import MeanMapLoss, score
+from meanmap.core.solving.losses import Loss, MeanMapLoss, score, summed, through
 from meanmap.core.solving.penalised import Penalised
+from meanmap.core.solving.solver import Solution
+from meanmap.core.solving.threads import thread_pool
 
 STRETCHES = (1.0, 4.0, 0.25)
 PATHS = {"l2": np.geomspace(1, 1e-6, 15), "l1": np.geomspace(1, 1e-3, 15)}
 UNVALIDATED_REGULARIZATION = 1.0
 RANKING_TOLERANCE = 1e-4
 FINAL_TOLERANCE = 1e-7
+CHUNK = 8192  # rows
 
 
 @dataclass(frozen=True)
@@ -64,17 +69,12 @@ def fit_mean_map(
     regularization = options.regularization or chosen
     kernel = best.kernel if best else kernels[0]
     problem = _problem(kernel, rows, sample, sample.every_row, options)
-    start = None
     if whole:
-        # The sample's solution is near, if it was not pushed further than so few rows can bear.
-        start = problem.solve(regularization / size, RANKING_TOLERANCE)
         table, sample = whole.part(math.inf if kernel.name == "linear" else MOST_KERNEL_ROWS)
         loss = MeanMapLoss.of(sample, sample.every_row, ENTROPIES[options.entropy])
-        problem = replace(
-            problem, basis=problem.basis.over(whole.encoder.blocks(table), len(table)), loss=loss
-        )
-    near = start.coefficients if start and start.converged else None
-    solution = problem.solve(regularization / size, FINAL_TOLERANCE, near)
+        solution = _in_chunks(problem, regularization / size, whole.encoder, table, loss)
+    else:
+        solution = problem.solve(regularization / size, FINAL_TOLERANCE)
     return MeanMapFit(
         candidates=[
             {
@@ -120,12 +120,37 @@ def _problem(
     kernel: KernelChoice, rows: Encoded, sample: Sample, training_rows: Mask, options: FitOptions
 ) -> Penalised:
     """Objective (2) for each set of training rows."""
+    basis = Basis.of(kernel.on(rows.values), rows, rotate=options.penalty == "l2")
     return Penalised(
-        Basis.of(kernel.on(rows.values), rows, rotate=options.penalty == "l2"),
-        MeanMapLoss.of(sample, training_rows, ENTROPIES[options.entropy]),
+        basis,
+        through(basis.features, MeanMapLoss.of(sample, training_rows, ENTROPIES[options.entropy])),
         options.penalty,
         intercepts=np.zeros((len(training_rows), sample.label_count)),
     )
+
+
+def _in_chunks(
+    on_sample: Penalised,
+    strength: float,
+    encoder: Encoder,
+    table: Table,
+    loss: MeanMapLoss,
+) -> Solution:
+    """Carries the problem on to many rows. A chunk stays in cache from its scores to its slopes."""
+
+    def chunk(start: int) -> Loss:
+        rows = table.slice(start, start + CHUNK)
+        basis = on_sample.basis.over(encoder.blocks(rows, start + 1), len(rows))
+        return through(basis.features, loss.part(slice(start, start + CHUNK)))
+
+    # The sample's solution is near, if it was not pushed further than so few rows can bear.
+    near = on_sample.solve(strength, RANKING_TOLERANCE)
+    with thread_pool() as pool:
+        chunks = list(pool.map(chunk, range(0, len(table), CHUNK)))
+        problem = replace(on_sample, loss=summed(chunks, pool))
+        return problem.solve(
+            strength, FINAL_TOLERANCE, near.coefficients if near.converged else None
+        )
 
 
 def _walk(

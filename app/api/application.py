@@ -62,6 +62,7 @@ def create_app(settings: Settings) -> FastAPI:
         description=DESCRIPTION,
         lifespan=lifespan,
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # the gate does those
         generate_unique_id_function=lambda route: route.name,
         # Clients fold `bags/..` into `/models/NAME/`, which must not lead on to the model itself.
         redirect_slashes=False,

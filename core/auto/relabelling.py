@@ -19,7 +19,7 @@ from meanmap.core.bags.sample import Sample
 from meanmap.core.features.basis import Basis
 from meanmap.core.features.kernels import LinearKernel
 from meanmap.core.solving.entropies import ENTROPIES
-from meanmap.core.solving.losses import Loss, LossOf, MeanMapLoss, mean_weights, score
+from meanmap.core.solving.losses import Loss, LossOf, MeanMapLoss, mean_weights, score, through
 from meanmap.core.solving.penalised import Penalised
 
 REGULARIZATIONS = (1.0, 0.3, 0.1, 0.025, 0.006)  # λ of (2), for the start and then each round
@@ -64,7 +64,7 @@ def _rounds(
     loss = loss_of(sample, training_rows)
     start, intercepts = None, np.tile(np.log(sample.prior), (len(training_rows), 1))
     for regularization in REGULARIZATIONS:
-        problem = Penalised(basis, loss, "l2", intercepts)
+        problem = Penalised(basis, through(basis.features, loss), "l2", intercepts)
         start = problem.solve(regularization / len(sample), TOLERANCE, start).coefficients
         if folds is None:  # too few rows for anything but the start
             yield start[-1]

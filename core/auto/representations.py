@@ -17,7 +17,7 @@ from meanmap.core.features.basis import Basis
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.kernels import KernelChoice
 from meanmap.core.options import KernelName, Penalty
-from meanmap.core.solving.losses import LossOf, score
+from meanmap.core.solving.losses import LossOf, score, through
 from meanmap.core.solving.penalised import Penalised
 from meanmap.core.solving.solver import Solution
 
@@ -76,7 +76,7 @@ class Features:
             training.bases[self] = self._basis(training.rows.values)
         basis, sample = training.bases[self], training.sample
         intercepts = np.tile(np.log(sample.prior), (len(training.training_rows), 1))
-        loss = loss_of(sample, training.training_rows)
+        loss = through(basis.features, loss_of(sample, training.training_rows))
         problem = Penalised(basis, loss, self.penalty, intercepts, firmness(sample))
         strengths = problem.strongest() * PATHS[self.penalty]
         for strength, solution in zip(strengths, problem.walk(strengths, TOLERANCE), strict=True):
@@ -89,7 +89,8 @@ class Features:
         growth = len(more.rows) / problem.basis.features.shape[0]
         strength /= growth ** (1 if self.penalty == "l2" else 0.5)
         basis = problem.basis.over(more.rows.blocks(), len(more.rows))
-        problem = replace(problem, basis=basis, loss=loss_of(more.sample, more.training_rows))
+        loss = through(basis.features, loss_of(more.sample, more.training_rows))
+        problem = replace(problem, basis=basis, loss=loss)
         return _step(basis, problem.solve(strength, TOLERANCE, start.mean(axis=0, keepdims=True)))
 
     def _basis(self, rows: Floats) -> Basis:

@@ -60,16 +60,16 @@ class Encoder:
             for token in vocabulary.tokens
         ]
 
-    def __call__(self, table: Table) -> Encoded:
-        return self._encoded(self._checked(table))
+    def __call__(self, table: Table, first_row: int = 1) -> Encoded:
+        return self._encoded(self._checked(table), first_row)
 
-    def blocks(self, table: Table) -> Iterator[Encoded]:
+    def blocks(self, table: Table, first_row: int = 1) -> Iterator[Encoded]:
         if len(table) <= BLOCK:
-            yield self(table)
+            yield self(table, first_row)
             return
         table = self._checked(table).with_arrays()
         for start in range(0, len(table), BLOCK):
-            yield self._encoded(table.slice(start, start + BLOCK), first_row=start + 1)
+            yield self._encoded(table.slice(start, start + BLOCK), first_row + start)
 
     def all_of(self, table: Table) -> Encoded:
         """Block by block, which needs no scratch space the size of the result."""
@@ -79,7 +79,7 @@ class Encoder:
             tokens.append(None if block.tokens is None else block.tokens.astype(np.float32))
         return Encoded(values, sparse.vstack(tokens, "csr") if self.vocabularies else None)
 
-    def _encoded(self, table: Table, first_row: int = 1) -> Encoded:
+    def _encoded(self, table: Table, first_row: int) -> Encoded:
         matrices = [encode(table.columns[name]) for name, encode in self.vocabularies.items()]
         return Encoded(self.tabular(table, first_row), _side_by_side(matrices))
 

@@ -70,12 +70,12 @@ class TableEncoder:
         if not self.columns:
             return matrix
         numbers = _numbers(table, self.number_columns, self.date_columns, first_row, matrix)
-        missing = np.isnan(numbers)
         numbers -= self.centers
         numbers *= self.scales
-        numbers[missing] = 0
-        np.minimum(np.maximum(numbers, -FURTHEST, out=numbers), FURTHEST, out=numbers)
-        if len(self.gappy):
+        if not _surely_within(numbers, FURTHEST):
+            missing = np.isnan(numbers)
+            numbers[missing] = 0
+            numbers.clip(-FURTHEST, FURTHEST, out=numbers)
             matrix[:, len(self.centers) :][:, : len(self.gappy)] = missing[:, self.gappy]
         if self.levels:
             codes = np.array(
@@ -112,7 +112,10 @@ def _numbers(
         cells.fill(plain.T, [table.columns[name] for name in names])
     else:
         plain[:] = table.matrix[:, _places(tuple(table.columns), tuple(names))]
-    if (unusable := cells.unusable(plain)).any():
+    if (
+        not _surely_within(plain, cells.LARGEST_NUMBER)
+        and (unusable := cells.unusable(plain)).any()
+    ):
         row, index = np.argwhere(unusable)[0].tolist()
         raise not_a_number(names[index], _finding(table, names[index], row, first_row))
     for start, name in zip(count(len(names), dates.FEATURE_COUNT), dated):
@@ -121,6 +124,11 @@ def _numbers(
             raise not_a_date(name, _finding(table, name, row, first_row))
         matrix[:, start : start + dates.FEATURE_COUNT] = dates.features(days)
     return matrix
+
+
+def _surely_within(values: Floats, bound: float) -> bool:
+    """And with none missing. One pass shows that of most rows, which spares them several."""
+    return bool(np.vdot(values.T, values.T) < bound**2)
 
 
 @lru_cache(64)

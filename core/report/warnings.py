@@ -153,8 +153,10 @@ def _identifies(fit: Fit, name: str) -> bool:
         values = [value for value in cells.categories(column) if value]
         return len(set(values)) > max(FEWEST_DISTINCT, 0.9 * len(values))
     numbers = cells.numbers(column)
-    distinct = len(np.unique(numbers))
-    if distinct <= FEWEST_DISTINCT or not (numbers == numbers.round()).all():
+    if (
+        not (numbers == numbers.round()).all()
+        or (distinct := len(np.unique(numbers))) <= FEWEST_DISTINCT
+    ):
         return False
     if _IDENTIFIER.search(name) and distinct > 0.9 * len(numbers):
         return True

@@ -22,14 +22,20 @@ class Entropy:
 
 
 def log_partition(scores: Floats) -> tuple[Floats, Floats]:
-    highest = scores.max(axis=-2, keepdims=True)
-    powers = np.exp(scores - highest)
-    totals = powers.sum(axis=-2, keepdims=True)
-    return (highest + np.log(totals))[..., 0, :], powers / totals
+    highest, totals, probabilities = _normalised(scores)
+    return (highest + np.log(totals))[..., 0, :], probabilities
 
 
 def softmax(scores: Floats) -> Floats:
-    return log_partition(scores)[1]
+    return _normalised(scores)[2]
+
+
+def _normalised(scores: Floats) -> tuple[Floats, Floats, Floats]:
+    highest = scores.max(axis=-2, keepdims=True)
+    powers = scores - highest
+    totals = np.exp(powers, out=powers).sum(axis=-2, keepdims=True)
+    powers /= totals
+    return highest, totals, powers
 
 
 def _sum_of_exponentials(scores: Floats) -> tuple[Floats, Floats]:

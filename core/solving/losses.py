@@ -5,8 +5,10 @@ models, each with its own training rows, share one loss and one run of the solve
 features costs about the same for five folds as for one.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -23,7 +25,9 @@ LossOf = Callable[[Sample, Mask], Loss]  # for models with these training rows
 def times(stack: Floats, matrix: Matrix) -> Floats:
     """`stack @ matrix` as one product, in the precision of the matrix."""
     flat = stack.reshape(-1, stack.shape[-1]).astype(matrix.dtype, copy=False)
-    return np.ascontiguousarray(flat @ matrix).reshape(*stack.shape[:-1], -1)
+    # `@` keeps the GIL if its result is small, however long that takes.
+    product = np.dot(flat, matrix) if isinstance(matrix, np.ndarray) else flat @ matrix
+    return np.ascontiguousarray(product).reshape(*stack.shape[:-1], -1)
 
 
 def score(coefficients: Floats, features: Matrix) -> Floats:
@@ -39,6 +43,14 @@ def through(features: Matrix, loss: Loss) -> Loss:
         return value, times(slopes, features)
 
     return of_coefficients
+
+
+def summed(losses: Sequence[Loss], pool: Executor) -> Loss:
+    def total(point: Floats) -> tuple[float, Floats]:
+        values, gradients = zip(*pool.map(lambda loss: loss(point), losses), strict=True)
+        return math.fsum(values), np.sum(gradients, axis=0)
+
+    return total
 
 
 def mean_weights(rows: Mask) -> Floats:
@@ -70,6 +82,11 @@ class MeanMapLoss:
         return cls(
             entropy, mean_weights(training_rows & sample.target_rows), np.array(signed_labels)
         )
+
+    def part(self, rows: slice) -> Self:
+        """These rows' terms."""
+        weights, labels = self.target_weights[..., rows], self.signed_labels[..., rows]
+        return replace(self, target_weights=weights.copy(), signed_labels=labels.copy())
 
     def __call__(self, scores: Floats) -> tuple[float, Floats]:
         values, slopes = self.entropy.conjugate(scores)

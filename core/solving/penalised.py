@@ -8,14 +8,14 @@ import numpy as np
 from meanmap.core.arrays import Floats
 from meanmap.core.features.basis import Basis
 from meanmap.core.options import Penalty
-from meanmap.core.solving.losses import Loss, through
+from meanmap.core.solving.losses import Loss
 from meanmap.core.solving.solver import Solution, solve
 
 
 @dataclass(frozen=True)
 class Penalised:
     basis: Basis
-    loss: Loss
+    loss: Loss  # of the coefficients
     penalty: Penalty
     intercepts: Floats  # models × labels, to start from
     firmness: float = 1.0  # the loss's curvature, as a share of what true labels would give
@@ -23,7 +23,7 @@ class Penalised:
     def strongest(self) -> float:
         """A strength that leaves little but the intercepts."""
         if self.penalty == "l1":
-            _, gradient = through(self.basis.features, self.loss)(self._start())
+            _, gradient = self.loss(self._start())
             return float(np.abs(gradient[..., 1:]).max(initial=1e-9))
         return self.firmness * float(self.basis.variances[1:].max(initial=1e-9))
 
@@ -39,7 +39,7 @@ class Penalised:
         """A strength is λ/m. The intercept is free."""
         penalised = np.arange(len(self.basis.variances)) > 0
         return solve(
-            through(self.basis.features, self.loss),
+            self.loss,
             self._start() if start is None else start,
             penalty=self.penalty,
             strengths=strength * penalised.astype(float),
