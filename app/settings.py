@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from meanmap.app.errors import StartupError
 
 MIB = 2**20
+BYTES_IN_MEMORY = 2 * MIB  # of a body or an upload; more wait on disk
 
 
 def _split(keys: object) -> object:

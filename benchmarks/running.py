@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +49,13 @@ def run(measure: Callable[..., dict], cases: Iterable[tuple]) -> pl.DataFrame:
             print(f"\r{len(rows)} of {len(cases)}", end="", file=sys.stderr, flush=True)
     print(file=sys.stderr)
     return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def timed(work: Callable, *arguments: object, **options: object) -> tuple[float, float]:
+    """Wall seconds, and this process's CPU seconds."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    work(*arguments, **options)
+    return time.perf_counter() - wall, time.process_time() - cpu
 
 
 def show(title: str, rows: Iterable[dict], decimals: int = 1) -> None:

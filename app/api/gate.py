@@ -1,8 +1,8 @@
 """What every request passes through: an id, the access check, a log line and the metrics."""
 
 import logging
+import random
 import re
-import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Gate:
             return await self.app(scope, receive, send)
         began, headers, status = time.perf_counter(), dict(scope["headers"]), 0
         given = headers.get(b"x-request-id", b"")
-        request_id = given if _USABLE_ID.fullmatch(given) else secrets.token_hex(8).encode()
+        request_id = given if _USABLE_ID.fullmatch(given) else b"%016x" % random.getrandbits(64)
         logs.request_id.set(request_id.decode())
 
         async def stamped(message: Message) -> None:

@@ -1,51 +1,66 @@
-"""Processes that answer large batches, which in a thread would hold up every small request."""
+"""Where a body is answered, so that small requests never wait for large ones."""
 
 import asyncio
 import multiprocessing
 import os
-import shutil
 import signal
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import TypeVar
+from contextlib import nullcontext
+from multiprocessing.reduction import DupFd
+from typing import Any, TypeVar
 
 from fastapi.concurrency import run_in_threadpool
 
+from meanmap.app import media_types
 from meanmap.app.cores import step_back
 from meanmap.app.errors import TooLarge
 from meanmap.app.inputs.body import Body
 from meanmap.app.processes import when_parent_dies
+from meanmap.app.settings import BYTES_IN_MEMORY
 
 Result = TypeVar("Result")
 
 MOST_HELPERS = min(os.cpu_count() or 1, 4)
+# Up to these sizes, answering takes about as long as handing the work to a thread would.
+INLINE_BYTES = {media_types.JSON: 4096, media_types.MESSAGE: 32_768}
+BATCH_BYTES = 256 * 2**10
 
 
 class Helpers:
-    """They start when first needed."""
+    """Threads, and for large batches processes, which start when first needed."""
 
     def __init__(self) -> None:
         self._pool: ProcessPoolExecutor | None = None
+        self._free = asyncio.Semaphore(MOST_HELPERS)
+        self._turn = asyncio.Lock()  # batches side by side would only fight for the GIL
 
-    async def run(self, answer: Callable[[Body], Result], body: Body) -> Result:
-        spawning = multiprocessing.get_context("spawn")
-        pool = self._pool = self._pool or ProcessPoolExecutor(MOST_HELPERS, spawning, _start)
-        with NamedTemporaryFile() as copy:
-            await run_in_threadpool(shutil.copyfileobj, body.rewound(), copy, 2**20)
-            copy.flush()
+    async def run(self, answer: Callable[[Body], Result], body: Body, quick: bool) -> Result:
+        """An answer is `quick` if it takes one pass over the rows."""
+        if body.size > BYTES_IN_MEMORY:
+            return await self._in_process(answer, body)
+        if quick and body.size < INLINE_BYTES.get(body.media_type, 0):
+            return answer(body)
+        async with self._turn if quick and body.size > BATCH_BYTES else nullcontext():
+            return await run_in_threadpool(answer, body)
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    async def _in_process(self, answer: Callable[[Body], Result], body: Body) -> Result:
+        async with self._free:  # a job that waited in a pool that broke would keep its file open
+            spawning = multiprocessing.get_context("spawn")
+            pool = self._pool = self._pool or ProcessPoolExecutor(MOST_HELPERS, spawning, _start)
+            lent = DupFd(body.rewound().fileno())
+            body.file.close()  # the two would share one position
             try:
-                job = pool.submit(_from_file, answer, Path(copy.name), body.content_type)
+                job = pool.submit(_from_file, answer, lent, body.size, body.content_type)
                 return await asyncio.wrap_future(job)
             except BrokenExecutor:
                 self._pool = None if self._pool is pool else self._pool
                 detail = "The process for this batch died, likely for lack of memory. Send less."
                 raise TooLarge("out_of_memory", detail) from None
-
-    def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
 
 
 def _start() -> None:
@@ -54,6 +69,6 @@ def _start() -> None:
     step_back(threads=1)
 
 
-def _from_file(answer: Callable[[Body], Result], path: Path, content_type: str) -> Result:
-    with path.open("rb") as file:
-        return answer(Body(file, path.stat().st_size, content_type))
+def _from_file(answer: Callable[[Body], Result], lent: Any, size: int, content_type: str) -> Result:
+    with os.fdopen(lent.detach(), "rb") as file:
+        return answer(Body(file, size, content_type))

@@ -16,10 +16,9 @@ from meanmap.app.errors import Invalid, Unsupported
 from meanmap.app.inputs import delimited, envelopes, json_lines, mail, parquet, workbooks
 from meanmap.app.inputs.envelopes import Envelope
 from meanmap.app.inputs.reading import Reading, check_size
+from meanmap.app.settings import BYTES_IN_MEMORY
 from meanmap.core.errors import quoted
 from meanmap.core.features.table import Table
-
-BYTES_IN_MEMORY = 16 * 2**20  # a larger body waits on disk
 
 # Each yields a body's rows, a part at a time.
 READERS: dict[str, Callable[["Body", Reading], Iterator[Table]]] = {

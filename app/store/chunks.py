@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -81,6 +82,9 @@ def _series(column: Column) -> pl.Series:
     if isinstance(column, np.ndarray) and column.dtype == float:
         return pl.Series(column)
     cells = as_list(column)
+    if cells and type(cells[0]) is str:
+        with suppress(TypeError):  # most such columns are text throughout
+            return pl.Series(cells, dtype=pl.String)
     types = set(map(type, cells)) - {type(None)}
     if types <= {str}:
         return pl.Series(cells, dtype=pl.String)

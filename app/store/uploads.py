@@ -8,6 +8,7 @@ from typing import IO
 
 import numpy as np
 
+from meanmap.app.settings import BYTES_IN_MEMORY
 from meanmap.app.store import chunks
 from meanmap.app.store.chunks import Places
 from meanmap.core.arrays import Ints
@@ -15,7 +16,6 @@ from meanmap.core.features.columns import Survey, survey
 from meanmap.core.features.table import RowKind, Table, stacked
 
 CELLS_PER_CHUNK = 500_000
-BYTES_IN_MEMORY = 16 * 2**20
 
 Owned = tuple[Table, Ints | int]  # rows, and the position of each one's bag
 

@@ -1,5 +1,5 @@
 from benchmarks import running, speed
-from benchmarks.speed import fitting, serving
+from benchmarks.speed import fitting, serving, startup
 
 running.main(
     speed.__doc__,
@@ -11,5 +11,6 @@ running.main(
         "service": fitting.through_the_service,
         "csv": fitting.large_csv,
         "workers": fitting.two_workers,
+        "help": startup.help_text,
     },
 )

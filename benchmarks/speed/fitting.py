@@ -1,6 +1,5 @@
 """Fits in this process beside scikit-learn's, and large ones through HTTP and the worker."""
 
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -40,10 +39,14 @@ def in_process(setup: running.Setup) -> None:
         rows, labels = synthetic.rows_and_labels(count // (10 if setup.quick else 1))
         bags = synthetic.four_bags(labels)
         stated = synthetic.stated(bags, labels)
-        times = [
-            _timed(theirs.fit, rows, labels),
-            _timed(ours.fit, rows, bags=bags, proportions=stated),
+        rounds = [
+            [
+                running.timed(theirs.fit, rows, labels),
+                running.timed(ours.fit, rows, bags=bags, proportions=stated),
+            ]
+            for _ in setup.seeds(5)
         ]
+        times = np.median(rounds, axis=0)
         for who, model, (wall, cpu) in zip(
             ("scikit-learn", ours.method), (theirs, ours), times, strict=True
         ):
@@ -76,8 +79,8 @@ def through_the_service(setup: running.Setup) -> None:
         ):
             send = upload(client, Path(folder))
             with api.peak_memory() as of_api, worker.peak_memory() as of_worker:
-                uploading, _ = _timed(send)
-                fitting, _ = _timed(client.fit, "m")
+                uploading, _ = running.timed(send)
+                fitting, _ = running.timed(client.fit, "m")
             results.append(
                 {
                     "work": name,
@@ -100,14 +103,14 @@ def large_csv(setup: running.Setup) -> None:
             while file.tell() < (1e8 if setup.quick else 1e9):
                 file.write(lines)
         with api.peak_memory() as peak:
-            seconds, _ = _timed(client.upload, "m", "a", path)
+            seconds, _ = running.timed(client.upload, "m", "a", path)
         result = {"MB": path.stat().st_size / 1e6, "seconds": seconds, "API's peak MB": peak[0]}
     running.show("A CSV upload", [result], 0)
 
 
 def two_workers(setup: running.Setup) -> None:
     rows, labels = synthetic.rows_and_labels(1000)
-    rates, count = {}, 4 if setup.quick else 8
+    rates, count = {}, 4 if setup.quick else 16
     with (
         postgres.Cluster.running(postgres.find_binaries()) as cluster,
         servers.meanmap(cluster.create("m"), MEANMAP_FIT_THREADS=1) as (api, env),
@@ -123,7 +126,7 @@ def two_workers(setup: running.Setup) -> None:
         for number in (1, 2):
             workers.enter_context(servers.running([servers.MEANMAP, "worker"], **env))
             fit(2 * number - 1)  # until the new worker has warmed up
-            rates[f"{number} worker(s)"] = 60 * count / _timed(fit, count)[0]
+            rates[f"{number} worker(s)"] = 60 * count / running.timed(fit, count)[0]
     running.show("Fits a minute on Postgres: auto, 1,000 rows, a thread each", [rates])
 
 
@@ -158,10 +161,3 @@ def _mail(data: Path, count: int) -> Callable:
 def _error(client: Client) -> float:
     predictions = client.predict("m", synthetic.frame(TEST[0]))["predictions"]
     return 100 * float(np.mean([int(row["label"]) for row in predictions] != TEST[1]))
-
-
-def _timed(work: Callable, *arguments: object, **options: object) -> tuple[float, float]:
-    """Wall seconds, and this process's CPU seconds."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    work(*arguments, **options)
-    return time.perf_counter() - wall, time.process_time() - cpu

@@ -2,10 +2,11 @@
 
 import json
 import re
+import statistics
 import subprocess
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,7 +18,9 @@ function init()
   for i, name in ipairs(bodies) do
     local headers = {["Content-Type"] = "%(type)s", Accept = "%(type)s"}
     headers.Authorization = "Bearer %(key)s"
-    requests[i] = wrk.format("POST", nil, headers, io.open(name, "rb"):read("*a"))
+    local file = io.open(name, "rb")
+    requests[i] = wrk.format("POST", nil, headers, file:read("*a"))
+    file:close()
   end
 end
 function request()
@@ -36,6 +39,11 @@ class Rate:
     per_second: float
     per_cpu_second: float  # of the server
     p99_ms: float
+    peak_mb: float
+
+    @classmethod
+    def median(cls, rates: Iterable["Rate"]) -> "Rate":
+        return cls(*map(statistics.median, zip(*map(astuple, rates), strict=True)))
 
 
 def drive(
@@ -67,9 +75,10 @@ def drive(
         while server.cpu_seconds() > before + 0.1:  # until it has finished with that
             before = server.cpu_seconds()
             time.sleep(0.5)
-        output = subprocess.check_output([*command, f"-d{seconds}"], text=True)
+        with server.peak_memory() as peak:
+            output = subprocess.check_output([*command, f"-d{seconds}"], text=True)
         used = server.cpu_seconds() - before
     count, errors, p99 = map(float, re.search("RESULT(.*)", output)[1].split())
     assert count, output
     assert not errors, output
-    return Rate(count / seconds, count / used, p99 / 1000)
+    return Rate(count / seconds, count / used, p99 / 1000, peak[0])

@@ -2,8 +2,9 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import joblib
@@ -32,6 +33,12 @@ def plain_app() -> FastAPI:
         return {}
 
     return app
+
+
+def plain(model_file: Path) -> AbstractContextManager[Server]:
+    uvicorn = [sys.executable, "-m", "uvicorn", "--factory", f"{__name__}:{plain_app.__name__}"]
+    command = [*uvicorn, "--no-access-log", "--port", port := free_port()]
+    return running(command, port, "/docs", MODEL_FILE=model_file, OPENBLAS_NUM_THREADS=1)
 
 
 @contextmanager

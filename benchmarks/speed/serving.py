@@ -1,12 +1,15 @@
 """Predictions under wrk."""
 
 import io
-import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
+from typing import Any
 
 import joblib
 import numpy as np
@@ -22,52 +25,46 @@ from meanmap.app import media_types
 from meanmap.app.client.mailboxes import ENVELOPE
 
 LINEAR = "/predict?model=linear"
+ONE, THOUSAND, PARQUET = "1 row", "1,000 rows", "100,000 rows, Parquet"
 
 
 def tables(setup: running.Setup) -> None:
-    seconds, results = 2 if setup.quick else 5, {}
     rows, labels = synthetic.rows_and_labels(100_000)
-    rows = rows.round(6)
-    batches = {"1 row": rows[:1], "1,000 rows": rows[:1000]}
-    with TemporaryDirectory() as folder:
-        model_file = Path(folder, "model.joblib")
+    rows, adult = rows.round(6), protocols.few(setup.data, "adult", setup.first_seed)
+    with ExitStack() as started:
+        model_file = Path(started.enter_context(TemporaryDirectory()), "model.joblib")
         joblib.dump(LogisticRegression().fit(rows, labels), model_file)
-        if setup.mlserver:
-            with peers.mlserver(setup.mlserver, model_file) as server:
-                for name, batch in batches.items():
-                    results[name, "MLServer"] = drive(
-                        server, peers.MLSERVER_PATH, [peers.for_mlserver(batch)], seconds
-                    )
-        uvicorn = [sys.executable, "-m", "uvicorn", "--factory", f"{peers.__name__}:plain_app"]
-        command = [*uvicorn, "--no-access-log", "--port", port := servers.free_port()]
-        with servers.running(
-            command, port, "/docs", MODEL_FILE=model_file, OPENBLAS_NUM_THREADS=1
-        ) as server:
-            results["1 row", "an empty FastAPI route"] = drive(server, "/empty", [b""], seconds)
-            for name, batch in batches.items():
-                results[name, "FastAPI and scikit-learn"] = drive(
-                    server, "/predict", [{"rows": batch.tolist()}], seconds
-                )
+        plain = started.enter_context(peers.plain(model_file))
+        mlserver = setup.mlserver and started.enter_context(
+            peers.mlserver(setup.mlserver, model_file)
+        )
+        ours, _ = started.enter_context(servers.meanmap())
+        _install(ours, "linear", _linear(rows, labels))
+        _install(ours, "adult", adult.problem.fit("auto"))
 
-    adult = protocols.few(setup.data, "adult", setup.first_seed)
-    with servers.meanmap() as (server, _):
-        _install(server, "linear", _linear(rows, labels))
-        _install(server, "adult", adult.problem.fit("auto"))
-        for name, batch in batches.items():
-            results[name, "meanmap"] = drive(server, LINEAR, [{"rows": batch.tolist()}], seconds)
         people = [{"rows": [row]} for row in adult.test.rows.head(100).to_dicts()]
-        results["1 row", "meanmap, the blend for adult"] = drive(
-            server, "/predict?model=adult", people, seconds
-        )
+        loads = {
+            (ONE, "an empty FastAPI route"): (plain, "/empty", [b""]),
+            (ONE, "meanmap, the blend for adult"): (ours, "/predict?model=adult", people),
+        }
+        for work, batch in {ONE: rows[:1], THOUSAND: rows[:1000]}.items():
+            loads[work, "meanmap"] = ours, LINEAR, [{"rows": batch.tolist()}]
+            loads[work, "FastAPI and scikit-learn"] = plain, "/predict", [{"rows": batch.tolist()}]
+            if mlserver:
+                loads[work, "MLServer"] = mlserver, peers.MLSERVER_PATH, [peers.for_mlserver(batch)]
+        rates = _in_turns(setup, {key: partial(drive, *load, 3) for key, load in loads.items()})
+
+        # Last, since the process that it starts would count towards the others' memory.
         synthetic.frame(rows, "").write_parquet(file := io.BytesIO())
-        with server.client() as client:  # starts the process for large batches
+        with ours.client() as client:
             client.predict("linear", rows[:10_000])
-        results["100,000 rows, Parquet", "meanmap"] = drive(
-            server, LINEAR, [file.getvalue()], seconds, 1, media_types.PARQUET
-        )
-    running.show(
-        "Requests", (_row(*key, rate, results) for key, rate in sorted(results.items())), 2
+        parquet = partial(drive, ours, LINEAR, [file.getvalue()], 5, 1, media_types.PARQUET)
+        rates |= _in_turns(setup, {(PARQUET, "meanmap"): parquet})
+    running.show("Requests", (_row(*key, rate, rates) for key, rate in sorted(rates.items())), 2)
+    gain = (
+        100 * rates[PARQUET, "meanmap"].per_cpu_second / rates[THOUSAND, "meanmap"].per_cpu_second
     )
+    running.show("Rows a CPU-second", [{"Parquet, against JSON": gain}])
 
 
 def latency(setup: running.Setup) -> None:
@@ -115,10 +112,19 @@ def mail(setup: running.Setup) -> None:
         fit_seconds, path = time.perf_counter() - began, "/predict?model=spam"
         mailbox = b"".join(ENVELOPE + raw + b"\n" for raw in test.rows)
         client.predict("spam", test.rows)  # starts the process for large batches
-        whole = drive(server, path, [mailbox], 10, 1, media_types.MAILBOX)
-        singly = drive(server, path, test.rows, 5, 4, media_types.MESSAGE)
-    rates = {"in a mailbox": whole.per_cpu_second * len(test.rows), "singly": singly.per_cpu_second}
+        loads = {
+            "whole": partial(drive, server, path, [mailbox], 8, 1, media_types.MAILBOX),
+            "singly": partial(drive, server, path, test.rows, 3, 4, media_types.MESSAGE),
+        }
+        whole, singly = (rate.per_cpu_second for rate in _in_turns(setup, loads).values())
+    rates = {"in a mailbox": whole * len(test.rows), "singly": singly}
     running.show("Messages per CPU-second", [rates | {"seconds to fit": fit_seconds}], 0)
+
+
+def _in_turns(setup: running.Setup, loads: dict[Any, Callable[[], Rate]]) -> dict[Any, Rate]:
+    """A shared machine's speed drifts, so each load gets several turns among the others."""
+    rounds = [{key: load() for key, load in loads.items()} for _ in setup.seeds(5)]
+    return {key: Rate.median(rates[key] for rates in rounds) for key in loads}
 
 
 def _linear(rows: np.ndarray, labels: np.ndarray) -> MeanMapClassifier:
@@ -142,4 +148,5 @@ def _row(work: str, who: str, rate: Rate, results: dict[tuple[str, str], Rate]) 
         "per CPU-second": rate.per_cpu_second,
         "× MLServer, wall": peer and rate.per_second / peer.per_second,
         "× MLServer, CPU": peer and rate.per_cpu_second / peer.per_cpu_second,
+        "peak MB": rate.peak_mb,
     }

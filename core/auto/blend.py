@@ -24,12 +24,14 @@ class Forest:
 
     def __call__(self, rows: Encoded) -> Floats:
         """Labels × rows."""
-        single = rows.values.astype(np.float32)  # as the thresholds were found
-        nodes = np.tile(self.roots, (len(rows), 1))
+        cells = rows.values.astype(np.float32, order="C").ravel()  # as the thresholds were found
+        starts, nodes = rows.values.shape[1] * np.arange(len(rows))[:, None], self.roots[None]
         for _ in range(self.depth):
-            cells = np.take_along_axis(single, self.features[nodes], axis=1)
-            nodes = self.children.ravel()[2 * nodes + (cells >= self.thresholds[nodes])]
-        return np.array([values[nodes].sum(axis=1) for values in self.values])
+            not_below = cells.take(starts + self.features.take(nodes)) >= self.thresholds.take(
+                nodes
+            )
+            nodes = self.children.take(2 * nodes + not_below)
+        return np.array([values.take(nodes).sum(axis=1) for values in self.values])
 
     def scaled(self, factor: float) -> Self:
         return replace(self, values=factor * self.values)

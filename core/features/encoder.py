@@ -67,9 +67,8 @@ class Encoder:
         if len(table) <= BLOCK:
             yield self(table, first_row)
             return
-        table = self._checked(table).with_arrays()
-        for start in range(0, len(table), BLOCK):
-            yield self._encoded(table.slice(start, start + BLOCK), first_row + start)
+        for index, block in enumerate(self._checked(table).blocks(BLOCK)):
+            yield self._encoded(block, first_row + index * BLOCK)
 
     def all_of(self, table: Table) -> Encoded:
         """Block by block, which needs no scratch space the size of the result."""

@@ -1,6 +1,6 @@
 """Rows as named columns, whatever they came as."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
@@ -60,8 +60,13 @@ class Table:
         columns = {name: of(column) for name, column in self.columns.items()}
         return Table(columns, len(rows), self.kind)
 
-    def with_arrays(self) -> "Table":
-        """Its series of floats as arrays, which are far quicker to slice."""
+    def blocks(self, size: int) -> Iterator["Table"]:
+        """Arrays are far quicker to slice than series, and are made for a few blocks at a time."""
+        for first in range(0, self.length, 4 * size):
+            few = self.slice(first, first + 4 * size)._with_arrays()
+            yield from (few.slice(start, start + size) for start in range(0, len(few), size))
+
+    def _with_arrays(self) -> "Table":
         floats = {
             name: column.to_numpy()
             for name, column in self.columns.items()

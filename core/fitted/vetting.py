@@ -59,7 +59,7 @@ def _is_sound(part: object, width: int) -> bool:
             nodes = len(part.features)
             return (
                 part.roots.size <= MOST_TREES
-                and part.depth <= DEEPEST
+                and 0 < part.depth <= DEEPEST
                 and part.children.shape == (nodes, 2)
                 and part.thresholds.shape == part.values.shape[1:] == (nodes,)
                 and 0 <= part.children.min() <= part.children.max() < nodes

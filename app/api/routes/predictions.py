@@ -26,10 +26,6 @@ from meanmap.app.inputs.body import Body
 from meanmap.app.serving import Loaded
 from meanmap.app.settings import Limits
 
-# Up to these sizes, answering takes about as long as handing the work to a thread would.
-QUICK_BYTES = {media_types.JSON: 4096, media_types.MESSAGE: 32_768}
-LARGE_BYTES = 2 * 2**20
-
 
 class QuickRoute(APIRoute):
     """Parses each distinct query once. FastAPI's own way costs more than a prediction does."""
@@ -89,12 +85,6 @@ async def _answered(
     with ExitStack() as files:
         body = await received(request, service.settings.max_prediction_bytes, files)
         loaded = service.shelf.find(address) or await run_in_threadpool(service.shelf.load, address)
-        work = partial(answer, loaded, service.settings)
-        if quick and body.size < QUICK_BYTES.get(body.media_type, 0):
-            reply = work(body)
-        elif body.size < LARGE_BYTES:
-            reply = await run_in_threadpool(work, body)
-        else:
-            reply = await service.helpers.run(work, body)
+        reply = await service.helpers.run(partial(answer, loaded, service.settings), body, quick)
     metrics.count_predictions(query.model, reply.label_counts)
     return Response(reply.content, 200, {"Meanmap-Version": str(loaded.number)}, reply.media_type)
