@@ -15,7 +15,7 @@ export const legend = (entries) =>
 
 export function stacked(labels, shares) {
   const parts = labels.filter((label) => shares[label] > 0);
-  const named = (label) => `${label} ${percent(shares[label])}`;
+  const named = (label) => `${label}: ${percent(shares[label])}`;
   const piece = (label) =>
     h("span", { title: named(label), style: { width: percent(shares[label], 3), background: colour(labels, label) } });
   const largest = parts.toSorted((a, b) => shares[b] - shares[a]).slice(0, MOST_NAMED);

@@ -1,7 +1,8 @@
 // Chooses the view by the address: #/, or #/MODEL/TAB, or #/MODEL/versions/NUMBER.
 
 import { call, modelPath } from "./api.js";
-import { badge, fill, h, link, notice } from "./dom.js";
+import { badge, fill, h, notice } from "./dom.js";
+import { go } from "./navigation.js";
 import { bagsView } from "./views/bags.js";
 import { modelsView } from "./views/models.js";
 import { predictView } from "./views/predict.js";
@@ -31,7 +32,7 @@ async function view() {
 
 async function show() {
   const turn = ++latest;
-  const content = await view().catch((error) => [notice(error.message, "bad"), link("#/", "Back to the models")]);
+  const content = await view().catch((error) => [notice(error.message, "bad"), h("button", { onclick: () => go("#/") }, "Show the models")]);
   if (turn !== latest) return;
   fill(main, content);
   main.focus({ preventScroll: true });

@@ -22,6 +22,8 @@ LARGEST_NUMBER = 1e150  # beyond this, squares overflow
 
 _MISSING = {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "none", "\\n"}
 _MISSING |= {"?", ".", "..", "-", "--", "–", "—"}
+# NFKC would do this too, but it makes 102 of 10².
+_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+")
 # A number as a spreadsheet shows it: ($1,234.50), 1 234, −12 %.
 _DRESS = (
@@ -51,9 +53,11 @@ def spelled_plainly(text: str) -> str:
 
 def category(cell: Cell) -> str:
     """One spelling for each category, and "" for a missing one. `1.0` is `1`; `01` is not."""
-    text = spelled_plainly(str(cell)).casefold()
+    text = spelled_plainly(str(cell)).translate(_HALF_WIDTH).casefold()
     if text in _MISSING:
         return ""
+    if text.endswith(".") and text[-2].isalpha():
+        return category(text[:-1])
     return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(text)) else text
 
 

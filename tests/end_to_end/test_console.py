@@ -61,14 +61,16 @@ def test_from_upload_to_prediction(page):
     for label, text in (("Percent 1", "20"), ("Label 2", "ham")):
         page.get_by_label(label).fill(text)
     press(page, "Upload")
-    expect(main).to_contain_text(re.compile(f"{re.escape(BAG)}.*ham 80.0%.*can be fitted"))
+    expect(main).to_contain_text(re.compile(f"{re.escape(BAG)}.*ham: 80.0%.*can be fitted"))
     press(page, "Fit")
     expect(main).to_contain_text("Choosing a threshold")
     expect(main).to_contain_text(BAG)
 
     page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.get_by_role("link", name="Predict").press("Enter")
+    for tab, words in (("Bags", "Add rows"), ("Versions", "Version 1"), ("Predict", "One row")):
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.get_by_role("link", name=tab, exact=True).press("Enter")
+        expect(main).to_contain_text(words)
     page.get_by_label("Paste rows").fill("links,sender\n8,unknown")
     press(page, "Predict")
     expect(page.locator(".figure")).to_have_text(LABEL)
@@ -105,7 +107,7 @@ def test_two_tables_and_a_roll_back(page, shared_server):
     page.get_by_label("Percent 1").first.fill("")
     page.get_by_label("Percent 2").first.fill("75")
     press(page, "Save")
-    expect(main).to_contain_text("no 25.0%yes 75.0%")
+    expect(main).to_contain_text("no: 25.0%yes: 75.0%")
 
     for _ in range(2):
         place = shared_server.http.post(

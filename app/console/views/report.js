@@ -61,7 +61,7 @@ function thresholds(labels, report) {
     const series = [line("caught", "catch_rate", "#2a9d78"), line("flagged by mistake", "false_positive_rate", "#c4508f")];
     const { threshold, catch_rate, false_positive_rate } = rows[slider.value];
     fill(picture, plot({ x: "Probability from which a row is flagged", y: "Share of rows", series }));
-    fill(reading, `From ${percent(threshold, 0)}, ${percent(catch_rate)} are caught, and ${percent(false_positive_rate, 2)} of the others are flagged.`);
+    fill(reading, `At a threshold of ${percent(threshold, 0)}, ${percent(catch_rate)} are caught, and ${percent(false_positive_rate, 2)} of the others are flagged.`);
   }
 
   slider.value = report.thresholds[labels[0]].findIndex((row) => row.threshold >= 0.5);

@@ -28,7 +28,7 @@ export async function versionsView(model) {
     return [
       [link(`#/${model.name}/versions/${version.version}`, `Version ${version.version}`), muted(new Date(version.created_at).toLocaleString())],
       statusBadge(version),
-      [h("", {}, `${options.method}, ${count(version.bags.length, "bag")}`), options.target && muted(`for ${[options.target].flat().join(", ")}`)],
+      [h("", {}, `${options.method}, ${count(version.bags.length, "bag")}`), options.target && muted(`target: ${[options.target].flat().join(", ")}`)],
       estimate
         ? h(
             "",
@@ -36,11 +36,11 @@ export async function versionsView(model) {
             `${percent(estimate.value)} (${percent(estimate.low)} to ${percent(estimate.high)})`,
             range(scaled(estimate.low), scaled(estimate.high), colour([0], 0), scaled(estimate.value)),
           )
-        : report && muted("withheld"),
-      report && (report.warnings.length ? badge(String(report.warnings.length), "warn") : "none"),
+        : report && muted("estimate withheld"),
+      report && (report.warnings.length ? badge(count(report.warnings.length, "warning"), "warn") : "no warnings"),
       activateButton(model, version, output),
     ];
   };
   const headings = ["Version", "Status", "Fitted as", `Estimated accuracy, from ${percent(floor, 0)} to 100%`, "Warnings", ""];
-  return card(null, output, table(headings, versions.map(row)));
+  return card(null, output, h(".records", {}, table(headings, versions.map(row))));
 }

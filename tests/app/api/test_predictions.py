@@ -158,7 +158,7 @@ def test_the_short_path_for_numbers_and_the_helper_for_batches_change_no_answer(
         )
         classifier.save(tmp_path / "a")
         ok(api.http.post("/models/spam/import", content=(tmp_path / "a").read_bytes()))
-        for count in (1, 100, 10_000):
+        for count in (1, 100, 2000, 10_000):
             found = [
                 row["probabilities"]['%s"'] for row in ok(api.predict(sent[:count]))["predictions"]
             ]

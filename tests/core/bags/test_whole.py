@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_limits
 
 from meanmap import InputError, MeanMapClassifier
-from meanmap.core import fitting
+from meanmap.core import fitting, mean_map
 from meanmap.core.auto import candidates
 from meanmap.core.bags import folds
 from meanmap.core.bags.whole import drawn
@@ -24,6 +24,7 @@ def sampling(monkeypatch):
     def begin():
         monkeypatch.setattr(fitting, "MOST_ROWS_AS_ONE", 500)
         monkeypatch.setattr(fitting, "SAMPLE_SIZE", 400)
+        monkeypatch.setattr(mean_map, "CHUNK", 700)
         monkeypatch.setattr(folds, "FEWEST_KEPT", 100)
 
     return begin
