@@ -23,7 +23,8 @@ from meanmap.core.errors import quoted
 from meanmap.core.features.cells import as_list
 from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.shapes import as_numbers
-from meanmap.core.features.table import Table, stacked
+from meanmap.core.features.table import MESSAGE, Table, stacked
+from meanmap.core.features.text import mime
 
 Envelope = TypeVar("Envelope", bound=RowsBody)
 
@@ -87,6 +88,8 @@ def _may_hold_booleans(data: bytes) -> bool:
 
 def _ids(table: Table, id_columns: Collection[str]) -> list[Any] | None:
     for name in id_columns:
+        if table.kind == "mail":
+            return [mime.parse(raw).header(name.lower()) for raw in as_list(table.columns[MESSAGE])]
         if table.kind != "table" or name not in (columns := table.respelled([name]).columns):
             detail = f"The rows lack column {quoted(name)}. Add it, or drop `id_column`."
             raise Invalid("missing_column", detail)

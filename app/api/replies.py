@@ -74,11 +74,15 @@ class Model(Reply):
     @classmethod
     def of(cls, session: Session, model: tables.Model, limits: Limits) -> Self:
         outlook = bags.outlook(session, model, FitOptions(), limits)
+        labels, columns = outlook.labels, model.columns
+        if not columns and model.active_version:  # it has no bags, as after an import
+            active = versions.get(session, model, model.active_version)
+            labels, columns = active.labels, list(active.columns)
         return cls(
             name=model.name,
-            labels=outlook.labels,
+            labels=labels,
             row_kind=model.row_kind,
-            columns=model.columns,
+            columns=columns,
             active_version=model.active_version,
             fittable=not outlook.problems,
             problems=[Fault.model_validate(problem) for problem in outlook.problems],

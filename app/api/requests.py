@@ -251,7 +251,7 @@ class PredictQuery(Statement, ServingQuery):
     """Also give the columns and tokens that weighed most for each row."""
 
     id_column: str | None = None
-    """A column to echo as each prediction's `id`."""
+    """A column or, of mail, a header to echo as each prediction's `id`."""
 
     def stated(self) -> object:
         return _pairs(self.prior)

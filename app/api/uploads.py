@@ -85,7 +85,9 @@ def _from_two_tables(body: Body, limits: Limits, files: ExitStack) -> NewBags:
     reading = replace(how.for_upload(limits), verbatim=bag_columns)
 
     with concerning("The table of proportions"):
-        of_proportions = replace(reading, sheet=how.proportions_sheet or how.sheet)
+        of_proportions = replace(
+            reading, sheet=how.proportions_sheet or how.sheet, sheet_option="proportions_sheet"
+        )
         table = stacked(list(tables_in(form.files["proportions"], of_proportions)))
         proportions = two_tables.proportions_by_bag(
             table, bag_columns, how.labels, how.unit, how.rest

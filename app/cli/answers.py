@@ -1,5 +1,6 @@
 """`meanmap predict` and `meanmap proportions`."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -19,7 +20,9 @@ Paths = Annotated[
 def predict(
     model: options.Model,
     paths: Paths = None,
-    id_column: Annotated[str | None, Option(help="A column to repeat in the output.")] = None,
+    id_column: Annotated[
+        str | None, Option(help="A column or, of mail, a header to repeat in the output.")
+    ] = None,
     explain: Annotated[bool, Option("--explain", help="Add what weighed most.")] = False,
     prior: Annotated[
         list[str] | None, Option(metavar="LABEL:SHARE", help="Replaces the version's prior.")
@@ -43,9 +46,8 @@ def predict(
             terminal.as_json(client.predict(model, rows, prior=stated, **chosen))
             return
         text = client.predict_csv(model, rows, prior=stated, **chosen)
-    if sys.stdout.isatty():
-        text = terminal.harmless(text.replace("\r\n", "\n"))
-    sys.stdout.buffer.write(text.encode())
+    text = re.sub(r'("[^"]*")|\r\n', lambda found: found[1] or "\n", text)  # for cut and awk
+    sys.stdout.buffer.write((terminal.harmless(text) if sys.stdout.isatty() else text).encode())
 
 
 def proportions(

@@ -1,4 +1,4 @@
-"""`meanmap upload`."""
+"""`meanmap upload` and `meanmap set-proportions`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,12 +6,19 @@ from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
+from meanmap.app import media_types
 from meanmap.app.cli import options, terminal
 from meanmap.app.cli.sources import rows_in
 from meanmap.app.client import replies
 from meanmap.app.client.routes import Client, Reading
 
 TWO_TABLES = "Two tables"
+
+Proportion = Annotated[
+    list[str] | None,
+    Option("--proportion", "-p", metavar="LABEL:SHARE", help="Such as spam:0.1 or spam:10%."),
+]
+Unit = Annotated[Literal["percent", "count"] | None, Option(help="If not fractions.")]
 
 
 def upload(
@@ -25,12 +32,9 @@ def upload(
             show_default=False,
         ),
     ],
-    proportion: Annotated[
-        list[str] | None,
-        Option("--proportion", "-p", metavar="LABEL:SHARE", help="Such as spam:0.1 or spam:10%."),
-    ] = None,
+    proportion: Proportion = None,
     rest: options.Rest = None,
-    unit: Annotated[Literal["percent", "count"] | None, Option(help="If not fractions.")] = None,
+    unit: Unit = None,
     append: Annotated[bool, Option("--append", help="Add to the bag; do not replace it.")] = False,
     proportions: Annotated[
         Path | None, Option(help="A table with a row for each bag.", rich_help_panel=TWO_TABLES)
@@ -70,7 +74,8 @@ def upload(
         raise BadParameter("--proportions takes one table of rows, and no bag, -p or --append.")
     if not proportions and (bag_column or label or skip_unmatched or proportions_sheet):
         raise BadParameter("The options for two tables need --proportions.")
-    if not proportions and len(arguments) < 2:
+    is_file = Path(arguments[0]).suffix in media_types.BY_SUFFIX and Path(arguments[0]).exists()
+    if not proportions and (len(arguments) < 2 or is_file):
         raise BadParameter("Name the bag, and then where its rows are.")
     if append and (stated or rest or unit):
         raise BadParameter("A bag keeps its proportions when rows are added.")
@@ -83,7 +88,7 @@ def upload(
             show(sent / size, "uploading" if sent < size else "the service is reading it")
 
         if proportions:
-            stored = client.upload_tables(
+            many = client.upload_tables(
                 model,
                 rows,
                 proportions,
@@ -97,17 +102,44 @@ def upload(
                 **reading,
             )
         elif append:
-            stored = [client.append(model, name, rows, progress=progress, **reading)]
+            one = client.append(model, name, rows, progress=progress, **reading)
         else:
-            stored = [
-                client.upload(
-                    model, name, rows, stated, unit=unit, rest=rest, progress=progress, **reading
-                )
-            ]
+            one = client.upload(
+                model, name, rows, stated, unit=unit, rest=rest, progress=progress, **reading
+            )
+    if not proportions:
+        _show(one, json)
+        return
+    if skipped := many["skipped"]:
+        terminal.note(f"Skipped, as only one table has them: {', '.join(skipped)}.")
     if json:
-        terminal.as_json(stored if proportions else stored[0])
+        terminal.as_json(many)
     else:
-        show_bags(stored)
+        show_bags(many["items"])
+
+
+def set_proportions(
+    model: options.Model,
+    bag: Annotated[str, Argument(metavar="BAG", help="The bag's name.", show_default=False)],
+    proportion: Proportion,
+    rest: options.Rest = None,
+    unit: Unit = None,
+    json: options.Json = False,
+    url: options.Url = None,
+) -> None:
+    """Change a bag's proportions, and keep its rows."""
+    stated = options.pairs(proportion, "spam:0.1")
+    with Client(url) as client:
+        _show(client.set_proportions(model, bag, stated, unit=unit, rest=rest), json)
+
+
+def _show(bag: replies.Bag, json: bool) -> None:
+    if bag["proportions"] is None:
+        terminal.note("The bag has no proportions, so a fit can use it only as its --target.")
+    if json:
+        terminal.as_json(bag)
+    else:
+        show_bags([bag])
 
 
 def show_bags(bags: Sequence[replies.Bag]) -> None:

@@ -2,11 +2,12 @@
 
 import gc
 import sys
-from typing import Any, NoReturn
+from importlib.metadata import version
+from typing import Annotated, Any, NoReturn
 
 import typer
 
-from meanmap.app.cli import answers, bags, models, service, terminal, versions
+from meanmap.app.cli import answers, bags, fits, models, service, terminal, versions
 from meanmap.app.client.errors import ServiceError
 from meanmap.app.errors import StartupError
 
@@ -19,7 +20,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _PANELS: dict[str, list[Any]] = {
-    "Learn": [bags.upload, versions.fit, versions.report],
+    "Learn": [bags.upload, bags.set_proportions, fits.fit, fits.cancel, versions.report],
     "Ask": [answers.predict, answers.proportions],
     "Manage": [models.models, models.delete, versions.versions, versions.activate, versions.prune],
     "Move": [versions.export, versions.import_],
@@ -27,7 +28,16 @@ _PANELS: dict[str, list[Any]] = {
 }
 for panel, commands in _PANELS.items():
     for command in commands:
-        cli.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+        cli.command(command.__name__.rstrip("_").replace("_", "-"), rich_help_panel=panel)(command)
+
+
+@cli.callback(invoke_without_command=True)
+def _before_any_command(
+    release: Annotated[bool, typer.Option("--version", help="Print the release's number.")] = False,
+) -> None:
+    if release:
+        print(version("meanmap"))
+        raise typer.Exit
 
 
 gc.set_threshold(20_000)  # speeds up imports and parsing; every process of the service loads this
@@ -43,8 +53,8 @@ def main() -> None:
     except ServiceError as error:
         if error.status in (401, 403):
             _fail(f"{error.detail} Here, set MEANMAP_KEY.", NOT_ALLOWED)
-        away = error.code == "unreachable" or error.status in (429, 502, 503, 504)
-        _fail(error.detail, UNREACHABLE if away else REFUSED)
+        away = error.code in ("unreachable", "timeout") or error.status in (429, 502, 503, 504)
+        _fail(terminal.with_flags(error.detail), UNREACHABLE if away else REFUSED)
 
 
 def _fail(message: str, code: int) -> NoReturn:

@@ -41,7 +41,7 @@ def models(
         terminal.say()
         show_bags(bags)
         for problem in found[0]["problems"]:
-            terminal.say(f"\n{problem['detail']}")
+            terminal.say(f"\n{terminal.with_flags(problem['detail'])}")
 
 
 def delete(

@@ -9,6 +9,8 @@ READING, CONNECTION = "Reading files", "Connection"
 
 Model = Annotated[str, Argument(metavar="MODEL", help="The model's name.", show_default=False)]
 Version = Annotated[int | None, Option(min=1, help="By default, the active version.")]
+Number = Annotated[int, Argument(metavar="VERSION", min=1, help="Its number.")]
+Activate = Annotated[bool, Option(help="Whether the version answers from now on.")]
 Json = Annotated[bool, Option("--json", help="Print the service's reply as JSON.")]
 Rest = Annotated[str | None, Option(metavar="LABEL", help="The label that takes what is left.")]
 Format = Annotated[

@@ -13,11 +13,14 @@ def accuracy(version: replies.Version) -> str | None:
     return estimate and f"{estimate['value']:.1%} ({estimate['low']:.1%} to {estimate['high']:.1%})"
 
 
-def summary(version: replies.Version) -> None:
+def show(version: replies.Version, json: bool) -> None:
+    if json:
+        terminal.as_json(version)
+        return
     state = version["status"] + " and active" * version["active"]
     terminal.say(f"Version {version['version']} of {version['model']} is {state}.")
     if version["error"]:
-        terminal.say(version["error"]["detail"])
+        terminal.say(terminal.with_flags(version["error"]["detail"]))
     if version["report"]:
         terminal.warn(version["report"]["warnings"], terminal.say)
         withheld = "withheld, since these bags cannot bear it out"

@@ -1,11 +1,9 @@
 """The rows that a command's paths stand for."""
 
-import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryFile
 
 from typer import BadParameter
 
@@ -13,7 +11,7 @@ from meanmap.app import media_types
 from meanmap.app.cli import terminal
 from meanmap.app.client import mailboxes
 from meanmap.app.client.errors import ServiceError
-from meanmap.app.client.payloads import Payload, media_type_of, payload_of
+from meanmap.app.client.payloads import Payload, copied, mail_in, payload_of
 
 STANDARD_INPUT = Path("-")
 MOST_SKIPPED = 10
@@ -28,14 +26,11 @@ def rows_in(paths: Sequence[Path], form: str | None) -> Iterator[Payload]:
             yield payload
     elif path == STANDARD_INPUT or (path.exists() and not path.is_file()):  # a pipe
         with (
-            NamedTemporaryFile() as copy,
             sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb") as pipe,
+            copied(pipe) as copy,
+            rows_in([copy], form or _form_of_pipe(copy)) as payload,
         ):
-            shutil.copyfileobj(pipe, copy)  # a retry reads it again
-            copy.flush()
-            is_mail = mailboxes.form_of(Path(copy.name))
-            with rows_in([Path(copy.name)], form or (None if is_mail else "csv")) as payload:
-                yield payload
+            yield payload
     elif form:
         with path.open("rb") as file:
             yield Payload(file, media_types.BY_SUFFIX[f".{form}"], mailboxes.is_packed(path))
@@ -44,14 +39,16 @@ def rows_in(paths: Sequence[Path], form: str | None) -> Iterator[Payload]:
             yield payload
 
 
+def _form_of_pipe(copy: Path) -> str | None:
+    with copy.open("rb") as file:
+        if file.read(2) in (b'{"', b"{\n", b"[{", b"[["):
+            raise BadParameter("This looks like JSON. Add --format json, or --format jsonl.")
+    return None if mailboxes.form_of(copy) else "csv"
+
+
 @contextmanager
 def _mail_in(paths: Sequence[Path]) -> Iterator[Payload]:
-    for path in paths:
-        path.stat()  # a mistyped name is an error, not a file to skip
-        if media_type_of(path) not in (None, media_types.MAILBOX, media_types.MESSAGE):
-            raise BadParameter(f"Only mail may come in several files. Send {path} on its own.")
-    with TemporaryFile() as mailbox:
-        found = mailboxes.gather(paths, mailbox)
+    with mail_in(paths) as (payload, found):
         terminal.note(
             f"Read {found.messages:,} message files and {found.mailboxes:,} mailboxes; "
             f"skipped {len(found.skipped):,}."
@@ -60,6 +57,6 @@ def _mail_in(paths: Sequence[Path]) -> Iterator[Payload]:
             terminal.note(f"  {path}: {reason}")
         if found.skipped[MOST_SKIPPED:]:
             terminal.note(f"  and {len(found.skipped) - MOST_SKIPPED:,} more")
-        if not mailbox.tell():
+        if not payload.file.tell():
             raise ServiceError("no_rows", "There is no mail in there.")
-        yield Payload(mailbox, media_types.MAILBOX)
+        yield payload

@@ -15,6 +15,15 @@ from meanmap.app.client.replies import Notice
 MOST_ROWS = 50  # of a table that only confirms
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_FLAGS = {"labels": "--label", "columns": "--column"} | {
+    name: f"--{name.replace('_', '-')}"
+    for names in (
+        ("unit", "rest", "bag_column", "sheet", "proportions_sheet", "decimal", "dates"),
+        ("target", "regularization", "label_order", "id_column", "prior", "adapt"),
+    )
+    for name in names
+}
+
 _out = Console(markup=False, emoji=False, highlight=False)
 _err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
@@ -29,7 +38,13 @@ def note(text: str) -> None:
 
 def warn(warnings: Iterable[Notice], write: Callable[[str], None] = note) -> None:
     for warning in warnings:
-        write(f"Warning: {warning['message']}")
+        write(f"Warning ({warning['code']}): {with_flags(warning['message'])}")
+
+
+def with_flags(message: str) -> str:
+    """The service names its own parameters."""
+    message = message.replace("set `unmatched` to skip", "add --skip-unmatched")
+    return re.sub(r"`(\w+)`", lambda name: _FLAGS.get(name[1], name[0]), message)
 
 
 def as_json(reply: object) -> None:

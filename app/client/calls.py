@@ -64,7 +64,7 @@ class Call:
             except httpx.TransportError as error:
                 if attempt >= retries or isinstance(error, httpx.UnsupportedProtocol):
                     cause = str(error).rstrip(".") or type(error).__name__
-                    detail = f"Cannot reach meanmap at {url} ({cause}). Is it running there?"
+                    detail = f"Cannot reach meanmap at {url} ({cause}). Run `meanmap serve` there."
                     raise ServiceError("unreachable", detail) from error
             else:
                 deleted_before = attempt and (self.method, response.status_code) == ("DELETE", 404)

@@ -4,7 +4,7 @@ import gzip
 import re
 import shutil
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Literal
@@ -23,9 +23,15 @@ class Gathered:
     skipped: list[tuple[Path, str]] = field(default_factory=list)  # and why
 
 
-def gather(paths: Iterable[Path], mailbox: IO[bytes]) -> Gathered:
+def gather(paths: Sequence[Path], mailbox: IO[bytes]) -> Gathered:
+    """A file counts once, however many of the paths lead to it."""
     gathered = Gathered()
-    for path in (file for given in paths for file in _files(given, gathered)):
+    files = {file.resolve(): file for given in paths for file in _files(given, gathered)}
+    named = {path.resolve() for path in paths}
+    gathered.skipped = [
+        (path, why) for path, why in dict(gathered.skipped).items() if path.resolve() not in named
+    ]
+    for path in files.values():
         start = mailbox.tell()
         try:
             _copy(path, mailbox, gathered)
@@ -59,7 +65,8 @@ def _files(path: Path, gathered: Gathered) -> Iterator[Path]:
             elif any(entry.iterdir()):
                 gathered.skipped.append((entry, "deliveries that are under way"))
         elif _BOOKKEEPING.match(entry.name) or (is_maildir and not entry.is_dir()):
-            gathered.skipped.append((entry, "not mail"))
+            if entry.name != "maildirfolder":  # which only marks a subfolder
+                gathered.skipped.append((entry, "not mail"))
         else:
             yield from _files(entry, gathered)
 

@@ -3,11 +3,11 @@
 import base64
 import io
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import IO, Any
 
 from pydantic_core import to_json
@@ -29,7 +29,13 @@ def payload_of(rows: Any) -> Iterator[Payload]:
     if isinstance(rows, Payload):
         yield rows
     elif isinstance(rows, str | os.PathLike):
-        with _of_path(Path(rows)) as payload:
+        with _of_path(Path(rows), str(rows)) as payload:
+            yield payload
+    elif _is_file(rows):
+        with copied(rows) as path, _of_path(path, "the open file") as payload:
+            yield payload
+    elif isinstance(rows, list | tuple) and rows and isinstance(rows[0], os.PathLike):
+        with mail_in(list(map(Path, rows))) as (payload, _):
             yield payload
     elif isinstance(rows, bytes):
         yield Payload(io.BytesIO(rows), media_types.MESSAGE)
@@ -43,6 +49,8 @@ def payload_of(rows: Any) -> Iterator[Payload]:
 
 def as_fields(rows: Any) -> dict[str, Any]:
     """The `rows` or `messages` of a JSON body."""
+    if isinstance(rows, str | bytes | os.PathLike) or _is_file(rows):
+        raise ServiceError("invalid_rows", "These rows must be in memory. `upload` takes a file.")
     if hasattr(rows, "to_dicts"):
         rows = rows.to_dicts()
     elif hasattr(rows, "iloc") and hasattr(rows, "columns"):
@@ -66,22 +74,49 @@ def as_json(fields: Mapping[str, Any]) -> bytes:
     )
 
 
-def media_type_of(path: Path) -> str | None:
+@contextmanager
+def copied(stream: IO[Any]) -> Iterator[Path]:
+    """As a file with the same ending, which a retry can read again."""
+    ending = "".join(Path(str(getattr(stream, "name", ""))).suffixes)
+    with NamedTemporaryFile(suffix=ending) as copy:
+        while block := stream.read(2**20):
+            copy.write(block.encode() if isinstance(block, str) else block)
+        copy.flush()
+        yield Path(copy.name)
+
+
+@contextmanager
+def mail_in(paths: Sequence[Path]) -> Iterator[tuple[Payload, mailboxes.Gathered]]:
+    for path in paths:
+        path.stat()  # a mistyped name is an error, not a file to skip
+        if _media_type_of(path) not in (None, media_types.MAILBOX, media_types.MESSAGE):
+            detail = f"Only mail may come in several files. Send {path} on its own."
+            raise ServiceError("invalid_rows", detail)
+    with TemporaryFile() as mailbox:
+        yield Payload(mailbox, media_types.MAILBOX), mailboxes.gather(paths, mailbox)
+
+
+def _is_file(rows: Any) -> bool:
+    return callable(getattr(rows, "read", None))
+
+
+def _media_type_of(path: Path) -> str | None:
     """By its name, before any `.gz`."""
     return media_types.BY_SUFFIX.get(Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
 @contextmanager
-def _of_path(path: Path) -> Iterator[Payload]:
+def _of_path(path: Path, name: str) -> Iterator[Payload]:
     if path.is_dir():
-        with TemporaryFile() as mailbox:
-            mailboxes.gather([path], mailbox)
-            yield Payload(mailbox, media_types.MAILBOX)
+        with mail_in([path]) as (payload, _):
+            yield payload
         return
     with path.open("rb") as file:
         by_content = {"mailbox": media_types.MAILBOX, "message": media_types.MESSAGE}
-        if not (media_type := media_type_of(path) or by_content.get(mailboxes.form_of(path) or "")):
+        if not (
+            media_type := _media_type_of(path) or by_content.get(mailboxes.form_of(path) or "")
+        ):
             endings = ", ".join(media_types.BY_SUFFIX)
-            detail = f"Cannot tell what {path} holds. Give it one of these endings: {endings}."
+            detail = f"Cannot tell what {name} holds. Give it one of these endings: {endings}."
             raise ServiceError("unsupported_media_type", detail)
         yield Payload(file, media_type, mailboxes.is_packed(path))

@@ -20,6 +20,11 @@ class Bag(TypedDict):
     updated_at: str
 
 
+class Bags(TypedDict):
+    items: list[Bag]
+    skipped: list[str]
+
+
 class Model(TypedDict):
     name: str
     labels: list[str]

@@ -1,7 +1,7 @@
 """`Client` and `AsyncClient`: a method for each route.
 
 Rows are a list (of dicts, lists, texts or raw messages), an array, a data frame, one raw message,
-or the path of a file, a Maildir or a folder of messages.
+an open file, the path of a file, a Maildir or a folder of messages, or several `Path`s of mail.
 """
 
 import io
@@ -77,16 +77,14 @@ class Routes(Connection):
         return self._with_rows(call, rows)
 
     @operation
-    def upload_bags(
-        self, model: str, bags: Iterable[Mapping[str, Any]]
-    ) -> Steps[list[replies.Bag]]:
+    def upload_bags(self, model: str, bags: Iterable[Mapping[str, Any]]) -> Steps[replies.Bags]:
         """Many bags, all or none. Each is a dict of `name`, `proportions` and `rows`."""
         sent = [
-            {name: value for name, value in bag.items() if name != "rows"} | as_fields(bag["rows"])
+            {name: value for name, value in bag.items() if name != "rows"}
+            | {"proportions": _by_text(bag.get("proportions")), **as_fields(bag["rows"])}
             for bag in bags
         ]
-        page = yield from self._json(Call("POST", f"{_model(model)}/bags", json={"bags": sent}))
-        return list(page["items"])
+        return self._json(Call("POST", f"{_model(model)}/bags", json={"bags": sent}))
 
     @operation
     def upload_tables(
@@ -103,7 +101,7 @@ class Routes(Connection):
         proportions_sheet: str | None = None,
         progress: Sent | None = None,
         **reading: Unpack[Reading],
-    ) -> Steps[list[replies.Bag]]:
+    ) -> Steps[replies.Bags]:
         """Many bags, from a table of rows and a table of proportions that share `bag_column`."""
         fields = {"bag_column": bag_column, "labels": labels, "unit": unit, "rest": rest}
         fields |= {"unmatched": unmatched, "proportions_sheet": proportions_sheet}
@@ -115,7 +113,8 @@ class Routes(Connection):
                 fields={**fields, **reading},
                 progress=progress,
             )
-            return list((yield from self._json(call))["items"])
+            stored: replies.Bags = yield from self._json(call)
+        return stored
 
     @operation
     def set_proportions(
@@ -127,8 +126,7 @@ class Routes(Connection):
         unit: Unit | None = None,
         rest: str | None = None,
     ) -> Steps[replies.Bag]:
-        stated = None if proportions is None else dict(proportions)
-        body = {"proportions": stated, "unit": unit, "rest": rest}
+        body = {"proportions": _by_text(proportions), "unit": unit, "rest": rest}
         return self._json(Call("PATCH", _bag(model, bag), json=body))
 
     @operation
@@ -327,6 +325,11 @@ def _segment(name: object, what: str) -> str:
     if {"", ".", ".."} & set(parts) or (what == "model" and parts[1:]):
         raise ServiceError("invalid_request", f"{name!r} cannot be a {what}'s name.")
     return quote(str(name), safe="")
+
+
+def _by_text(stated: Stated | None) -> dict[str, float | str] | None:
+    """JSON would spell the label True as true, and a query as True."""
+    return None if stated is None else {str(label): value for label, value in dict(stated).items()}
 
 
 def _pairs(stated: Stated | None) -> list[str] | None:

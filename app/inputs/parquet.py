@@ -21,7 +21,7 @@ def read(file: IO[bytes], reading: Reading) -> Iterator[Table]:
     try:
         yield from _tables(pl.scan_parquet(file), reading)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise InputError("invalid_parquet", "The file is not whole Parquet data.") from None
+        raise _damaged() from None
 
 
 def _tables(frame: pl.LazyFrame, reading: Reading) -> Iterator[Table]:
@@ -38,12 +38,19 @@ def _tables(frame: pl.LazyFrame, reading: Reading) -> Iterator[Table]:
     ]
     if not row_count or not chosen:
         raise InputError("no_rows", "There are no rows. Send at least one.")
-    size = 0
+    size, unread = 0, row_count
     for part in frame.select(pl.nth(chosen)).collect_batches(
         chunk_size=CELLS_PER_PART // len(chosen) + 1
     ):
         reading.check_bytes(size := size + sum(map(_size, part)))
+        unread -= len(part)
         yield as_table(part)
+    if unread:
+        raise _damaged()
+
+
+def _damaged() -> InputError:
+    return InputError("invalid_parquet", "The file is not whole Parquet data.")
 
 
 def _size(column: pl.Series) -> int:

@@ -25,6 +25,7 @@ class Reading:
     dates: Order | None = None
     needed: Collection[str] | None = None  # other columns may go unread
     verbatim: Collection[str] = ()  # columns that are names, however much they look like numbers
+    sheet_option: str = "sheet"  # for messages
 
     def check_bytes(self, size: int) -> None:
         check_size(size, self.most_bytes)

@@ -29,6 +29,9 @@ def proportions_by_bag(
         raise InputError("duplicate_bag", detail)
     if len(labels) == 1 and labels[0] not in table.columns:
         labels = [label.strip() for label in labels[0].split(",")]
+    if unit == "count" and len(set(labels)) == 1:
+        detail = f"Counts of {quoted(labels[0])} alone give no share. Name each label in `labels`."
+        raise InputError("invalid_proportions", detail)
     table = _having(table, labels, "labels")
     columns = {label: cells.as_list(table.columns[label]) for label in labels or table.columns}
     stated = {

@@ -63,10 +63,11 @@ def _is_saved_blank(cell: Any) -> bool:
 
 def _sheet(workbook: Any, reading: Reading) -> Any:
     sheets = {sheet.title: sheet for sheet in workbook.worksheets}
+    mend = f"Set `{reading.sheet_option}` to one of"
     if reading.sheet is not None:
         found = next(iter(respellings(sheets, [reading.sheet])), reading.sheet)
         if found not in sheets:
-            detail = f"There is no sheet {quoted(found)}. Set `sheet` to one of {listed(sheets)}."
+            detail = f"There is no sheet {quoted(found)}. {mend} {listed(sheets)}."
             raise InputError("unknown_sheet", detail)
         return sheets[found]
     shown = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"]
@@ -76,7 +77,7 @@ def _sheet(workbook: Any, reading: Reading) -> Any:
         if any(cells for _, cells, _ in _records(_rows(sheets[name]), reading))
     ]
     if filled[1:]:
-        detail = f"The workbook has the sheets {listed(filled)}. Set `sheet` to one of them."
+        detail = f"The workbook has the sheets {listed(filled)}. {mend} them."
         raise InputError("unknown_sheet", detail)
     return sheets[(filled or shown)[0]]
 

@@ -45,6 +45,10 @@ class Listener:
             asyncio.get_running_loop().add_signal_handler(stop, stopping.set)
         server = await asyncio.start_server(self._converse, sock=listening, backlog=1024)
         logger.info("Answering spamd from model %s", self._spamd.model)
+        try:
+            await self._active()
+        except Refused as refusal:
+            logger.warning("For now, mail will go untagged by %s: %s", self._spamd.model, refusal)
         await stopping.wait()
         server.close()
         if self._connections:
@@ -72,7 +76,7 @@ class Listener:
         try:
             return await self._reply(reader)
         except Refused as refusal:
-            logger.warning("Refused a spamd request: %s", refusal)
+            logger.warning("Refused a spamd request for %s: %s", self._spamd.model, refusal)
             return refusal.reply
         except OSError:
             raise

@@ -39,7 +39,9 @@ def find(session: Session, model: Model, name: str) -> Bag | None:
 
 def get(session: Session, model: Model, name: str) -> Bag:
     if (bag := find(session, model, name)) is None:
-        detail = f"Model {quoted(model.name)} has no bag {quoted(name)}. Create it with PUT."
+        detail = (
+            f"Model {quoted(model.name)} has no bag {quoted(name)}. Check the name, or upload it."
+        )
         raise NotFound("bag_not_found", detail)
     return bag
 

@@ -8,7 +8,7 @@ from typing import Any, get_args
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from meanmap.app.errors import Busy, Conflict, NotFound
+from meanmap.app.errors import Busy, Conflict, Invalid, NotFound
 from meanmap.app.settings import Limits
 from meanmap.app.store import bags, models, rows, runs
 from meanmap.app.store.pages import Page, Paging
@@ -80,6 +80,11 @@ def request(
 
 def add_ready(session: Session, model: Model, saved: Saved, file: bytes, activate: bool) -> Version:
     """A version that was fitted elsewhere."""
+    kind = saved.model.encoder.row_kind
+    if (model.columns or model.active_version) and kind != model.row_kind:
+        detail = f"This version takes {kind} rows, and the model {model.row_kind} rows."
+        raise Invalid("wrong_row_kind", f"{detail} Import it under another name.")
+    model.row_kind = kind
     model.last_version += 1
     version = Version(
         model_id=model.id,
@@ -87,14 +92,12 @@ def add_ready(session: Session, model: Model, saved: Saved, file: bytes, activat
         revision=model.revision,
         options={**saved.origin.options.model_dump(), "activate": activate},
         labels=saved.model.labels,
-        row_kind=saved.model.encoder.row_kind,
+        row_kind=kind,
     )
     runs.publish(session, model, version, runs.Fitted(file, saved.origin.report))
     session.add(version)
     session.flush()
     session.add_all(VersionBag(version_id=version.id, name=name) for name in saved.origin.bags)
-    if not model.columns:
-        model.row_kind = version.row_kind
     return version
 
 

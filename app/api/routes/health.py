@@ -13,12 +13,14 @@ from meanmap.app.store import versions, workers
 router = APIRouter(tags=["health"])
 
 
+@router.head("/health/live", include_in_schema=False)
 @router.get("/health/live")
 async def live() -> replies.Health:
     """The process answers."""
     return replies.Health()
 
 
+@router.head("/health/ready", include_in_schema=False)
 @router.get("/health/ready")
 async def ready() -> replies.Health:
     """The process found a current schema when it started, and takes requests.

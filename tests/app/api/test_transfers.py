@@ -23,6 +23,12 @@ def test_an_exported_version_answers_the_same_elsewhere(fitted):
     times = dict.fromkeys(["created_at", "started_at", "finished_at"])
     assert imported | times == original | times
     assert ok(fitted.predict(ROWS))["predictions"] == answers
+    assert (fitted.model()["labels"], fitted.model()["columns"]) == (
+        ["ham", "spam"],
+        ["links", "sender"],
+    )
+    ok(fitted.http.put("/models/texts/bags/a", json={"rows": ["Hello"]}))
+    assert_problem(fitted.http.post("/models/texts/import", content=file), 422, "wrong_row_kind")
     expected = [list(row["probabilities"].values()) for row in answers]
     assert_allclose(MeanMapClassifier.load(file).predict_proba(ROWS), expected)
 

@@ -69,6 +69,7 @@ def test_a_fault_is_named_and_nothing_is_stored(api):
             "'Wick/1.1' has a blank",
         ),
         ({"labels": []}, "invalid_proportions", "`labels`"),
+        ({"labels": ["yes"]}, "invalid_proportions", "alone"),
         ({"labels": ["yes", "maybe"]}, "missing_column", "'maybe'"),
         ({"unit": ""}, "invalid_proportions", "`unit`"),
         ({"bag_column": "precinct"}, "missing_column", "`bag_column`"),

@@ -27,6 +27,12 @@ def test_a_maildir(tmp_path):
     )
 
 
+def test_a_subfolder_that_is_named_is_not_skipped_and_no_file_counts_twice(tmp_path):
+    gathered(tmp_path, {"cur/1": HAM, ".Junk/cur/2": SPAM, ".Junk/maildirfolder": b""})
+    found = gather([tmp_path, tmp_path / ".Junk", tmp_path / "cur/../.Junk"], io.BytesIO())
+    assert (found.messages, found.skipped) == (2, [])
+
+
 def test_a_folder_of_messages_and_mailboxes(tmp_path):
     files = {"a.eml": SPAM, "b/c.eml.gz": gzip.compress(HAM), "d": as_mbox([HAM, SPAM])[:-1]}
     files |= {"e.gz": gzip.compress(SPAM * 999)[:-9], "f.png": b"\x89PNG", "g.eml": b""}

@@ -1,5 +1,6 @@
 import asyncio
 import gzip
+import io
 import socket
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import pytest
 from meanmap import AsyncClient, Client, ServiceError
 from meanmap.app.client import routes
 from tests.support.data import as_csv, mail_rows
+from tests.support.mail import HAM, SPAM, as_mbox
 from tests.support.processes import free_port
 
 ROWS = mail_rows(4, 0.5)
@@ -39,12 +41,23 @@ def test_rows_in_every_form_give_one_answer(fitted, client, tmp_path):
     expected = client.predict("spam", ROWS)
     for rows in (pl.DataFrame(ROWS), pd.DataFrame(ROWS), tmp_path / "a.CSV.gz", iter(ROWS)):
         assert client.predict("spam", rows) == expected
+    (tmp_path / "a.csv").write_text(as_csv(ROWS))
+    for mode in ("r", "rb"):
+        with (tmp_path / "a.csv").open(mode) as file:
+            assert client.predict("spam", file) == expected
     gappy = pd.DataFrame({"links": pd.array([None], "Int64"), "sender": [np.nan]})
     assert client.predict("spam", gappy) == client.predict(
         "spam", [{"links": None, "sender": None}]
     )
     assert client.preview(np.eye(2, dtype=np.float32))["columns"] == {"0": "number", "1": "number"}
     assert client.predict_csv("spam", ROWS, prior={"spam": 0}, rest="ham").count("ham,1.0,0.0") == 4
+
+
+def test_mail_in_open_files_and_in_several_paths(client, tmp_path):
+    (tmp_path / "a").write_bytes(SPAM)
+    (tmp_path / "b").write_bytes(as_mbox([SPAM, HAM]))
+    sent = [io.BytesIO(SPAM), io.BytesIO(as_mbox([SPAM, HAM])), [tmp_path / "a", tmp_path / "b"]]
+    assert [client.preview(rows)["row_count"] for rows in sent] == [1, 2, 3]
 
 
 def test_every_route(client, work, monkeypatch):
@@ -58,9 +71,10 @@ def test_every_route(client, work, monkeypatch):
     client.upload_bags(
         "m", [{"name": "b", "proportions": {"ham": 1}, "rows": pl.DataFrame(mail_rows(50, 0))}]
     )
-    client.upload_tables(
-        "m", [{"bag": "c", **row} for row in ROWS], [{"bag": "c", "spam": 0.4}], rest="ham"
-    )
+    shares = [{"bag": bag, "spam": 0.4} for bag in "cd"]
+    rows = [{"bag": "c", **row} for row in ROWS]
+    assert client.upload_tables("m", rows, shares, rest="ham", unmatched="skip")["skipped"] == ["d"]
+    assert client.set_proportions("m", "c", {True: 1})["proportions"] == {"True": 1}
     client.set_proportions("m", "c", {"spam": 1, "ham": 1}, unit="count")
     assert [bag["name"] for bag in client.bags("m")] == ["a/1?", "b", "c"]
     assert client.bag("m", "c")["proportions"] == {"spam": 0.5, "ham": 0.5}
@@ -107,6 +121,8 @@ def test_errors_carry_a_code(api, client):
         (lambda: client.delete_bag("spam", ".."), None, "invalid_request"),
         (lambda: client.delete_model("spam/bags/trap"), None, "invalid_request"),
         (lambda: client.predict("spam", ROWS[0]), None, "invalid_rows"),
+        (lambda: client.upload_bags("m", [{"name": "a", "rows": "a.csv"}]), None, "invalid_rows"),
+        (lambda: client.preview(io.StringIO("a,b\n1,2")), None, "unsupported_media_type"),
     ]:
         with pytest.raises(ServiceError) as raised:
             call()

@@ -67,6 +67,13 @@ def test_parquet_loses_only_pandas_s_index():
     }
 
 
+def test_parquet_whose_counts_of_rows_disagree_is_refused():
+    data = parquet([{"a": number} for number in range(37)])
+    before, _, after = data.rpartition(bytes([0x16, 2 * 37]))  # the row group's count, in Thrift
+    with pytest.raises(InputError, match="not whole"):
+        read(before + b"\x16\0" + after, PARQUET)
+
+
 def test_json_lines_count_rows_across_parts(monkeypatch):
     monkeypatch.setattr(reading, "BYTES_PER_PART", 15)
     assert read(b'\xef\xbb\xbf"a"\r\n\n"b"', JSON_LINES) == {"text": ["a", "b"]}

@@ -33,6 +33,11 @@ def test_unseen_categories_extra_columns_and_respelled_names_are_fine():
     assert_allclose(encoding(PEOPLE)(rows), [[2, 0, 0, 0], [0, 0, 0, 1]])
 
 
+def test_a_full_stop_and_full_width_change_no_cell():
+    typed = [{"town": "Ayr.", "age": "\uff13\uff10\uff0e\uff10"}, {"town": "\uff21yr", "age": 30}]
+    assert_allclose(encoding(PEOPLE)(typed), [[0, 0, 0, 1]] * 2)
+
+
 def test_a_category_keeps_its_leading_zeros_but_not_a_float_s_point():
     encode = encoding([{"zip": code} for code in ["02134", "2134"] * 2], zip="category")
     rows = [{"zip": code} for code in ["02134", 2134, 2134.0, "2134.0"]]

@@ -1,0 +1,115 @@
+"""`meanmap fit` and `meanmap cancel`."""
+
+import math
+from typing import Annotated, Literal
+
+from typer import BadParameter, Option
+
+from meanmap.app.cli import options, reports, terminal
+from meanmap.app.client import replies
+from meanmap.app.client.errors import ServiceError
+from meanmap.app.client.routes import Client
+
+PAPER = "For the paper's estimator"
+
+
+def fit(
+    model: options.Model,
+    target: Annotated[
+        list[str] | None, Option(help="A bag that resembles the rows to be predicted. May repeat.")
+    ] = None,
+    method: Annotated[Literal["auto", "mean_map"], Option(help="How to learn.")] = "auto",
+    kernel: Annotated[
+        Literal["auto", "linear", "rbf", "laplacian"], Option(help="By default, validation picks.")
+    ] = "auto",
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="NAME:KIND", help="number, category, text, date or ignore. May repeat."),
+    ] = None,
+    seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
+    activate: options.Activate = True,
+    strict: Annotated[
+        bool,
+        Option("--strict", help="Fail, and do not activate, on a warning that is new."),
+    ] = False,
+    wait: Annotated[bool, Option(help="Whether to wait for the fit to end.")] = True,
+    timeout: Annotated[float | None, Option(min=0, help="Seconds to wait at most.")] = None,
+    regularization: Annotated[float | None, Option(rich_help_panel=PAPER)] = None,
+    penalty: Annotated[Literal["l2", "l1"], Option(rich_help_panel=PAPER)] = "l2",
+    entropy: Annotated[
+        Literal["shannon", "unnormalized", "quadratic"], Option(rich_help_panel=PAPER)
+    ] = "shannon",
+    weighting: Annotated[Literal["optimal", "uniform"], Option(rich_help_panel=PAPER)] = "optimal",
+    label_order: Annotated[
+        list[str] | None, Option(help="Once for each label, in order.", rich_help_panel=PAPER)
+    ] = None,
+    json: options.Json = False,
+    url: options.Url = None,
+) -> None:
+    """Fit a model's bags, which makes a new version."""
+    if strict and not wait:
+        raise BadParameter("--strict has to wait for the fit.")
+    with Client(url) as client:
+        version = client.fit(
+            model,
+            wait=False,
+            target=target[0] if target and not target[1:] else target,
+            method=method,
+            kernel=kernel,
+            columns=options.pairs(column, "zip:category") or {},
+            seed=seed,
+            activate=activate and not strict,
+            regularization=regularization,
+            penalty=penalty,
+            entropy=entropy,
+            weighting=weighting,
+            label_order=label_order,
+        )
+        if wait:
+            version = _awaited(
+                client, model, version["version"], math.inf if timeout is None else timeout
+            )
+        new = _new_warnings(client, version) if strict else set()
+        if strict and activate and not new:
+            version = client.activate(model, version["version"])
+    reports.show(version, json)
+    if new:
+        raise ServiceError("new_warnings", f"Left inactive, for {', '.join(sorted(new))}.")
+
+
+def cancel(
+    model: options.Model,
+    version: options.Number,
+    json: options.Json = False,
+    url: options.Url = None,
+) -> None:
+    """Stop a version's fit."""
+    with Client(url) as client:
+        reports.show(client.cancel(model, version), json)
+
+
+def _awaited(client: Client, model: str, number: int, timeout: float) -> replies.Version:
+    try:
+        with terminal.bar("queued") as progress:
+            _warn_if_no_worker(client)
+            return client.wait(model, number, progress=progress, timeout=timeout)
+    except KeyboardInterrupt:
+        terminal.note(f"The fit goes on. `meanmap cancel {model} {number}` stops it.")
+        raise
+
+
+def _warn_if_no_worker(client: Client) -> None:
+    try:
+        client.health("workers")
+    except ServiceError as error:
+        terminal.note(error.detail)
+
+
+def _new_warnings(client: Client, version: replies.Version) -> set[str]:
+    """The codes that the active version lacks. Somebody has accepted its own."""
+
+    def codes(version: replies.Version) -> set[str]:
+        return {warning["code"] for warning in (version["report"] or {})["warnings"]}
+
+    active = client.model(version["model"])["active_version"]
+    return codes(version) - (codes(client.version(version["model"], active)) if active else set())
