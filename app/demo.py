@@ -30,7 +30,7 @@ def load(database: Database, limits: Limits) -> None:
         if not model.columns and not model.last_version:
             bags.put(session, model, upload, proportions, limits)
             options = FitOptions(target="screened")
-            versions.request(session, FitQueue(database), model, options, True, limits)
+            versions.request(session, FitQueue(database), model, options, limits)
 
 
 def announce(database: Database, url: str) -> None:

@@ -89,7 +89,8 @@ def _may_hold_booleans(data: bytes) -> bool:
 def _ids(table: Table, id_columns: Collection[str]) -> list[Any] | None:
     for name in id_columns:
         if table.kind == "mail":
-            return [mime.parse(raw).header(name.lower()) for raw in as_list(table.columns[MESSAGE])]
+            messages = map(mime.parse, as_list(table.columns[MESSAGE]))
+            return [message.header(name.lower()).strip() or None for message in messages]
         if table.kind != "table" or name not in (columns := table.respelled([name]).columns):
             detail = f"The rows lack column {quoted(name)}. Add it, or drop `id_column`."
             raise Invalid("missing_column", detail)

@@ -14,7 +14,7 @@ from meanmap.app.errors import Unsupported
 from meanmap.app.inputs.body import Body, spool
 from meanmap.app.inputs.reading import check_size
 from meanmap.app.serving import Shelf
-from meanmap.app.settings import Settings
+from meanmap.app.settings import BYTES_IN_MEMORY, Settings
 from meanmap.app.store.database import Database
 from meanmap.app.store.queue import FitQueue
 from meanmap.core.errors import quoted
@@ -40,8 +40,8 @@ async def parts_of(request: Request) -> Parts:
 Service = Annotated[Parts, Depends(parts_of)]
 
 
-async def received(request: Request, limit: int, files: ExitStack) -> Body:
-    """The whole body, unpacked. It lasts as long as `files`."""
+async def received(request: Request, limit: int, files: ExitStack, shared: bool = False) -> Body:
+    """The whole body, unpacked. It lasts as long as `files`, and may be `shared` with a helper."""
     headers = request.headers
     if (encoding := headers.get("content-encoding", "identity").lower()) not in (
         "identity",
@@ -49,9 +49,9 @@ async def received(request: Request, limit: int, files: ExitStack) -> Body:
     ):
         detail = f"Cannot unpack Content-Encoding {quoted(encoding)}. Use gzip, or none."
         raise Unsupported("unsupported_encoding", detail)
-    check_size(int(headers.get("content-length", 0)), limit)
+    check_size(length := int(headers.get("content-length", 0)), limit)
 
-    file = spool(files)
+    file = spool(files, named=shared and length > BYTES_IN_MEMORY)
     async for block in request.stream():
         file.write(block)
         check_size(file.tell(), limit)

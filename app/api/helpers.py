@@ -3,12 +3,15 @@
 import asyncio
 import multiprocessing
 import os
+import shutil
 import signal
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import nullcontext
-from multiprocessing.reduction import DupFd
-from typing import Any, TypeVar
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import nullcontext, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import TypeVar
 
 from fastapi.concurrency import run_in_threadpool
 
@@ -32,7 +35,6 @@ class Helpers:
 
     def __init__(self) -> None:
         self._pool: ProcessPoolExecutor | None = None
-        self._free = asyncio.Semaphore(MOST_HELPERS)
         self._turn = asyncio.Lock()  # batches side by side would only fight for the GIL
 
     async def run(self, answer: Callable[[Body], Result], body: Body, quick: bool) -> Result:
@@ -49,18 +51,25 @@ class Helpers:
             self._pool.shutdown(cancel_futures=True)
 
     async def _in_process(self, answer: Callable[[Body], Result], body: Body) -> Result:
-        async with self._free:  # a job that waited in a pool that broke would keep its file open
-            spawning = multiprocessing.get_context("spawn")
-            pool = self._pool = self._pool or ProcessPoolExecutor(MOST_HELPERS, spawning, _start)
-            lent = DupFd(body.rewound().fileno())
-            body.file.close()  # the two would share one position
+        with NamedTemporaryFile() as copy:
+            if not isinstance(path := body.file.name, str):  # it came packed, or with no length
+                await run_in_threadpool(shutil.copyfileobj, body.rewound(), copy, 2**20)
+                path = copy.name
+            for file in (body.file, copy):
+                file.flush()
             try:
-                job = pool.submit(_from_file, answer, lent, body.size, body.content_type)
+                job = self._submit(partial(_from_file, answer, Path(path), body.content_type))
                 return await asyncio.wrap_future(job)
             except BrokenExecutor:
-                self._pool = None if self._pool is pool else self._pool
                 detail = "The process for this batch died, likely for lack of memory. Send less."
                 raise TooLarge("out_of_memory", detail) from None
+
+    def _submit(self, job: Callable[[], Result]) -> Future[Result]:
+        if self._pool:
+            with suppress(BrokenExecutor):
+                return self._pool.submit(job)
+        self._pool = ProcessPoolExecutor(MOST_HELPERS, multiprocessing.get_context("spawn"), _start)
+        return self._pool.submit(job)
 
 
 def _start() -> None:
@@ -69,6 +78,6 @@ def _start() -> None:
     step_back(threads=1)
 
 
-def _from_file(answer: Callable[[Body], Result], lent: Any, size: int, content_type: str) -> Result:
-    with os.fdopen(lent.detach(), "rb") as file:
-        return answer(Body(file, size, content_type))
+def _from_file(answer: Callable[[Body], Result], path: Path, content_type: str) -> Result:
+    with path.open("rb") as file:
+        return answer(Body(file, path.stat().st_size, content_type))

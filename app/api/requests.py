@@ -194,6 +194,9 @@ class FitBody(FitOptions):
     activate: StrictBool = True
     """Whether the version becomes active when ready, unless a later choice was made meanwhile."""
 
+    strict: StrictBool = False
+    """Whether a warning that the active version lacks keeps this one from becoming active."""
+
 
 class ActiveBody(Strict):
     version: int = Field(ge=1, le=LARGEST_VERSION, strict=True)

@@ -28,6 +28,7 @@ def predict(
         list[str] | None, Option(metavar="LABEL:SHARE", help="Replaces the version's prior.")
     ] = None,
     rest: options.Rest = None,
+    unit: options.Unit = None,
     adapt: Annotated[bool, Option("--adapt", help="Estimate the prior from these rows.")] = False,
     version: options.Version = None,
     form: options.Format = None,
@@ -40,7 +41,7 @@ def predict(
     """Print each row's label and probabilities, as CSV."""
     stated = options.pairs(prior, "spam:0.3")
     chosen = Predicting(version=version, adapt=adapt, explain=explain, id_column=id_column)
-    chosen |= {"rest": rest, "sheet": sheet, "decimal": decimal, "dates": dates}
+    chosen |= {"rest": rest, "unit": unit, "sheet": sheet, "decimal": decimal, "dates": dates}
     with Client(url) as client, rows_in(paths or [STANDARD_INPUT], form) as rows:
         if json:
             terminal.as_json(client.predict(model, rows, prior=stated, **chosen))

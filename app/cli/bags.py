@@ -1,15 +1,16 @@
 """`meanmap upload` and `meanmap set-proportions`."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from meanmap.app import media_types
 from meanmap.app.cli import options, terminal
 from meanmap.app.cli.sources import rows_in
 from meanmap.app.client import replies
+from meanmap.app.client.payloads import media_type_of
 from meanmap.app.client.routes import Client, Reading
 
 TWO_TABLES = "Two tables"
@@ -18,7 +19,6 @@ Proportion = Annotated[
     list[str] | None,
     Option("--proportion", "-p", metavar="LABEL:SHARE", help="Such as spam:0.1 or spam:10%."),
 ]
-Unit = Annotated[Literal["percent", "count"] | None, Option(help="If not fractions.")]
 
 
 def upload(
@@ -34,7 +34,7 @@ def upload(
     ],
     proportion: Proportion = None,
     rest: options.Rest = None,
-    unit: Unit = None,
+    unit: options.Unit = None,
     append: Annotated[bool, Option("--append", help="Add to the bag; do not replace it.")] = False,
     proportions: Annotated[
         Path | None, Option(help="A table with a row for each bag.", rich_help_panel=TWO_TABLES)
@@ -74,13 +74,15 @@ def upload(
         raise BadParameter("--proportions takes one table of rows, and no bag, -p or --append.")
     if not proportions and (bag_column or label or skip_unmatched or proportions_sheet):
         raise BadParameter("The options for two tables need --proportions.")
-    is_file = Path(arguments[0]).suffix in media_types.BY_SUFFIX and Path(arguments[0]).exists()
-    if not proportions and (len(arguments) < 2 or is_file):
+    name, paths = arguments[0], [Path(path) for path in arguments[0 if proportions else 1 :]]
+    is_path = Path(name) not in paths and os.path.lexists(name)
+    if not paths or (is_path and media_type_of(Path(name))):
         raise BadParameter("Name the bag, and then where its rows are.")
     if append and (stated or rest or unit):
         raise BadParameter("A bag keeps its proportions when rows are added.")
 
-    name, paths = arguments[0], [Path(path) for path in arguments[0 if proportions else 1 :]]
+    if is_path:
+        terminal.note(f"{name} is taken as the bag's name, and is not read.")
     reading = Reading(sheet=sheet, decimal=decimal, dates=dates)
     with Client(url) as client, rows_in(paths, form) as rows, terminal.bar("uploading") as show:
 
@@ -123,7 +125,7 @@ def set_proportions(
     bag: Annotated[str, Argument(metavar="BAG", help="The bag's name.", show_default=False)],
     proportion: Proportion,
     rest: options.Rest = None,
-    unit: Unit = None,
+    unit: options.Unit = None,
     json: options.Json = False,
     url: options.Url = None,
 ) -> None:

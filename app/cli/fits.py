@@ -1,9 +1,10 @@
 """`meanmap fit` and `meanmap cancel`."""
 
 import math
+import time
 from typing import Annotated, Literal
 
-from typer import BadParameter, Option
+from typer import Option
 
 from meanmap.app.cli import options, reports, terminal
 from meanmap.app.client import replies
@@ -11,6 +12,7 @@ from meanmap.app.client.errors import ServiceError
 from meanmap.app.client.routes import Client
 
 PAPER = "For the paper's estimator"
+QUEUE_PATIENCE = 5  # seconds, in which a worker that is just starting appears
 
 
 def fit(
@@ -47,8 +49,6 @@ def fit(
     url: options.Url = None,
 ) -> None:
     """Fit a model's bags, which makes a new version."""
-    if strict and not wait:
-        raise BadParameter("--strict has to wait for the fit.")
     with Client(url) as client:
         version = client.fit(
             model,
@@ -58,7 +58,8 @@ def fit(
             kernel=kernel,
             columns=options.pairs(column, "zip:category") or {},
             seed=seed,
-            activate=activate and not strict,
+            activate=activate,
+            strict=strict,
             regularization=regularization,
             penalty=penalty,
             entropy=entropy,
@@ -66,15 +67,11 @@ def fit(
             label_order=label_order,
         )
         if wait:
-            version = _awaited(
-                client, model, version["version"], math.inf if timeout is None else timeout
-            )
-        new = _new_warnings(client, version) if strict else set()
-        if strict and activate and not new:
-            version = client.activate(model, version["version"])
+            version = _awaited(client, url, version, math.inf if timeout is None else timeout)
     reports.show(version, json)
-    if new:
-        raise ServiceError("new_warnings", f"Left inactive, for {', '.join(sorted(new))}.")
+    if wait and strict and activate and not version["active"]:
+        detail = "It stays inactive: it has a new warning, or another version was chosen meanwhile."
+        raise ServiceError("not_activated", detail)
 
 
 def cancel(
@@ -88,28 +85,30 @@ def cancel(
         reports.show(client.cancel(model, version), json)
 
 
-def _awaited(client: Client, model: str, number: int, timeout: float) -> replies.Version:
+def _awaited(
+    client: Client, url: str | None, version: replies.Version, timeout: float
+) -> replies.Version:
+    model, number = version["model"], version["version"]
+    doubt_at = time.monotonic() + QUEUE_PATIENCE
+
+    def progress(done: float, stage: str) -> None:
+        nonlocal doubt_at
+        show(done, stage)
+        if stage == "queued" and time.monotonic() > doubt_at:
+            doubt_at = math.inf
+            _warn_if_no_worker(url)
+
     try:
-        with terminal.bar("queued") as progress:
-            _warn_if_no_worker(client)
+        with terminal.bar("queued") as show:
             return client.wait(model, number, progress=progress, timeout=timeout)
     except KeyboardInterrupt:
         terminal.note(f"The fit goes on. `meanmap cancel {model} {number}` stops it.")
         raise
 
 
-def _warn_if_no_worker(client: Client) -> None:
+def _warn_if_no_worker(url: str | None) -> None:
     try:
-        client.health("workers")
+        with Client(url, retries=0) as client:
+            client.health("workers")
     except ServiceError as error:
         terminal.note(error.detail)
-
-
-def _new_warnings(client: Client, version: replies.Version) -> set[str]:
-    """The codes that the active version lacks. Somebody has accepted its own."""
-
-    def codes(version: replies.Version) -> set[str]:
-        return {warning["code"] for warning in (version["report"] or {})["warnings"]}
-
-    active = client.model(version["model"])["active_version"]
-    return codes(version) - (codes(client.version(version["model"], active)) if active else set())

@@ -33,8 +33,11 @@ for panel, commands in _PANELS.items():
 
 @cli.callback(invoke_without_command=True)
 def _before_any_command(
+    context: typer.Context,
     release: Annotated[bool, typer.Option("--version", help="Print the release's number.")] = False,
 ) -> None:
+    if release and context.invoked_subcommand:
+        raise typer.BadParameter("A model's --version goes after the command.")
     if release:
         print(version("meanmap"))
         raise typer.Exit

@@ -13,11 +13,12 @@ Number = Annotated[int, Argument(metavar="VERSION", min=1, help="Its number.")]
 Activate = Annotated[bool, Option(help="Whether the version answers from now on.")]
 Json = Annotated[bool, Option("--json", help="Print the service's reply as JSON.")]
 Rest = Annotated[str | None, Option(metavar="LABEL", help="The label that takes what is left.")]
+Unit = Annotated[Literal["percent", "count"] | None, Option(help="If not fractions.")]
 Format = Annotated[
     Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "eml", "mbox"] | None,
     Option(
         "--format",
-        help="By default, a file's ending says. Standard input is CSV unless it is mail.",
+        help="By default, a file's ending says. For standard input, its start does.",
         rich_help_panel=READING,
     ),
 ]

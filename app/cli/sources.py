@@ -5,13 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from typer import BadParameter
-
 from meanmap.app import media_types
 from meanmap.app.cli import terminal
 from meanmap.app.client import mailboxes
 from meanmap.app.client.errors import ServiceError
-from meanmap.app.client.payloads import Payload, copied, mail_in, payload_of
+from meanmap.app.client.payloads import Payload, mail_in, of_stream, payload_of
 
 STANDARD_INPUT = Path("-")
 MOST_SKIPPED = 10
@@ -21,29 +19,22 @@ MOST_SKIPPED = 10
 def rows_in(paths: Sequence[Path], form: str | None) -> Iterator[Payload]:
     """One file of any form, standard input, or mail in any number of files and folders."""
     path, *others = paths
+    stated = media_types.BY_SUFFIX[f".{form}"] if form else None
     if others or path.is_dir():
         with _mail_in(paths) as payload:
             yield payload
     elif path == STANDARD_INPUT or (path.exists() and not path.is_file()):  # a pipe
         with (
             sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb") as pipe,
-            copied(pipe) as copy,
-            rows_in([copy], form or _form_of_pipe(copy)) as payload,
+            of_stream(pipe, stated) as payload,
         ):
             yield payload
-    elif form:
+    elif stated:
         with path.open("rb") as file:
-            yield Payload(file, media_types.BY_SUFFIX[f".{form}"], mailboxes.is_packed(path))
+            yield Payload(file, stated, mailboxes.is_packed(path))
     else:
         with payload_of(path) as payload:
             yield payload
-
-
-def _form_of_pipe(copy: Path) -> str | None:
-    with copy.open("rb") as file:
-        if file.read(2) in (b'{"', b"{\n", b"[{", b"[["):
-            raise BadParameter("This looks like JSON. Add --format json, or --format jsonl.")
-    return None if mailboxes.form_of(copy) else "csv"
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import shutil
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from os.path import realpath
 from pathlib import Path
 from typing import IO, Literal
 
@@ -26,10 +27,10 @@ class Gathered:
 def gather(paths: Sequence[Path], mailbox: IO[bytes]) -> Gathered:
     """A file counts once, however many of the paths lead to it."""
     gathered = Gathered()
-    files = {file.resolve(): file for given in paths for file in _files(given, gathered)}
-    named = {path.resolve() for path in paths}
+    files = {realpath(file): file for given in paths for file in _files(given, gathered)}
+    named = {realpath(path) for path in paths}
     gathered.skipped = [
-        (path, why) for path, why in dict(gathered.skipped).items() if path.resolve() not in named
+        (path, why) for path, why in dict(gathered.skipped).items() if realpath(path) not in named
     ]
     for path in files.values():
         start = mailbox.tell()
@@ -43,13 +44,17 @@ def gather(paths: Sequence[Path], mailbox: IO[bytes]) -> Gathered:
 
 def form_of(path: Path) -> Literal["mailbox", "message"] | None:
     """By its content, since mail files seldom have a telling name."""
-    with _unpacked(path) as file:
-        start = file.read(1000)
+    start = start_of(path)
     if start.lstrip().startswith(b"From "):
         return (
             "message" if ".eml" in path.suffixes or _is_maildir(path.parent.parent) else "mailbox"
         )
     return "message" if _HEADER.match(start) or (start and ".eml" in path.suffixes) else None
+
+
+def start_of(path: Path) -> bytes:
+    with _unpacked(path) as file:
+        return file.read(1000)
 
 
 def _files(path: Path, gathered: Gathered) -> Iterator[Path]:

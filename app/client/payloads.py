@@ -2,7 +2,9 @@
 
 import base64
 import io
+import logging
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +17,17 @@ from pydantic_core import to_json
 from meanmap.app import media_types
 from meanmap.app.client import mailboxes
 from meanmap.app.client.errors import ServiceError
+
+logger = logging.getLogger(__name__)
+
+_HEADER = rb"[A-Za-z][\w-]*:"
+_STARTS = {
+    media_types.MAILBOX: rb"\s*From .*\n>?" + _HEADER,
+    media_types.MESSAGE: rb"(\xef\xbb\xbf)?\s*%s.*(\Z|\n(\s|\Z|%s))" % (_HEADER, _HEADER),
+    media_types.JSON: rb'\s*[{[]\s*["{[]',
+    media_types.PARQUET: rb"PAR1\x15",
+    media_types.XLSX: rb"PK\x03\x04",
+}
 
 
 @dataclass(frozen=True)
@@ -29,13 +42,13 @@ def payload_of(rows: Any) -> Iterator[Payload]:
     if isinstance(rows, Payload):
         yield rows
     elif isinstance(rows, str | os.PathLike):
-        with _of_path(Path(rows), str(rows)) as payload:
+        with _of_path(Path(rows)) as payload:
             yield payload
     elif _is_file(rows):
-        with copied(rows) as path, _of_path(path, "the open file") as payload:
+        with of_stream(rows) as payload:
             yield payload
     elif isinstance(rows, list | tuple) and rows and isinstance(rows[0], os.PathLike):
-        with mail_in(list(map(Path, rows))) as (payload, _):
+        with _of_mail(list(map(Path, rows))) as payload:
             yield payload
     elif isinstance(rows, bytes):
         yield Payload(io.BytesIO(rows), media_types.MESSAGE)
@@ -75,48 +88,56 @@ def as_json(fields: Mapping[str, Any]) -> bytes:
 
 
 @contextmanager
-def copied(stream: IO[Any]) -> Iterator[Path]:
-    """As a file with the same ending, which a retry can read again."""
-    ending = "".join(Path(str(getattr(stream, "name", ""))).suffixes)
-    with NamedTemporaryFile(suffix=ending) as copy:
+def of_stream(stream: IO[Any], media_type: str | None = None) -> Iterator[Payload]:
+    with NamedTemporaryFile() as copy:  # which a retry can read again
         while block := stream.read(2**20):
             copy.write(block.encode() if isinstance(block, str) else block)
         copy.flush()
-        yield Path(copy.name)
+        start = mailboxes.start_of(path := Path(copy.name))
+        by_name = media_type_of(Path(str(getattr(stream, "name", ""))))
+        by_start = next((form for form, sign in _STARTS.items() if re.match(sign, start)), None)
+        media_type = media_type or by_name or by_start or media_types.CSV
+        yield Payload(copy, media_type, mailboxes.is_packed(path))
 
 
 @contextmanager
 def mail_in(paths: Sequence[Path]) -> Iterator[tuple[Payload, mailboxes.Gathered]]:
     for path in paths:
         path.stat()  # a mistyped name is an error, not a file to skip
-        if _media_type_of(path) not in (None, media_types.MAILBOX, media_types.MESSAGE):
-            detail = f"Only mail may come in several files. Send {path} on its own."
+        if media_type_of(path) not in (None, media_types.MAILBOX, media_types.MESSAGE):
+            detail = f"Only mail may come as a list of files. Send {path} on its own."
             raise ServiceError("invalid_rows", detail)
     with TemporaryFile() as mailbox:
         yield Payload(mailbox, media_types.MAILBOX), mailboxes.gather(paths, mailbox)
+
+
+@contextmanager
+def _of_mail(paths: Sequence[Path]) -> Iterator[Payload]:
+    with mail_in(paths) as (payload, found):
+        for path, reason in found.skipped:
+            logger.warning("Skipped %s: %s", path, reason)
+        yield payload
 
 
 def _is_file(rows: Any) -> bool:
     return callable(getattr(rows, "read", None))
 
 
-def _media_type_of(path: Path) -> str | None:
+def media_type_of(path: Path) -> str | None:
     """By its name, before any `.gz`."""
     return media_types.BY_SUFFIX.get(Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
 @contextmanager
-def _of_path(path: Path, name: str) -> Iterator[Payload]:
+def _of_path(path: Path) -> Iterator[Payload]:
     if path.is_dir():
-        with mail_in([path]) as (payload, _):
+        with _of_mail([path]) as payload:
             yield payload
         return
     with path.open("rb") as file:
         by_content = {"mailbox": media_types.MAILBOX, "message": media_types.MESSAGE}
-        if not (
-            media_type := _media_type_of(path) or by_content.get(mailboxes.form_of(path) or "")
-        ):
+        if not (media_type := media_type_of(path) or by_content.get(mailboxes.form_of(path) or "")):
             endings = ", ".join(media_types.BY_SUFFIX)
-            detail = f"Cannot tell what {name} holds. Give it one of these endings: {endings}."
+            detail = f"Cannot tell what {path} holds. Give it one of these endings: {endings}."
             raise ServiceError("unsupported_media_type", detail)
         yield Payload(file, media_type, mailboxes.is_packed(path))

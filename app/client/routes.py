@@ -42,6 +42,7 @@ class Predicting(Reading, total=False):
     explain: bool
     id_column: str | None
     rest: str | None
+    unit: Unit | None
 
 
 class Routes(Connection):

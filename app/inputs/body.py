@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
-from tempfile import SpooledTemporaryFile
+from tempfile import NamedTemporaryFile, SpooledTemporaryFile
 from typing import IO, Any, Self
 
 from meanmap.app import media_types
@@ -100,5 +100,8 @@ class Body:
         )
 
 
-def spool(files: ExitStack) -> IO[bytes]:
+def spool(files: ExitStack, named: bool = False) -> IO[bytes]:
+    """Another process can open a file that has a name, but a crash leaves it behind."""
+    if named:
+        return files.enter_context(NamedTemporaryFile())
     return files.enter_context(SpooledTemporaryFile(BYTES_IN_MEMORY))

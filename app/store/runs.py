@@ -18,6 +18,7 @@ from meanmap.core.errors import quoted
 from meanmap.core.features.table import Table
 
 MOST_LOST_RUNS = 3  # a fit that takes its worker's machine down must not take them all
+ACTIVATION = {"activate": True, "strict": False}  # the options that the estimator does not have
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def inputs(session: Session, run: Run) -> Inputs | None:
     )
     table, bag_of_row = rows.of_version(session, version)
     return Inputs(
-        options={name: value for name, value in version.options.items() if name != "activate"},
+        options={name: value for name, value in version.options.items() if name not in ACTIVATION},
         table=table,
         bag_of_row=bag_of_row,
         proportions=dict(session.execute(snapshot).all()),
@@ -104,6 +105,8 @@ def publish(session: Session, model: Model, version: Version, fitted: Fitted) ->
     version.model_file, version.report, version.progress = fitted.model_file, fitted.report, 1
     version.columns = fitted.report["columns"]  # only the rows themselves show what is text
     finish(session, model, version, "ready")
+    if version.options["strict"] and _has_new_warning(session, model, fitted.report):
+        return
     if version.options["activate"] and version.number > model.settled_version:
         model.active_version = model.settled_version = version.number
 
@@ -128,6 +131,14 @@ def finish(
     version.stage = "done" if status == "ready" else status
     version.error = None if why is None else {"code": why.code, "detail": why.detail}
     rows.sweep(session, model)
+
+
+def _has_new_warning(session: Session, model: Model, report: dict[str, Any]) -> bool:
+    """Somebody has accepted those of the active version."""
+    active = sa.and_(Version.model_id == model.id, Version.number == model.active_version)
+    before = session.scalar(sa.select(Version.report).where(active)) or {"warnings": []}
+    accepted = {warning["code"] for warning in before["warnings"]}
+    return any(warning["code"] not in accepted for warning in report["warnings"])
 
 
 def _locked(

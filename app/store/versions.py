@@ -41,7 +41,6 @@ def request(
     queue: FitQueue,
     model: Model,
     options: FitOptions,
-    activate: bool,
     limits: Limits,
 ) -> Version:
     """Queue a fit of the bags as they are now."""
@@ -56,7 +55,7 @@ def request(
         model_id=model.id,
         number=model.last_version,
         revision=model.revision,
-        options={**options.model_dump(), "activate": activate},
+        options=runs.ACTIVATION | options.model_dump(),
         labels=outlook.labels,
         row_kind=model.row_kind,
         columns=outlook.columns,
@@ -90,7 +89,7 @@ def add_ready(session: Session, model: Model, saved: Saved, file: bytes, activat
         model_id=model.id,
         number=model.last_version,
         revision=model.revision,
-        options={**saved.origin.options.model_dump(), "activate": activate},
+        options={**saved.origin.options.model_dump(), **runs.ACTIVATION, "activate": activate},
         labels=saved.model.labels,
         row_kind=kind,
     )

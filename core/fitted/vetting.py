@@ -6,7 +6,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from meanmap.core.auto.blend import Blend, Forest
 from meanmap.core.bags.proportions import check_name
@@ -19,13 +19,18 @@ from meanmap.core.fitted.model import Model
 MOST_MEMBERS, MOST_TREES, DEEPEST = 50, 5000, 32  # far above what any fit makes
 
 
+class _Warning(BaseModel):
+    code: str
+    message: str
+
+
 def vet(model: Model, bags: list[str], report: dict[str, Any]) -> None:
     """Raises if anything is amiss."""
     for name in (*model.labels, *bags):
         check_name(name, "name")
     json.dumps([report, model.encoder.feature_names], allow_nan=False, ensure_ascii=False).encode()
     TypeAdapter(dict[str, Kind]).validate_python(report["columns"])
-    TypeAdapter(list[dict[str, str]]).validate_python(report["warnings"])
+    TypeAdapter(list[_Warning]).validate_python(report["warnings"])
     width = len(model.encoder.tabular.means)
     if not all(_is_sound(part, width) for part in _parts(model)) or len(set(bags)) < len(bags):
         raise ValueError

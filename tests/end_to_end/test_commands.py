@@ -83,14 +83,10 @@ def test_a_version_s_life(shell, tmp_path):
     assert estimate["proportions"]["y"] == pytest.approx(0.75, abs=0.1)
     refused = shell("meanmap fit t --kernel linear --strict", 1)
     assert "Warning (pure_bag_in_prior)" in refused.stdout
-    assert "Left inactive, for pure_bag_in_prior" in refused.stderr
-    accepted = shell("""
-        meanmap activate t 3
-        meanmap set-proportions t b -p '[bold]x:24%' --rest y
-        meanmap fit t --kernel linear --strict
-    """)
-    assert re.search("y 76.0%.*Version 4 of t is ready and active", accepted.stdout, re.DOTALL)
-    assert "nothing to cancel" in shell("meanmap cancel t 4", 1).stderr
+    assert "stays inactive" in refused.stderr
+    assert "y 76.0%" in shell("meanmap set-proportions t b -p '[bold]x:24%' --rest y").stdout
+    assert "nothing to cancel" in shell("meanmap cancel t 3", 1).stderr
+    assert "Version 4 is still" in shell("meanmap fit t --timeout 0", 3).stderr
     assert "no model 't'" in shell("meanmap delete t --yes; meanmap models t", 1).stderr
 
 
@@ -101,8 +97,8 @@ def test_each_failure_has_a_sentence_and_an_exit_code(shell):
         "Cannot reach meanmap"
         in shell("meanmap models", 3, MEANMAP_URL=f"127.0.0.1:{free_port()}").stderr
     )
-    assert "Name the bag" in shell("touch a.mbox; meanmap upload m a.mbox a.mbox", 2).stderr
-    assert "--format" in shell("""meanmap predict m <<< '{"rows": []}'""", 2).stderr
+    assert "Name the bag" in shell("touch {a,b}.mbox.gz; meanmap upload m *.gz", 2).stderr
+    assert "after the command" in shell("meanmap --version predict m", 2).stderr
     assert "with --rest" in shell("meanmap upload m b - -p a:0.5 <<< 'x'", 1).stderr
     assert "MEANMAP_KEY" in shell("meanmap models", 4, MEANMAP_KEY="clerk").stderr
 

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.xdist_group("users")
 
 LABEL = "<img src=x onerror=alert(1)>"
 BAG = "<b>trap</b><script>alert(2)</script>"
+WIDTH = "document.documentElement.scrollWidth"
 
 
 @pytest.fixture
@@ -67,10 +68,11 @@ def test_from_upload_to_prediction(page):
     expect(main).to_contain_text(BAG)
 
     page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate(WIDTH) <= 360
     for tab, words in (("Bags", "Add rows"), ("Versions", "Version 1"), ("Predict", "One row")):
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
         page.get_by_role("link", name=tab, exact=True).press("Enter")
         expect(main).to_contain_text(words)
+        assert page.evaluate(WIDTH) <= 360
     page.get_by_label("Paste rows").fill("links,sender\n8,unknown")
     press(page, "Predict")
     expect(page.locator(".figure")).to_have_text(LABEL)

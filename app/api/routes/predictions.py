@@ -83,7 +83,7 @@ async def _answered(
 ) -> Response:
     service, address = await parts_of(request), (query.model, query.version)
     with ExitStack() as files:
-        body = await received(request, service.settings.max_prediction_bytes, files)
+        body = await received(request, service.settings.max_prediction_bytes, files, shared=True)
         loaded = service.shelf.find(address) or await run_in_threadpool(service.shelf.load, address)
         reply = await service.helpers.run(partial(answer, loaded, service.settings), body, quick)
     metrics.count_predictions(query.model, reply.label_counts)

@@ -51,9 +51,7 @@ def fit(
         owner = models.lock(session, model)
 
         def request() -> replies.Version:
-            version = versions.request(
-                session, service.queue, owner, options, options.activate, service.settings
-            )
+            version = versions.request(session, service.queue, owner, options, service.settings)
             return replies.Version.of(session, owner, version)
 
         reply = receipts.once(

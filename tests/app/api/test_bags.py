@@ -142,7 +142,9 @@ def test_appending_refuses_proportions_and_patching_needs_them(api):
     api.upload(5)
     body = {"rows": ROWS, "proportions": {"spam": 1}}
     assert_problem(api.http.post(INBOX, json=body), 422, "invalid_proportions", "PATCH")
-    assert_problem(api.http.post(f"{INBOX}2", json={"rows": ROWS}), 404, "bag_not_found", "PUT")
+    assert_problem(
+        api.http.post(f"{INBOX}2", json={"rows": ROWS}), 404, "bag_not_found", "upload it"
+    )
     assert_problem(api.http.patch(INBOX, json={}), 422, "invalid_proportions")
     assert ok(api.http.patch(INBOX, json={"proportions": None}))["proportions"] is None
 

@@ -35,8 +35,10 @@ def test_mail_gives_the_same_answer_in_every_form(api, work):
     packed = gzip.compress(as_mbox([SPAM, HAM]))
     assert predict(content=packed, headers={**MBOX, "Content-Encoding": "gzip"}) == singly
 
-    named = api.http.post("/predict?model=spam&id_column=Subject", json=encoded(b"subject: a\n\nb"))
-    assert ok(named)["predictions"][0]["id"] == "a"
+    named = api.http.post(
+        "/predict?model=spam&id_column=Subject", json=encoded(b"subject:\n a\n\nb", b"To: c\n\n")
+    )
+    assert [row["id"] for row in ok(named)["predictions"]] == ["a", None]
 
     mailbox = as_mbox(mail.messages(100, 0.4, seed=3))
     low, high = ok(api.http.post("/proportions?model=spam", content=mailbox, headers=MBOX))[

@@ -1,8 +1,10 @@
 import csv
 import gzip
+import json
 
 import numpy as np
 import polars as pl
+import psutil
 import pytest
 
 from meanmap import MeanMapClassifier
@@ -10,6 +12,7 @@ from meanmap.app import media_types
 from tests.support.api import CSV, MODEL, assert_problem, ok
 from tests.support.data import as_csv, mail_rows
 from tests.support.files import every_form
+from tests.support.processes import eventually
 
 ROWS = mail_rows(200, 0.5, seed=3)
 PREDICT = "/predict?model=spam"
@@ -146,6 +149,7 @@ def test_every_form_is_uploaded_and_predicted_alike(fitted):
     ]
 
 
+@pytest.mark.engines("sqlite")
 @pytest.mark.settings(max_prediction_bytes=10**8)
 def test_the_short_path_for_numbers_and_the_helper_for_batches_change_no_answer(api, tmp_path):
     rows = np.random.default_rng(0).normal(size=(10_000, 12))
@@ -168,3 +172,15 @@ def test_the_short_path_for_numbers_and_the_helper_for_batches_change_no_answer(
             odd = {**sent[0], "a": cell} if named else [cell, *sent[0][1:]]
             assert api.predict([sent[0], odd]).status_code == status
     assert_problem(api.predict([*sent, {}]), 422, "missing_column", "Row 10001")
+
+    expected = ok(api.predict(sent))
+    helpers = [
+        child for child in psutil.Process().children() if "spawn_main" in str(child.cmdline())
+    ]
+    assert helpers
+    for helper in helpers:
+        helper.kill()
+    eventually(lambda: not any(helper.is_running() for helper in helpers))
+    packed = gzip.compress(json.dumps({"rows": sent}).encode(), 1)
+    headers = {"Content-Type": media_types.JSON}
+    assert ok(api.http.post("/predict?model=spam", content=packed, headers=headers)) == expected

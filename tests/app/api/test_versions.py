@@ -34,6 +34,16 @@ def test_a_fit_is_queued_then_ready_and_active(api, work):
     assert {"warnings", "estimated_accuracy"} <= ready["report"].keys()
 
 
+def test_a_strict_fit_becomes_active_only_without_a_new_warning(fitted, work):
+    def active_after(**options):
+        fitted.request_fit(kernel="linear", regularization=1, **options)
+        work()
+        return fitted.model()["active_version"]
+
+    # With no target, the pure bag in the prior earns a warning.
+    assert [active_after(strict=True), active_after(), active_after(strict=True)] == [1, 3, 4]
+
+
 def test_what_cannot_be_fitted_is_refused_at_the_request(api):
     def refused(code, *mentions, **options):
         assert_problem(api.http.post(f"{MODEL}/fit", json=options), 422, code, *mentions)

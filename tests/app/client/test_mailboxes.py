@@ -29,8 +29,9 @@ def test_a_maildir(tmp_path):
 
 def test_a_subfolder_that_is_named_is_not_skipped_and_no_file_counts_twice(tmp_path):
     gathered(tmp_path, {"cur/1": HAM, ".Junk/cur/2": SPAM, ".Junk/maildirfolder": b""})
+    (loop := tmp_path / "cur/loop").symlink_to("loop")
     found = gather([tmp_path, tmp_path / ".Junk", tmp_path / "cur/../.Junk"], io.BytesIO())
-    assert (found.messages, found.skipped) == (2, [])
+    assert (found.messages, list(dict(found.skipped))) == (2, [loop])
 
 
 def test_a_folder_of_messages_and_mailboxes(tmp_path):

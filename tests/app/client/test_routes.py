@@ -15,6 +15,7 @@ import pytest
 from meanmap import AsyncClient, Client, ServiceError
 from meanmap.app.client import routes
 from tests.support.data import as_csv, mail_rows
+from tests.support.files import parquet, workbook
 from tests.support.mail import HAM, SPAM, as_mbox
 from tests.support.processes import free_port
 
@@ -53,11 +54,19 @@ def test_rows_in_every_form_give_one_answer(fitted, client, tmp_path):
     assert client.predict_csv("spam", ROWS, prior={"spam": 0}, rest="ham").count("ham,1.0,0.0") == 4
 
 
-def test_mail_in_open_files_and_in_several_paths(client, tmp_path):
+def test_open_files_are_known_by_their_start_and_mail_may_have_several_paths(client, tmp_path):
     (tmp_path / "a").write_bytes(SPAM)
     (tmp_path / "b").write_bytes(as_mbox([SPAM, HAM]))
     sent = [io.BytesIO(SPAM), io.BytesIO(as_mbox([SPAM, HAM])), [tmp_path / "a", tmp_path / "b"]]
     assert [client.preview(rows)["row_count"] for rows in sent] == [1, 2, 3]
+    tables = [
+        b"dc:title,x\n1,2",
+        b"From date,To date\n1,2",
+        b'{\n"rows": [[1]]}',
+        parquet(ROWS),
+        workbook(a=[["x"], [1]]),
+    ]
+    assert {client.preview(io.BytesIO(data))["row_kind"] for data in tables} == {"table"}
 
 
 def test_every_route(client, work, monkeypatch):
@@ -122,7 +131,6 @@ def test_errors_carry_a_code(api, client):
         (lambda: client.delete_model("spam/bags/trap"), None, "invalid_request"),
         (lambda: client.predict("spam", ROWS[0]), None, "invalid_rows"),
         (lambda: client.upload_bags("m", [{"name": "a", "rows": "a.csv"}]), None, "invalid_rows"),
-        (lambda: client.preview(io.StringIO("a,b\n1,2")), None, "unsupported_media_type"),
     ]:
         with pytest.raises(ServiceError) as raised:
             call()
