@@ -18,6 +18,7 @@ from meanmap import Client, MeanMapClassifier
 from meanmap.app.client.mailboxes import ENVELOPE
 from meanmap.core.mean_map import FINAL_TOLERANCE
 from tests.support import postgres
+from tests.support.processes import MEANMAP
 
 TEST = synthetic.rows_and_labels(20_000, seed=1)
 
@@ -73,7 +74,7 @@ def through_the_service(setup: running.Setup) -> None:
     for name, upload in cases.items():
         with (
             servers.meanmap() as (api, env),
-            servers.running([servers.MEANMAP, "worker"], **env) as worker,
+            servers.running([MEANMAP, "worker"], **env) as worker,
             api.client() as client,
             TemporaryDirectory() as folder,
         ):
@@ -124,7 +125,7 @@ def two_workers(setup: running.Setup) -> None:
                 client.wait("m", version["version"])
 
         for number in (1, 2):
-            workers.enter_context(servers.running([servers.MEANMAP, "worker"], **env))
+            workers.enter_context(servers.running([MEANMAP, "worker"], **env))
             fit(2 * number - 1)  # until the new worker has warmed up
             rates[f"{number} worker(s)"] = 60 * count / running.timed(fit, count)[0]
     running.show("Fits a minute on Postgres: auto, 1,000 rows, a thread each", [rates])

@@ -12,7 +12,8 @@ import numpy as np
 from fastapi import FastAPI
 from pydantic import BaseModel
 
-from benchmarks.speed.servers import Server, free_port, running
+from benchmarks.speed.servers import Server, running
+from tests.support.processes import free_port
 
 MLSERVER_PATH = "/v2/models/linear/infer"
 

@@ -1,14 +1,11 @@
 """Servers on loopback, and what their processes use."""
 
 import os
-import socket
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
 
@@ -16,8 +13,8 @@ import httpx
 import psutil
 
 from meanmap import Client
+from tests.support.processes import MEANMAP, free_port
 
-MEANMAP = Path(sys.executable).with_name("meanmap")
 KEY = "benchmark"
 
 
@@ -59,11 +56,6 @@ class Server:
 
     def client(self) -> Client:
         return Client(self.url, KEY, timeout=None)
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextmanager

@@ -23,6 +23,7 @@ from benchmarks.speed.load import Rate, drive
 from meanmap import MeanMapClassifier
 from meanmap.app import media_types
 from meanmap.app.client.mailboxes import ENVELOPE
+from tests.support.processes import MEANMAP
 
 LINEAR = "/predict?model=linear"
 ONE, THOUSAND, PARQUET = "1 row", "1,000 rows", "100,000 rows, Parquet"
@@ -72,7 +73,7 @@ def latency(setup: running.Setup) -> None:
     one, done = [{"rows": rows[:1].tolist()}], Event()
     with (
         servers.meanmap() as (server, env),
-        servers.running([servers.MEANMAP, "worker"], **env),
+        servers.running([MEANMAP, "worker"], **env),
         server.client() as client,
         ThreadPoolExecutor() as pool,
         TemporaryDirectory() as folder,
@@ -102,7 +103,7 @@ def mail(setup: running.Setup) -> None:
     in_inbox = fill_inbox(training.is_spam, 0.1, 0)
     with (
         servers.meanmap() as (server, env),
-        servers.running([servers.MEANMAP, "worker"], **env),
+        servers.running([MEANMAP, "worker"], **env),
         server.client() as client,
     ):
         client.upload("spam", "trap", training.rows[~in_inbox], {"spam": 1})

@@ -9,7 +9,7 @@ from sklearn.preprocessing import scale
 
 from meanmap import InputError, MeanMapClassifier
 from meanmap.core.solving.simplex import project
-from tests.support.data import Task, blobs, warning_codes
+from tests.support.data import Task, blobs, overlapping, warning_codes
 
 PURE = Task.of(np.eye(3), [60, 90, 30])
 MIXED = Task.of([[0.7, 0.2, 0.1], [0.1, 0.6, 0.3], [0.2, 0.2, 0.6]], 300)
@@ -120,11 +120,8 @@ def test_a_target_apart_from_the_other_bags(method, source, stated):
 
 
 def test_adapting_to_a_shifted_set_helps():
-    def close(labels, random):
-        return blobs(labels, random, distance=1.2)
-
-    classifier = Task.of([[0.8, 0.2], [0.2, 0.8]], 1000, draw=close).fit(kernel="linear")
-    shifted = Task.of([[0.05, 0.95]], 2000, seed=1, draw=close)
+    classifier = Task.of([[0.8, 0.2], [0.2, 0.8]], 1000, draw=overlapping).fit(kernel="linear")
+    shifted = Task.of([[0.05, 0.95]], 2000, seed=1, draw=overlapping)
     plain, adapted, told = (
         np.mean(classifier.predict(shifted.rows, **options) == shifted.labels)
         for options in ({}, {"adapt": True}, {"prior": {0: 0.05, 1: 0.95}})

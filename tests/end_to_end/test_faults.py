@@ -12,12 +12,11 @@ import sqlalchemy as sa
 from meanmap.app.store import chunks
 from meanmap.app.store.tables import Bag, Chunk
 from tests.support import postgres
-from tests.support.api import CSV, MODEL, assert_problem, ok
+from tests.support.api import CSV, MODEL, QUICK, assert_problem, ok
 from tests.support.data import as_csv, mail_rows
 from tests.support.processes import eventually, serving
 
 ROWS = mail_rows(10, 0.5, seed=3)
-QUICK = {"kernel": "linear", "regularization": 1}
 
 
 @contextmanager

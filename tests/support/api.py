@@ -6,6 +6,7 @@ from typing import Any
 from tests.support.data import mail_rows
 
 MODEL = "/models/spam"
+QUICK = {"kernel": "linear", "regularization": 1}  # fit options
 CSV = {"Content-Type": "text/csv"}
 
 

@@ -32,6 +32,10 @@ def blobs(labels, random, distance=2.5, width=4):
     return random.normal(size=(len(labels), width)) + distance * np.eye(width)[labels]
 
 
+def overlapping(labels, random):
+    return blobs(labels, random, distance=1.2)
+
+
 def labels_with(shares, size):
     return np.repeat(np.arange(len(shares)), np.round(np.multiply(shares, size)).astype(int))
 

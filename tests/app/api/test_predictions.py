@@ -149,7 +149,6 @@ def test_every_form_is_uploaded_and_predicted_alike(fitted):
     ]
 
 
-@pytest.mark.engines("sqlite")
 @pytest.mark.settings(max_prediction_bytes=10**8)
 def test_the_short_path_for_numbers_and_the_helper_for_batches_change_no_answer(api, tmp_path):
     rows = np.random.default_rng(0).normal(size=(10_000, 12))

@@ -1,11 +1,10 @@
 import sqlalchemy as sa
 
 from meanmap.app.store.tables import Chunk
-from tests.support.api import MODEL, assert_problem, ok
+from tests.support.api import MODEL, QUICK, assert_problem, ok
 from tests.support.data import mail_rows
 
 ROWS = mail_rows(4, 0.5)
-QUICK = {"kernel": "linear", "regularization": 1}
 
 
 def activate(api, number):
@@ -36,7 +35,7 @@ def test_a_fit_is_queued_then_ready_and_active(api, work):
 
 def test_a_strict_fit_becomes_active_only_without_a_new_warning(fitted, work):
     def active_after(**options):
-        fitted.request_fit(kernel="linear", regularization=1, **options)
+        fitted.request_fit(**QUICK, **options)
         work()
         return fitted.model()["active_version"]
 

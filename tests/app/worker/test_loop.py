@@ -6,13 +6,11 @@ import time
 import psycopg
 import pytest
 
-from tests.support.api import MODEL, ok
+from tests.support.api import MODEL, QUICK, ok
 from tests.support.data import mail_rows
 from tests.support.processes import all_gone, eventually, started
 
 pytestmark = pytest.mark.engines("postgres")  # where workers come and go
-
-QUICK = {"kernel": "linear", "regularization": 1}
 
 
 @pytest.fixture

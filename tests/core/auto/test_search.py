@@ -6,13 +6,9 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 from meanmap.core.auto import search
-from tests.support.data import Task, blobs, warning_codes
+from tests.support.data import Task, blobs, overlapping, warning_codes
 
 FEW = [[0.8, 0.2], [0.6, 0.4], [0.35, 0.65], [0.25, 0.75]]
-
-
-def overlapping(labels, random):
-    return blobs(labels, random, distance=1.2)
 
 
 def random_bags(prior, count, size):
