@@ -1,5 +1,6 @@
 """What routes are handed: the process's long-lived parts, and the request's body."""
 
+import io
 from collections.abc import AsyncIterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -51,7 +52,7 @@ async def received(request: Request, limit: int, files: ExitStack, shared: bool 
         raise Unsupported("unsupported_encoding", detail)
     check_size(length := int(headers.get("content-length", 0)), limit)
 
-    file = spool(files, named=shared and length > BYTES_IN_MEMORY)
+    file = io.BytesIO() if 0 < length <= BYTES_IN_MEMORY else spool(files, shared and length > 0)
     async for block in request.stream():
         file.write(block)
         check_size(file.tell(), limit)

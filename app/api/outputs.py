@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -56,15 +56,16 @@ class Predictions:
     def _json(self) -> bytes:
         """Numbers go into templates, since a dict for each row would take most of the time."""
         numbers = orjson.dumps(self.probabilities.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
-        templates = map(_templates(tuple(self.labels)).__getitem__, self._likeliest.tolist())
-        rows = (b"\n".join(templates) % tuple(numbers[1:-1].split(b","))).split(b"\n")
+        by_label = _templates(tuple(self.labels))
+        templates: Iterable[bytes] = map(by_label.__getitem__, self._likeliest.tolist())
         if self.ids is not None:
-            ids = (to_json(id, inf_nan_mode="null") for id in self.ids)
-            rows = [b'"id":%s,%s' % pair for pair in zip(ids, rows, strict=True)]
+            ids = map(_literal, self.ids)
+            templates = (b'"id":%s,%s' % pair for pair in zip(ids, templates, strict=True))
         if self.explanations is not None:
-            reasons = map(to_json, self.explanations)
-            rows = [b'%s,"explanation":%s' % pair for pair in zip(rows, reasons, strict=True)]
-        parts = (to_json(self.model), self.version, b"},{".join(rows))
+            pairs = zip(templates, map(_literal, self.explanations), strict=True)
+            templates = (b'%s,"explanation":%s' % pair for pair in pairs)
+        rows = b"},{".join(templates) % tuple(numbers[1:-1].split(b","))
+        parts = (to_json(self.model), self.version, rows)
         return b'{"model":%s,"version":%d,"predictions":[{%s}]}' % parts
 
     def _csv(self) -> bytes:
@@ -92,9 +93,14 @@ class Predictions:
 @lru_cache(256)
 def _templates(labels: tuple[str, ...]) -> list[bytes]:
     """For a row of each likeliest label."""
-    names = [to_json(label).replace(b"%", b"%%") for label in labels]
+    names = list(map(_literal, labels))
     probabilities = b",".join(name + b":%s" for name in names)
     return [b'"label":' + name + b',"probabilities":{' + probabilities + b"}" for name in names]
+
+
+def _literal(value: object) -> bytes:
+    """As JSON that a template leaves alone."""
+    return to_json(value, inf_nan_mode="null").replace(b"%", b"%%")
 
 
 def _in_one_cell(reasons: list[Reason]) -> str:

@@ -88,11 +88,14 @@ def latency(setup: running.Setup) -> None:
             while not done.is_set():
                 client.predict_csv("linear", batch)
 
-        client.fit("busy", wait=False)
+        *_, last = (client.fit("busy", wait=False)["version"] for _ in range(3))
         batching = pool.submit(batches)
-        busy = drive(server, LINEAR, one, 10, connections=1)
-        assert client.version("busy", 1)["status"] == "running"
-        done.set()
+        try:
+            busy = drive(server, LINEAR, one, 10, connections=1)
+        finally:
+            done.set()
+        assert client.version("busy", 1)["started_at"], "no fit began"
+        assert not client.version("busy", last)["finished_at"], "the fits ended too soon"
         batching.result()
     p99 = {"idle": idle.p99_ms, "during a fit and batches of 100,000 rows": busy.p99_ms}
     running.show("One row's p99, in ms", [p99 | {"ratio": busy.p99_ms / idle.p99_ms}], 2)

@@ -81,7 +81,7 @@ def test_adapt_uses_the_rows_own_proportions(fitted):
 
 
 def test_ids_are_echoed_and_stay_text_in_a_spreadsheet(fitted):
-    ids = ["=1+1", "-5", "007", 2**70, None]
+    ids = ["=1+1", "-5", "007", "5%s", 2**70, None]
     rows = [{**ROWS[0], "key": id} for id in ids]
     assert [row["id"] for row in ok(fitted.predict(rows, id_column="key"))["predictions"]] == ids
     assert_problem(fitted.predict(rows, id_column="id"), 422, "missing_column", "'id'")
@@ -89,7 +89,7 @@ def test_ids_are_echoed_and_stay_text_in_a_spreadsheet(fitted):
     headers = {"Accept": "text/csv"}
     text = fitted.http.post(f"{PREDICT}&id_column=key", json={"rows": rows}, headers=headers).text
     table = list(csv.DictReader(text.splitlines()))
-    assert [row["id"] for row in table] == ["'=1+1", "-5", "007", str(2**70), ""]
+    assert [row["id"] for row in table] == ["'=1+1", "-5", "007", "5%s", str(2**70), ""]
     assert [float(row["p_spam"]) for row in table] == spam_probabilities(fitted.predict(rows))
 
 
