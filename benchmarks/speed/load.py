@@ -71,10 +71,8 @@ def drive(
             server.url + path,
         ]
         subprocess.run([*command, "-d1"], check=True, capture_output=True)  # to warm up
-        before = -1.0
-        while server.cpu_seconds() > before + 0.1:  # until it has finished with that
-            before = server.cpu_seconds()
-            time.sleep(0.5)
+        time.sleep(1.5)  # for it to finish with that
+        before = server.cpu_seconds()
         with server.peak_memory() as peak:
             output = subprocess.check_output([*command, f"-d{seconds}"], text=True)
         used = server.cpu_seconds() - before
