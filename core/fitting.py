@@ -112,10 +112,11 @@ def _class_means(
 
 def _completed(sample: Sample, rows: Encoded, estimate: Callable[[Encoded], Floats]) -> Sample:
     """With estimated proportions for the target bags that have none (section 6.2)."""
-    for bag in np.flatnonzero(~sample.known).tolist():
-        estimated = as_prior(estimate(rows[sample.bag_of_row == bag]), sample.sizes[bag])
-        sample = sample.with_proportions(bag, estimated)
-    return sample
+    unknown = np.flatnonzero(~sample.known)
+    priors = [
+        as_prior(estimate(rows[sample.bag_of_row == bag]), sample.sizes[bag]) for bag in unknown
+    ]
+    return sample.with_proportions(unknown, np.array(priors))
 
 
 def _aimed_at(prior: Floats, model: Model) -> Model:

@@ -12,7 +12,8 @@ from typing import IO, Literal
 
 ENVELOPE = b"From meanmap Thu Jan  1 00:00:00 1970\n"
 
-_HEADER = re.compile(rb"(\xef\xbb\xbf)?\s*[A-Za-z][\w-]*:")
+HEADER = rb"[A-Za-z][\w-]*:"
+FIRST_HEADER = rb"(\xef\xbb\xbf)?\s*" + HEADER
 _NEEDS_QUOTING = re.compile(rb"^(?=>*From )", re.MULTILINE)
 _BOOKKEEPING = re.compile(r"\.|dovecot|courier|maildir|subscriptions$|.*\.msf$")
 
@@ -49,7 +50,9 @@ def form_of(path: Path) -> Literal["mailbox", "message"] | None:
         return (
             "message" if ".eml" in path.suffixes or _is_maildir(path.parent.parent) else "mailbox"
         )
-    return "message" if _HEADER.match(start) or (start and ".eml" in path.suffixes) else None
+    return (
+        "message" if re.match(FIRST_HEADER, start) or (start and ".eml" in path.suffixes) else None
+    )
 
 
 def start_of(path: Path) -> bytes:

@@ -20,10 +20,9 @@ from meanmap.app.client.errors import ServiceError
 
 logger = logging.getLogger(__name__)
 
-_HEADER = rb"[A-Za-z][\w-]*:"
 _STARTS = {
-    media_types.MAILBOX: rb"\s*From .*\n>?" + _HEADER,
-    media_types.MESSAGE: rb"(\xef\xbb\xbf)?\s*%s.*(\Z|\n(\s|\Z|%s))" % (_HEADER, _HEADER),
+    media_types.MAILBOX: rb"\s*From .*\n>?" + mailboxes.HEADER,
+    media_types.MESSAGE: mailboxes.FIRST_HEADER + rb".*(\Z|\n(\s|\Z|%s))" % mailboxes.HEADER,
     media_types.JSON: rb'\s*[{[]\s*["{[]',
     media_types.PARQUET: rb"PAR1\x15",
     media_types.XLSX: rb"PK\x03\x04",

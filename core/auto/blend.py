@@ -27,10 +27,8 @@ class Forest:
         cells = rows.values.astype(np.float32, order="C").ravel()  # as the thresholds were found
         starts, nodes = rows.values.shape[1] * np.arange(len(rows))[:, None], self.roots[None]
         for _ in range(self.depth):
-            not_below = cells.take(starts + self.features.take(nodes)) >= self.thresholds.take(
-                nodes
-            )
-            nodes = self.children.take(2 * nodes + not_below)
+            tested = cells.take(starts + self.features.take(nodes))
+            nodes = self.children.take(2 * nodes + (tested >= self.thresholds.take(nodes)))
         return np.array([values.take(nodes).sum(axis=1) for values in self.values])
 
     def scaled(self, factor: float) -> Self:

@@ -43,7 +43,7 @@ class Sample:
     def take(self, rows: Mask | Ints) -> Self:
         return replace(self, bag_of_row=self.bag_of_row[rows])
 
-    def with_proportions(self, bags: Ints | int, estimates: Floats) -> Self:
+    def with_proportions(self, bags: Ints, estimates: Floats) -> Self:
         if self.known.all():
             return self
         proportions = self.proportions.copy()

@@ -6,10 +6,11 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 
 from meanmap.core.auto.blend import Blend, Forest
 from meanmap.core.bags.proportions import check_name
+from meanmap.core.errors import Notice
 from meanmap.core.features.columns import Kind
 from meanmap.core.features.kernels import MOST_LANDMARKS, RadialKernel
 from meanmap.core.features.table import Table
@@ -19,18 +20,15 @@ from meanmap.core.fitted.model import Model
 MOST_MEMBERS, MOST_TREES, DEEPEST = 50, 5000, 32  # far above what any fit makes
 
 
-class _Warning(BaseModel):
-    code: str
-    message: str
-
-
 def vet(model: Model, bags: list[str], report: dict[str, Any]) -> None:
     """Raises if anything is amiss."""
     for name in (*model.labels, *bags):
         check_name(name, "name")
     json.dumps([report, model.encoder.feature_names], allow_nan=False, ensure_ascii=False).encode()
     TypeAdapter(dict[str, Kind]).validate_python(report["columns"])
-    TypeAdapter(list[_Warning]).validate_python(report["warnings"])
+    warnings = TypeAdapter(list[dict[str, str]]).validate_python(report["warnings"])
+    if any(Notice.__required_keys__ - warning.keys() for warning in warnings):
+        raise ValueError
     width = len(model.encoder.tabular.means)
     if not all(_is_sound(part, width) for part in _parts(model)) or len(set(bags)) < len(bags):
         raise ValueError
