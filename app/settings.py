@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-import psutil
 from platformdirs import user_data_path
 from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from meanmap.app.errors import StartupError
+from meanmap.app.memory import usable_memory
 
 MIB = 2**20
 BYTES_IN_MEMORY = 2 * MIB  # of a body or an upload; more wait on disk
@@ -31,16 +31,17 @@ class Limits(BaseModel):
     max_upload_bytes: PositiveInt = 4096 * MIB
     max_prediction_bytes: PositiveInt = 256 * MIB
     max_json_bytes: PositiveInt = 1024 * MIB
+    max_json_rows: PositiveInt = 5_000_000
     max_row_bytes: PositiveInt = 128 * MIB
+    max_table_row_bytes: PositiveInt = 16 * MIB
+    max_helper_bytes: PositiveInt = Field(default_factory=lambda: usable_memory() // 2)
     max_rows: PositiveInt = 50_000_000
     max_prediction_rows: PositiveInt = 2_000_000
     max_columns: PositiveInt = 10_000
     max_labels: PositiveInt = 200
     max_queued_fits: PositiveInt = 100
     max_fit_seconds: PositiveFloat = 6 * 3600
-    max_fit_bytes: PositiveInt = Field(
-        default_factory=lambda: psutil.virtual_memory().total * 4 // 5
-    )
+    max_fit_bytes: PositiveInt = Field(default_factory=lambda: usable_memory() * 4 // 5)
     fit_threads: PositiveInt | None = None  # by default, the cores that are idle
     max_cache_bytes: PositiveInt = 1024 * MIB
     spamd_max_bytes: PositiveInt = 64 * MIB

@@ -1,9 +1,10 @@
 """Rows as Parquet, kept as they were sent: text stays text, and types are worked out at the fit."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,8 @@ from meanmap.core.features.cells import Column, as_list
 from meanmap.core.features.table import Table
 
 FORMAT = 1
+# Postgres sends bytes as hexadecimal text, of at most 1 GiB, so it cannot return over 512 MiB.
+BYTES_PER_CHUNK = 32 * 2**20
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,16 @@ def typed(table: Table) -> Table:
     return Table(
         {name: _series(cells) for name, cells in table.columns.items()}, len(table), table.kind
     )
+
+
+def cuts(table: Table) -> Iterator[tuple[int, int]]:
+    """Yield the start and stop of each chunk's rows. Only its last row takes one over the size."""
+    sizes = np.full(len(table), 8 * len(table.columns))
+    for column in map(_series, table.columns.values()):
+        if column.dtype in (pl.String, pl.Binary):
+            sizes += column.cast(pl.Binary).bin.size().fill_null(0).to_numpy()
+    _, starts = np.unique((sizes.cumsum() - sizes) // BYTES_PER_CHUNK, return_index=True)
+    return pairwise([*starts.tolist(), len(table)])
 
 
 def pack(table: Table) -> bytes:

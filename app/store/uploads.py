@@ -47,7 +47,6 @@ def packed(names: Sequence[str], tables: Iterable[Owned]) -> Iterator[Upload]:
         for table, owners in _in_chunks(tables):
             places = Places(owners, counts[owners] + _running_counts(owners))
             counts += np.bincount(owners, minlength=len(names))
-            table = chunks.typed(table)
             tallies = surveyed(table, places, names)
             parts.append(Part(table.kind, tallies, places, file.write(chunks.pack(table))))
         yield Upload(names, counts, parts, file)
@@ -61,9 +60,9 @@ def _in_chunks(tables: Iterable[Owned]) -> Iterator[tuple[Table, Ints]]:
     for run in _runs(tables):
         table = run[0][0] if len(run) == 1 else stacked([table for table, _ in run])
         owners = np.concatenate([np.broadcast_to(owners, len(table)) for table, owners in run])
-        step = 2 * CELLS_PER_CHUNK // len(table.columns) + 1
-        for start in range(0, len(table), step):
-            yield table.slice(start, start + step), owners[start : start + step]
+        table = chunks.typed(table)
+        for start, stop in chunks.cuts(table):
+            yield table.slice(start, stop), owners[start:stop]
 
 
 def _runs(tables: Iterable[Owned]) -> Iterator[list[Owned]]:

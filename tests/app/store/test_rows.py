@@ -67,6 +67,7 @@ def test_bags_that_share_a_chunk_are_erased_from_it_one_by_one(api, database):
 @pytest.mark.parametrize("cells_per_chunk", [4, 1000])
 def test_an_odd_cell_is_named_by_its_bag_and_row(api, monkeypatch, cells_per_chunk):
     monkeypatch.setattr(uploads, "CELLS_PER_CHUNK", cells_per_chunk)
+    monkeypatch.setattr(chunks, "BYTES_PER_CHUNK", 16 * cells_per_chunk)
     assert_problem(
         put(api, a=range(9), b=[*range(20), "inf"]), 422, "not_a_number", "row 21 of bag 'b'"
     )
