@@ -10,14 +10,28 @@ from meanmap.app.settings import Settings
 FOR_PREDICT_KEYS = ("/predict", "/proportions")
 OPEN = ("/", "/docs", "/openapi.json")  # they hold nothing of any model
 OPEN_FOLDERS = ("/health/", "/console/")
+# What proxies and tunnels add to a request, and no client sends by itself.
+PROXY_HEADERS = frozenset(
+    b"forwarded via x-forwarded-for x-forwarded-host x-forwarded-port x-forwarded-prefix "
+    b"x-forwarded-proto x-forwarded-scheme x-forwarded-server x-forwarded-ssl "
+    b"x-original-forwarded-for x-real-ip x-client-ip x-cluster-client-ip true-client-ip "
+    b"cf-connecting-ip fastly-client-ip fly-client-ip x-varnish x-envoy-external-address "
+    b"x-envoy-expected-rq-timeout-ms".split()
+)
 
 
-def check(settings: Settings, path: str, headers: Mapping[bytes, bytes]) -> None:
+def check(settings: Settings, path: str, http_version: str, headers: Mapping[bytes, bytes]) -> None:
     if settings.has_keys:
         if not is_open(path):
             _check_key(settings, path, headers.get(b"authorization", b""))
-    else:
-        _check_browser(settings, path, headers)
+        return
+    if not settings.no_auth and _is_forwarded(http_version, headers) and not is_open(path):
+        raise Forbidden(
+            "forwarded_request",
+            "This request seems to come through a proxy, and with no keys only this machine is "
+            "served. Set MEANMAP_ADMIN_KEYS, or pass --no-auth if the proxy checks who calls.",
+        )
+    _check_browser(settings, path, headers)
 
 
 def is_open(path: str) -> bool:
@@ -48,6 +62,14 @@ def _check_key(settings: Settings, path: str, authorization: bytes) -> None:
 def _among(key: bytes, keys: Iterable[str]) -> bool:
     """Every key is compared, and in constant time."""
     return sum(hmac.compare_digest(key, known.encode()) for known in keys) > 0
+
+
+def _is_forwarded(http_version: str, headers: Mapping[bytes, bytes]) -> bool:
+    """Return whether the request bears a proxy's marks. Not every proxy leaves one."""
+    # A bare `proxy_pass` of nginx adds no header of its own, but speaks HTTP/1.0 and asks to
+    # close. Clients of HTTP/1.0, such as ab and `curl -0`, leave that unsaid: it is the default.
+    like_nginx = http_version == "1.0" and headers.get(b"connection", b"").lower() == b"close"
+    return like_nginx or not PROXY_HEADERS.isdisjoint(headers)
 
 
 def _check_browser(settings: Settings, path: str, headers: Mapping[bytes, bytes]) -> None:

@@ -44,7 +44,7 @@ class Gate:
             await send(message)
 
         try:
-            access.check(self.settings, scope["path"], headers)
+            access.check(self.settings, scope["path"], scope["http_version"], headers)
             if scope["method"] == "POST" and (route := self.shortcuts.get(scope["path"])):
                 scope["route"] = route
                 await (await route.respond(Request(scope, receive)))(scope, receive, stamped)

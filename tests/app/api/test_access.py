@@ -1,5 +1,6 @@
 import logging
 import re
+import socket
 
 import pytest
 
@@ -62,6 +63,31 @@ def test_with_no_keys_a_foreign_page_can_neither_read_nor_write(api):
 @pytest.mark.settings(no_auth=True)
 def test_no_auth_allows_any_host_but_still_no_foreign_page(api):
     ok(api.http.get("/models", headers={"Host": "api:8000", "Origin": "http://api:8000"}))
+    ok(api.http.get("/models", headers={"X-Forwarded-For": "192.0.2.1"}))
     assert_problem(
         api.http.get("/models", headers={"Origin": "http://a.example"}), 403, "foreign_origin"
     )
+
+
+@pytest.mark.parametrize(
+    "header", ["Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Proto", "X-Real-IP"]
+)
+def test_with_no_keys_what_a_proxy_has_marked_is_refused(api, header):
+    for method, path in (("GET", "/models"), ("POST", "/predict?model=spam"), ("GET", "/metrics")):
+        refused = api.http.request(method, path, headers={header: "127.0.0.1"})
+        assert_problem(refused, 403, "forwarded_request")
+
+
+@pytest.mark.parametrize(
+    ("request_end", "status"),
+    [
+        ("1.0", 200),  # ab, `curl -0`
+        ("1.0\r\nConnection: Keep-Alive", 200),  # ab -k
+        ("1.1\r\nHost: localhost\r\nConnection: close", 200),  # urllib
+        ("1.0\r\nHost: localhost\r\nConnection: close", 403),  # nginx
+    ],
+)
+def test_with_no_keys_plain_local_clients_are_not_taken_for_a_proxy(api, request_end, status):
+    with socket.create_connection(("127.0.0.1", api.http.base_url.port)) as connection:
+        connection.sendall(f"GET /models HTTP/{request_end}\r\n\r\n".encode())
+        assert int(connection.recv(100).split()[1]) == status
