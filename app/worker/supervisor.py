@@ -2,6 +2,7 @@
 
 import logging
 import multiprocessing
+import signal
 import time
 import uuid
 from collections.abc import Callable
@@ -78,11 +79,13 @@ class Supervisor:
                 return self._follow(run, receiver, child.pid)
             except (EOFError, OSError):
                 child.join(5)
-                return Failure(
-                    "fit_crashed",
-                    f"The fit's process died with exit code {child.exitcode}. "
-                    "If that is -9, the machine probably ran out of memory.",
+                advice = (
+                    "The machine probably ran out of memory."
+                    if child.exitcode == -signal.SIGKILL
+                    else "See the worker's log."
                 )
+                detail = f"The fit's process died with exit code {child.exitcode}. {advice}"
+                return Failure("fit_crashed", detail)
             finally:
                 child.kill()
                 child.join()

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from meanmap.core.auto.likelihoods import ConfidentLoss, CountLoss, MixtureLoss
 from meanmap.core.auto.relabelling import Relabelling
 from meanmap.core.auto.representations import Features, Representation, Step, Training
-from meanmap.core.auto.trees import Trees
+from meanmap.core.auto.trees import XGBOOST_ERROR, Trees
+from meanmap.core.errors import Notice
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.options import FitOptions
 from meanmap.core.solving.losses import LossOf, MeanMapLoss
@@ -53,6 +54,25 @@ FOR_TOKENS = [Candidate(Relabelling(), "mean map")]
 
 
 def candidates(options: FitOptions, rows: Encoded) -> list[Candidate]:
+    return list(filter(_is_available, _suitable(options, rows)))
+
+
+def unavailable_warnings(options: FitOptions, rows: Encoded) -> Iterator[Notice]:
+    """Yield a warning if a candidate that suits these rows cannot run on this machine."""
+    if not all(map(_is_available, _suitable(options, rows))):
+        yield Notice(
+            code="trees_unavailable",
+            message="Boosted trees were not tried, so the model may be less accurate than it could "
+            "be. XGBoost cannot be loaded where the fit ran. On macOS, run `brew install libomp`. "
+            f"Then restart, and fit again. The cause: {XGBOOST_ERROR}",
+        )
+
+
+def _is_available(candidate: Candidate) -> bool:
+    return not (XGBOOST_ERROR and isinstance(candidate.representation, Trees))
+
+
+def _suitable(options: FitOptions, rows: Encoded) -> list[Candidate]:
     return [
         *(_for_values(options) if rows.values.size else []),
         *(FOR_TOKENS if rows.tokens is not None else []),

@@ -7,13 +7,18 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import xgboost
 
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.auto.blend import Forest
 from meanmap.core.auto.representations import Step, Training
 from meanmap.core.solving.entropies import softmax
 from meanmap.core.solving.losses import LossOf
+
+XGBOOST_ERROR: str | None = None  # why it cannot be loaded, if so
+try:
+    import xgboost
+except (ImportError, OSError, ValueError) as error:  # the last, if its native library fails
+    XGBOOST_ERROR = f"{type(error).__name__}: {' '.join(str(error).split())}"
 
 ROUNDS_PER_STEP = 10
 MOST_STEPS = 15
@@ -69,7 +74,7 @@ class Trees:
             if rounds % ROUNDS_PER_STEP == 0:
                 yield Step(scores, partial(self._forest, boosters[0], rounds, start))
 
-    def _forest(self, booster: xgboost.Booster, rounds: int, start: Floats) -> Forest:
+    def _forest(self, booster: "xgboost.Booster", rounds: int, start: Floats) -> Forest:
         dump = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
         trees = dump["trees"][:rounds]
         roots = np.cumsum([0, *(len(tree["left_children"]) for tree in trees[:-1])])

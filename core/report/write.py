@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from meanmap.core.auto.candidates import unavailable_warnings
 from meanmap.core.mean_map import MeanMapFit
 from meanmap.core.report import mixing
 from meanmap.core.report.accuracy import estimates
@@ -23,8 +24,9 @@ ASSUMPTION = {
 
 def write_report(fit: Fit) -> Report:
     mean_map = fit.learned if isinstance(fit.learned, MeanMapFit) else None
+    untried = [] if mean_map else unavailable_warnings(fit.options, fit.rows)
     return {
-        "warnings": warnings(fit),
+        "warnings": [*warnings(fit), *untried],
         **estimates(fit),
         "assumption": {"holds": fit.verdict.holds, "summary": ASSUMPTION[fit.verdict.holds]},
         "method": "mean_map" if mean_map else "auto",
