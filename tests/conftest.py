@@ -1,7 +1,6 @@
 import gc
 import os
 import shutil
-import uuid
 from contextlib import closing
 
 import hypothesis
@@ -69,7 +68,7 @@ def migrated_file(tmp_path_factory):
 def empty_url(engine_name, request, tmp_path):
     if engine_name == "sqlite":
         return f"sqlite:///{tmp_path / 'empty.db'}"
-    return request.getfixturevalue("cluster").create(f"test_{uuid.uuid4().hex}")
+    return request.getfixturevalue("cluster").create()
 
 
 @pytest.fixture
@@ -77,7 +76,7 @@ def database_url(engine_name, request, tmp_path):
     """A copy of a database that the migrations built."""
     if engine_name == "sqlite":
         return f"sqlite:///{shutil.copy(request.getfixturevalue('migrated_file'), tmp_path)}"
-    return request.getfixturevalue("cluster").create(f"test_{uuid.uuid4().hex}", "migrated")
+    return request.getfixturevalue("cluster").create(template="migrated")
 
 
 @pytest.fixture

@@ -64,7 +64,8 @@ def put(
         for name, count in zip(upload.names, upload.row_counts.tolist(), strict=True)
         if count
     ]
-    ids = dict(session.execute(_of(model).with_only_columns(Bag.name, Bag.id)).all())
+    before = session.execute(_of(model).with_only_columns(Bag.name, Bag.id, Bag.since)).all()
+    ids, since = {bag.name: bag.id for bag in before}, {bag.id: bag.since for bag in before}
     if ids.keys() <= {bag["name"] for bag in bags}:
         model.row_kind, model.columns = upload.parts[0].kind, list(upload.parts[0].survey)
     _check_columns(model, upload)
@@ -75,7 +76,7 @@ def put(
         insert = sa.insert(Bag).returning(Bag.name, Bag.id).execution_options(render_nulls=True)
         ids |= dict(session.execute(insert, created).all())
     _check_row_count(session, model, limits)
-    rows.outdate(session, model, [bag["id"] for bag in replaced])
+    rows.outdate(session, model, {bag["id"]: since[bag["id"]] for bag in replaced})
     rows.add(session, model, upload, np.array([ids.get(name, 0) for name in upload.names]))
     return bags
 
@@ -101,7 +102,7 @@ def set_proportions(
 def delete(session: Session, model: Model, name: str) -> None:
     session.delete(bag := get(session, model, name))
     runs.cancel_users_of(session, model, name)
-    rows.outdate(session, model, [bag.id])
+    rows.outdate(session, model, {bag.id: bag.since})
     if session.scalar(_of(model).limit(1)) is None:
         model.columns = []
 

@@ -16,7 +16,7 @@ from meanmap.core.features.cells import Column, as_list
 from meanmap.core.features.table import Table
 
 FORMAT = 1
-# Postgres sends bytes as hexadecimal text, of at most 1 GiB, so it cannot return over 512 MiB.
+# A chunk is held in memory whole, and is rewritten whole when one of its bags is erased.
 BYTES_PER_CHUNK = 32 * 2**20
 
 

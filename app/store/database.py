@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import sqlalchemy as sa
+from psycopg.errors import DiskFull
 from sqlalchemy.orm import Session
 
-from meanmap.app.errors import StartupError
+from meanmap.app.store import urls
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -20,15 +20,14 @@ Result = TypeVar("Result")
 # The database is down, restarting or overloaded: worth another try.
 OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 
-# A database that has vanished without a word is noticed within seconds, not hours.
-POSTGRES_PATIENCE = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 20_000}
-
-URL_FORMS = "MEANMAP_DATABASE_URL must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."
+# A pooler such as PgBouncer may give each transaction another session, so none may rely on what an
+# earlier one left there: prepared statements, settings, session locks or LISTEN.
+NO_PREPARED_STATEMENTS = {"prepare_threshold": None}
 
 
 class Database:
     def __init__(self, url: str) -> None:
-        parsed = _parse(url)
+        parsed = urls.parse(url)
         self.dsn = parsed.render_as_string(hide_password=False)
         self.is_sqlite = parsed.drivername == "sqlite"
         self.engine = self._connect(parsed)
@@ -56,9 +55,9 @@ class Database:
         connect = partial(sa.create_engine, url, pool_pre_ping=True, hide_parameters=True)
         if not self.is_sqlite:
             level = "REPEATABLE READ" if read_only else "READ COMMITTED"
-            engine = connect(isolation_level=level, connect_args=POSTGRES_PATIENCE)
+            engine = connect(isolation_level=level, connect_args=NO_PREPARED_STATEMENTS)
             if not read_only:
-                sa.event.listen(engine, "connect", _configure_postgres)
+                sa.event.listen(engine, "begin", _limit_idle_time)
             return engine
         engine = connect(connect_args={"timeout": 60})
         # A writer takes the lock at once: one that read first would fail rather than wait its turn.
@@ -85,26 +84,25 @@ def cause(error: Exception) -> str:
     return str(getattr(error, "orig", None) or error).partition("\n")[0]
 
 
-def _parse(text: str) -> sa.URL:
-    try:
-        url = sa.make_url(text)
-    except (sa.exc.ArgumentError, ValueError):
-        raise StartupError(URL_FORMS) from None
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    # Several processes share the database, so it cannot be in memory.
-    if url.drivername != "sqlite" or not url.database or url.database == ":memory:":
-        raise StartupError(URL_FORMS)
-    path = Path(url.database).expanduser().absolute()
-    if not path.parent.is_dir():
-        raise StartupError(f"The database's folder, {path.parent}, does not exist.")
-    return url.set(database=str(path))
+def sqlstate(error: Exception) -> str | None:
+    """Return Postgres's code for the error, if it is one of Postgres's."""
+    return getattr(getattr(error, "orig", None), "sqlstate", None)
 
 
-def _configure_postgres(connection: Any, _: object) -> None:
+def is_disk_full(error: Exception) -> bool:
+    """Return whether the database failed for lack of disk space."""
+    sqlite_code = getattr(getattr(error, "orig", None), "sqlite_errorcode", None)
+    return (
+        sqlstate(error) == DiskFull.sqlstate
+        # The second is how SQLite fails to enlarge the index of its write-ahead log.
+        or sqlite_code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
+    )
+
+
+def _limit_idle_time(connection: sa.Connection) -> None:
     """A process that freezes in a transaction must not hold a model's lock for ever."""
-    connection.execute("SET idle_in_transaction_session_timeout = '60s'")
-    connection.commit()
+    if connection.get_execution_options().get("isolation_level") != "AUTOCOMMIT":
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -3,14 +3,19 @@
 A job is only a version's id. The versions table is the truth: `restore` rebuilds the queue from it.
 """
 
+import logging
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
+import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import error as dbos_errors
 from sqlalchemy.orm import Session
 
-from meanmap.app.store.database import Database
+from meanmap.app.errors import StartupError
+from meanmap.app.store.database import NO_PREPARED_STATEMENTS, Database
 
 APPLICATION = "meanmap"
 # By default this is a hash of the code, and jobs queued before an upgrade would never run.
@@ -48,7 +53,18 @@ class FitQueue:
 
 
 def create_schema(database: Database) -> None:
-    DBOS.migrate(database.dsn)
+    def unprepared(dialect: sa.Dialect, _: object, __: object, options: dict[str, Any]) -> None:
+        if dialect.name == "postgresql":
+            options.update(NO_PREPARED_STATEMENTS)
+
+    # DBOS makes its own engine for this, and takes no options for it.
+    sa.event.listen(sa.Engine, "do_connect", unprepared)
+    try:
+        DBOS.migrate(database.dsn)
+    except dbos_errors.DBOSInitializationError as error:
+        raise StartupError(f"Cannot migrate the queue of fits: {error.message}") from None
+    finally:
+        sa.event.remove(sa.Engine, "do_connect", unprepared)
 
 
 @contextmanager
@@ -67,13 +83,16 @@ def consuming(
             "application_version": APPLICATION_VERSION,
             "executor_id": worker_id,
             "system_database_url": database.dsn,
+            # On SQLite ours would take the write lock for every poll, so DBOS makes its own.
+            "system_database_engine": None if database.is_sqlite else database.engine,
             "sys_db_pool_size": 4,
+            "use_listen_notify": False,  # jobs are polled for, and a pooler passes on no NOTIFY
             "serializer": DBOSPortableJSONSerializer(),
             "run_migrations": False,
             "log_level": "WARNING",
         }
     )
-    DBOS.launch()
+    _launch()
     try:
         DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
         yield
@@ -84,6 +103,18 @@ def consuming(
 def take_over(worker_ids: list[str]) -> None:
     """Put the jobs of dead workers back in the queue. Only for use while `consuming`."""
     DBOS.recover_workflows(worker_ids)
+
+
+def _launch() -> None:
+    """Start DBOS, or raise a StartupError if its tables are older than its code."""
+    logger = logging.getLogger("dbos")
+    logger.disabled = True  # it logs the traceback of an error that it also raises
+    try:
+        DBOS.launch()
+    except dbos_errors.DBOSInitializationError:
+        raise StartupError("The queue's schema is out of date. Run `meanmap migrate`.") from None
+    finally:
+        logger.disabled = False
 
 
 def _job(version_id: uuid.UUID) -> EnqueueOptions:

@@ -14,13 +14,13 @@ import numpy as np
 import polars as pl
 import sqlalchemy as sa
 from pydantic import TypeAdapter
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, load_only
 
-from meanmap.app.store import chunks
+from meanmap.app.store import blobs, chunks
 from meanmap.app.store.chunks import Places
 from meanmap.app.store.tables import Bag, Chunk, Model, Version, VersionBag, under_way
 from meanmap.app.store.uploads import Upload, surveyed
-from meanmap.core.arrays import Ints
+from meanmap.core.arrays import Ints, Mask
 from meanmap.core.errors import InputError
 from meanmap.core.features.columns import Survey, merged
 from meanmap.core.features.names import respellings
@@ -34,27 +34,25 @@ def add(session: Session, model: Model, upload: Upload, ids: Ints, rows_before: 
     for part, data in upload.chunks():
         places = Places(ids[part.places.bags], part.places.numbers + rows_before)
         tallies = {name: tally.shifted(rows_before) for name, tally in part.survey.items()}
-        contents = _contents(model, data, places, tallies)
-        session.execute(
-            sa.insert(Chunk).values(model_id=model.id, added=model.revision, **contents)
+        values = {"model_id": model.id, "added": model.revision}
+        blobs.CHUNK_DATA.insert(session, data, **values, **_metadata(model, places, tallies))
+
+
+def outdate(session: Session, model: Model, since: Mapping[int, int]) -> None:
+    """Erase the rows of bags just replaced or deleted, given the `since` that each id had."""
+    if since:
+        affected = sa.and_(
+            Chunk.model_id == model.id,
+            Chunk.first_bag <= max(since),
+            Chunk.last_bag >= min(since),
+            Chunk.added.between(min(since.values()), model.revision - 1),
         )
-
-
-def outdate(session: Session, model: Model, bag_ids: Collection[int]) -> None:
-    """For bags that have just been replaced or deleted."""
-    if bag_ids:
-        overlapping = sa.and_(Chunk.first_bag <= max(bag_ids), Chunk.last_bag >= min(bag_ids))
-        earlier = sa.and_(Chunk.model_id == model.id, Chunk.added < model.revision)
-        session.execute(sa.update(Chunk).where(earlier, overlapping).values(stale=True))
-        sweep(session, model)
+        _sweep(session, model, affected)
 
 
 def sweep(session: Session, model: Model) -> None:
     """Outdated rows stay only while a fit that was requested before still has to read them."""
-    stale = sa.select(Chunk.id).where(Chunk.model_id == model.id, Chunk.stale)
-    for chunk_id in session.scalars(stale).all():
-        _sweep(session, model, session.get_one(Chunk, chunk_id))
-        session.flush()
+    _sweep(session, model, sa.and_(Chunk.model_id == model.id, Chunk.stale))
 
 
 def survey(session: Session, model: Model, unused: Collection[int]) -> Survey:
@@ -99,46 +97,65 @@ def _seen(
     for chunk_id, added, packed_places in session.execute(found).all():
         places = Places.unpack(packed_places)
         if (seen := np.isin(places.bags, ids[since <= added])).any():
-            data = session.scalars(sa.select(Chunk.data).where(Chunk.id == chunk_id)).one()
-            table = chunks.unpack(data)
+            table = chunks.unpack(blobs.CHUNK_DATA.read(session, chunk_id))
             yield table if seen.all() else table.take(np.flatnonzero(seen)), places[seen]
 
 
-def _sweep(session: Session, model: Model, chunk: Chunk) -> None:
-    def holding(
-        table: type[Bag] | type[VersionBag], key: sa.SQLColumnExpression[int]
-    ) -> sa.Select[int, str]:
-        within = key.between(chunk.first_bag, chunk.last_bag)
-        return sa.select(key, table.name).where(within, table.since <= chunk.added)
-
-    current = dict(session.execute(holding(Bag, Bag.id).where(Bag.model_id == model.id)).all())
-    awaited = (
-        holding(VersionBag, VersionBag.bag_id)
-        .join(Version)
-        .where(under_way(model), Version.revision >= chunk.added)
-    )
-    names = dict(session.execute(awaited).all()) | current
-
-    places = Places.unpack(chunk.places)
-    needed = np.isin(places.bags, list(names))
-    if not needed.any():
-        session.delete(chunk)
+def _sweep(session: Session, model: Model, condition: sa.ColumnElement[bool]) -> None:
+    """Erase from those chunks the rows that no bag holds and no unfinished fit awaits."""
+    brief = load_only(Chunk.added, Chunk.first_bag, Chunk.last_bag, Chunk.stale)
+    if not (found := session.scalars(sa.select(Chunk).where(condition).options(brief)).all()):
         return
-    chunk.stale = not np.isin(places.bags[needed], list(current)).all()
-    if not needed.all():
-        table = chunks.unpack(chunk.data).take(np.flatnonzero(needed))
-        tallies: Survey = {}
-        with suppress(InputError):  # that is for a fit to raise; it must not stop an erasure
-            tallies = surveyed(replace(table, kind=model.row_kind), places[needed], names)
-        for name, value in _contents(model, chunks.pack(table), places[needed], tallies).items():
-            setattr(chunk, name, value)
+    span = min(chunk.first_bag for chunk in found), max(chunk.last_bag for chunk in found)
+    held = session.execute(
+        sa.select(Bag.name, Bag.id, Bag.since, sa.literal(model.revision)).where(
+            Bag.model_id == model.id, Bag.id.between(*span)
+        )
+    ).all()
+    awaited = session.execute(
+        sa.select(VersionBag.name, VersionBag.bag_id, VersionBag.since, Version.revision)
+        .join(Version)
+        .where(under_way(model), VersionBag.bag_id.between(*span))
+    ).all()
+    # Each claims one bag's rows in the chunks that were added from `since` to `until`.
+    claims = [*awaited, *held]
+    names = {bag_id: name for name, bag_id, _, _ in claims}
+    ids, since, until = np.array([claim[1:] for claim in claims], dtype=int).reshape(-1, 3).T
+    is_held = np.arange(len(claims)) >= len(awaited)
+
+    # A bag of many appends has as many chunks, so these cost no query of their own.
+    with session.no_autoflush:
+        for chunk in found:
+            is_shared = chunk.first_bag != chunk.last_bag
+            bags = Places.unpack(chunk.places).bags if is_shared else np.array([chunk.first_bag])
+            applies = (since <= chunk.added) & (chunk.added <= until)
+            needed = np.isin(bags, ids[applies])
+            if not needed.any():
+                session.delete(chunk)
+                continue
+            chunk.stale = not np.isin(bags[needed], ids[applies & is_held]).all()
+            if not needed.all():
+                _rewrite(session, model, chunk, needed, names)
+    session.flush()
 
 
-def _contents(model: Model, data: bytes, places: Places, tallies: Survey) -> Mapping[str, object]:
+def _rewrite(
+    session: Session, model: Model, chunk: Chunk, kept: Mask, names: dict[int, str]
+) -> None:
+    table = chunks.unpack(blobs.CHUNK_DATA.read(session, chunk.id)).take(np.flatnonzero(kept))
+    places = Places.unpack(chunk.places)[kept]
+    tallies: Survey = {}
+    with suppress(InputError):  # that is for a fit to raise; it must not stop an erasure
+        tallies = surveyed(replace(table, kind=model.row_kind), places, names)
+    blobs.CHUNK_DATA.write(session, chunk.id, chunks.pack(table))
+    for name, value in _metadata(model, places, tallies).items():
+        setattr(chunk, name, value)
+
+
+def _metadata(model: Model, places: Places, tallies: Survey) -> Mapping[str, object]:
     names = respellings(tallies, model.columns)
     return {
         "format": chunks.FORMAT,
-        "data": data,
         "places": places.pack(),
         "first_bag": int(places.bags.min()),
         "last_bag": int(places.bags.max()),

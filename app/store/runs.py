@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from meanmap.app.store import rows
+from meanmap.app.store import blobs, rows
 from meanmap.app.store.tables import UNFINISHED, Model, Status, Version, VersionBag, now, under_way
 from meanmap.core.bags.proportions import Proportions
 from meanmap.core.errors import quoted
@@ -102,8 +102,11 @@ def end(session: Session, run: Run, outcome: Fitted | Failure) -> None:
 
 
 def publish(session: Session, model: Model, version: Version, fitted: Fitted) -> None:
-    version.model_file, version.report, version.progress = fitted.model_file, fitted.report, 1
+    version.report, version.progress = fitted.report, 1
     version.columns = fitted.report["columns"]  # only the rows themselves show what is text
+    session.add(version)  # an imported one is new
+    session.flush()
+    blobs.MODEL_FILE.write(session, version.id, fitted.model_file)
     finish(session, model, version, "ready")
     if version.options["strict"] and _has_new_warning(session, model, fitted.report):
         return

@@ -92,7 +92,7 @@ class Chunk(Base):
     format: Mapped[int]
     survey: Mapped[dict[str, Any]] = mapped_column(Json)
     places: Mapped[bytes]
-    data: Mapped[bytes] = mapped_column(deferred=True)
+    data: Mapped[bytes] = mapped_column(deferred=True)  # use it through `blobs`
 
 
 class Version(Base):
@@ -118,7 +118,27 @@ class Version(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
-    model_file: Mapped[bytes | None] = mapped_column(deferred=True)
+    model_file: Mapped[bytes | None] = mapped_column(deferred=True)  # use it through `blobs`
+
+
+class ChunkOverflow(Base):
+    """A further piece of a chunk's data, where that is too long for one value."""
+
+    __tablename__ = "chunk_overflow"
+
+    owner_id: Mapped[int] = _child_of("chunks.id", primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class VersionOverflow(Base):
+    """A further piece of a version's model file, where that is too long for one value."""
+
+    __tablename__ = "version_overflow"
+
+    owner_id: Mapped[uuid.UUID] = _child_of("versions.id", primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
 
 
 def under_way(model: Model) -> sa.ColumnElement[bool]:

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from meanmap.app.errors import Busy, Conflict, Invalid, NotFound
 from meanmap.app.settings import Limits
-from meanmap.app.store import bags, models, rows, runs
+from meanmap.app.store import bags, blobs, models, rows, runs
 from meanmap.app.store.pages import Page, Paging
 from meanmap.app.store.queue import FitQueue
 from meanmap.app.store.tables import UNFINISHED, Model, Status, Version, VersionBag, in_utc
@@ -94,8 +94,6 @@ def add_ready(session: Session, model: Model, saved: Saved, file: bytes, activat
         row_kind=kind,
     )
     runs.publish(session, model, version, runs.Fitted(file, saved.origin.report))
-    session.add(version)
-    session.flush()
     session.add_all(VersionBag(version_id=version.id, name=name) for name in saved.origin.bags)
     return version
 
@@ -178,9 +176,7 @@ def latest_fits(session: Session) -> list[tuple[str, datetime, datetime]]:
 
 
 def model_file(session: Session, version_id: uuid.UUID) -> bytes:
-    data = session.scalar(sa.select(Version.model_file).where(Version.id == version_id))
-    assert data is not None, "a ready version has a model"
-    return data
+    return blobs.MODEL_FILE.read(session, version_id)
 
 
 def _of(model: Model) -> sa.Select[Version]:

@@ -1,4 +1,7 @@
-"""Writes the fixtures of a new format, once: `python -m tests.formats.make NUMBER`.
+"""Writes the fixtures of a new format, once for each database.
+
+    python -m tests.formats.make NUMBER
+    python -m tests.formats.make NUMBER-postgres
 
 Old folders are never rewritten. They are what a release stored.
 """
@@ -15,7 +18,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from meanmap import Client
-from tests.support import mail
+from tests.support import mail, postgres
+from tests.support.api import QUICK
 from tests.support.data import mail_rows
 from tests.support.processes import serving
 
@@ -47,47 +51,57 @@ MODELS = {
 }
 
 
-def main(folder):
-    folder.mkdir()
+def fill(url, folder):
     expected = []
-    with TemporaryDirectory() as scratch:
-        with (
-            serving(f"sqlite:///{scratch}/a.db") as (api, _),
-            Client(str(api.http.base_url)) as client,
-        ):
-            for model, (rows, fits) in MODELS.items():
-                bags = [
-                    {
-                        "name": name,
-                        "proportions": {"spam": share},
-                        "rest": "ham",
-                        "rows": rows(40, share, seed),
-                    }
-                    for seed, (name, share) in enumerate([("trap", 1), ("inbox", 0.2)])
-                ]
-                client.upload_bags(model, bags)
-                new = rows(4, 0.5, 9)
-                body = (
-                    {"messages": [base64.b64encode(raw).decode() for raw in new]}
-                    if model == "mail"
-                    else {"rows": new}
+    with serving(url) as (api, _), Client(str(api.http.base_url)) as client:
+        for model, (rows, fits) in MODELS.items():
+            bags = [
+                {
+                    "name": name,
+                    "proportions": {"spam": share},
+                    "rest": "ham",
+                    "rows": rows(40, share, seed),
+                }
+                for seed, (name, share) in enumerate([("trap", 1), ("inbox", 0.2)])
+            ]
+            client.upload_bags(model, bags)
+            new = rows(4, 0.5, 9)
+            body = (
+                {"messages": [base64.b64encode(raw).decode() for raw in new]}
+                if model == "mail"
+                else {"rows": new}
+            )
+            for options in fits:
+                version = client.fit(model, target="inbox", **options)["version"]
+                (folder / f"{model}-{version}.meanmap").write_bytes(
+                    client.export_version(model, version)
                 )
-                for options in fits:
-                    version = client.fit(model, target="inbox", **options)["version"]
-                    (folder / f"{model}-{version}.meanmap").write_bytes(
-                        client.export_version(model, version)
-                    )
-                    answers = client.predict(model, new)["predictions"]
-                    expected.append(
-                        {"model": model, "version": version, "body": body}
-                        | {"spam": [row["probabilities"]["spam"] for row in answers]}
-                        | {"interval": client.proportions(model, new)["intervals"]["spam"]}
-                    )
-        with closing(sqlite3.connect(f"{scratch}/a.db")) as connection:
-            connection.execute("VACUUM INTO ?", [f"{scratch}/copy.db"])
-        (folder / "sqlite.db.gz").write_bytes(gzip.compress(Path(scratch, "copy.db").read_bytes()))
+                answers = client.predict(model, new)["predictions"]
+                expected.append(
+                    {"model": model, "version": version, "body": body}
+                    | {"spam": [row["probabilities"]["spam"] for row in answers]}
+                    | {"interval": client.proportions(model, new)["intervals"]["spam"]}
+                )
+    with serving(url, "--no-worker") as (api, _):  # model `spam` is left with a fit in the queue
+        api.upload(20)
+        api.request_fit(**QUICK)
     (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 
 
+def on_sqlite(folder):
+    with TemporaryDirectory() as scratch:
+        fill(f"sqlite:///{scratch}/a.db", folder)
+        with closing(sqlite3.connect(f"{scratch}/a.db")) as connection:
+            connection.execute("VACUUM INTO ?", [f"{scratch}/copy.db"])
+        (folder / "sqlite.db.gz").write_bytes(gzip.compress(Path(scratch, "copy.db").read_bytes()))
+
+
+def on_postgres(folder):
+    with postgres.Cluster.running(postgres.find_binaries()) as cluster:
+        fill(url := cluster.create("meanmap"), folder)
+        cluster.dump(url, folder / "postgres.dump")
+
+
 if __name__ == "__main__":
-    main(Path(__file__).with_name(sys.argv[1]))
+    (folder := Path(__file__).with_name(sys.argv[1])).mkdir()
+    (on_postgres if folder.name.endswith("-postgres") else on_sqlite)(folder)

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import uuid
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,12 @@ from tests.support.processes import free_port
 def find_binaries():
     candidates = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
     return next((Path(path).resolve().parent for path in candidates if path), None)
+
+
+def execute(url, *statements):
+    with psycopg.connect(url, autocommit=True) as connection:
+        for statement in statements:
+            connection.execute(statement)
 
 
 @dataclass
@@ -47,10 +54,19 @@ class Cluster:
     def stop(self):
         self.run("pg_ctl", "stop", "--wait", "--mode=fast")
 
-    def create(self, name, template="template0"):
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    def create(self, name=None, template="template0", options=""):
+        name = name or f"test_{uuid.uuid4().hex}"
+        execute(self.url("postgres"), f"CREATE DATABASE {name} TEMPLATE {template} {options}")
         return self.url(name)
+
+    def restore(self, dump):
+        url = self.create()
+        command = [self.binaries / "pg_restore", "--no-owner", "--single-transaction", "-d", url]
+        subprocess.run([*command, dump], check=True)
+        return url
+
+    def dump(self, url, path):
+        subprocess.run([self.binaries / "pg_dump", "--format=custom", "-f", path, url], check=True)
 
     def url(self, name):
         return f"postgresql://test@127.0.0.1:{self.port}/{name}"

@@ -8,38 +8,71 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from meanmap.app.store import chunks, schema
+from meanmap.app.store import blobs, chunks, schema
 from meanmap.app.store.database import Database
-from meanmap.app.store.tables import Base
+from meanmap.app.store.tables import Base, Chunk, ChunkOverflow, Version, VersionOverflow
 from meanmap.core.fitted import model_format
 from tests.support.api import ok
+from tests.support.processes import started
 
 FORMATS = Path(__file__).parents[2] / "formats"
-FOLDERS = sorted(path.parent for path in FORMATS.glob("*/expected.json"))
+FILES = sorted(path.parent for path in FORMATS.glob("*/sqlite.db.gz"))
+DUMPS = sorted(path.parent for path in FORMATS.glob("*/postgres.dump"))
+CASES = [
+    *((folder, way) for folder in FILES for way in ("as it is", "copied to Postgres")),
+    *((folder, way) for folder in DUMPS for way in ("as it is", "with values too long")),
+]
 
 
-@pytest.fixture(params=FOLDERS, ids=lambda folder: folder.name)
-def folder(request):
+@pytest.fixture(params=CASES, ids=lambda case: f"{case[0].name} {case[1]}")
+def case(request):
     return request.param
 
 
 @pytest.fixture
-def database_url(folder, database_url, engine_name, tmp_path):
-    """The fixture's database, migrated. For Postgres, its rows are then copied over."""
-    (tmp_path / "old.db").write_bytes(gzip.decompress((folder / "sqlite.db.gz").read_bytes()))
-    with closing(Database(old_url := f"sqlite:///{tmp_path}/old.db")) as old:
+def folder(case):
+    return case[0]
+
+
+@pytest.fixture
+def database_url(case, request, tmp_path, monkeypatch):
+    """The fixture's database, migrated."""
+    folder, way = case
+    if way == "with values too long":
+        monkeypatch.setattr(blobs, "MAX_VALUE_BYTES", 1000)
+    if folder in DUMPS:
+        url = request.getfixturevalue("cluster").restore(folder / "postgres.dump")
+    else:
+        (tmp_path / "old.db").write_bytes(gzip.decompress((folder / "sqlite.db.gz").read_bytes()))
+        url = f"sqlite:///{tmp_path}/old.db"
+    with closing(Database(url)) as old:
         schema.migrate(old)
-        if engine_name == "sqlite":
-            return old_url
-        with old.reading() as source, closing(Database(database_url)) as new, new.writing() as copy:
+        if way != "copied to Postgres":
+            return url
+        url = request.getfixturevalue("cluster").create(template="migrated")
+        with old.reading() as source, closing(Database(url)) as new, new.writing() as copy:
             for table in Base.metadata.sorted_tables:
                 for row in source.execute(sa.select(table)).mappings():
                     copy.execute(sa.insert(table), dict(row))
-    return database_url
+    return url
 
 
 def test_today_s_formats_have_fixtures():
-    assert FORMATS / str(max(chunks.FORMAT, model_format.FORMAT)) in FOLDERS
+    number = max(chunks.FORMAT, model_format.FORMAT)
+    assert FORMATS / str(number) in FILES
+    assert FORMATS / f"{number}-postgres" in DUMPS
+
+
+@pytest.mark.parametrize("case", [(FORMATS / "1-postgres", "with values too long")])
+def test_no_value_stays_too_long_for_pg_dump_and_a_fit_that_was_queued_runs(
+    api, database, database_url
+):
+    with database.reading() as session:
+        for column in (Chunk.data, Version.model_file, ChunkOverflow.data, VersionOverflow.data):
+            assert session.scalar(sa.select(sa.func.max(sa.func.length(column)))) == 1000
+    assert api.version(1)["status"] == "queued"
+    with started(database_url, "worker"):
+        assert api.version(1, wait=90)["status"] == "ready"
 
 
 def test_stored_and_exported_versions_answer_as_they_did(api, folder):

@@ -84,3 +84,33 @@ def test_odd_cells_stop_neither_an_erasure_nor_a_fit_that_does_not_use_them(api)
     bags = [{"name": y, "proportions": SHARES[y], "rows": [{"v": 1}] * 20} for y in "ab"]
     ok(api.http.post(f"{MODEL}/bags", json={"bags": [*bags, {"name": "u", "rows": [{"v": "?!"}]}]}))
     assert api.model()["fittable"]
+
+
+def test_the_chunks_that_a_queued_fit_holds_cost_later_writes_no_queries(api, database):
+    def queries_of_some_writes():
+        statements = []
+
+        def note(connection, cursor, statement, *_):
+            statements.append(statement)
+
+        sa.event.listen(sa.Engine, "before_cursor_execute", note)
+        try:
+            for bag in "bac":
+                api.put_bag(bag, [{"v": 0}], SHARES[bag])
+            ok(put(api, a=[1], c=[2]))
+            ok(api.http.post(f"{MODEL}/versions/{api.request_fit()}/cancel"))
+        finally:
+            sa.event.remove(sa.Engine, "before_cursor_execute", note)
+        return sum("chunks" in statement or "version_bags" in statement for statement in statements)
+
+    ok(put(api, a=[1], b=[2], c=[3]))
+    usual = queries_of_some_writes()
+    for cell in range(60):
+        ok(api.http.post(f"{MODEL}/bags/b", json={"rows": [{"v": cell}]}))
+    number = api.request_fit()
+    api.put_bag("b", [{"v": 0}], SHARES["b"])
+    assert queries_of_some_writes() < usual + 20
+
+    assert read_by_fit(database, number)[1].count("b") == 61
+    ok(api.http.post(f"{MODEL}/versions/{number}/cancel"))
+    assert stored(database)[0] == [[0], [1, 2]]

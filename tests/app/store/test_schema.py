@@ -16,7 +16,7 @@ def test_the_migrations_equal_the_schema(empty_url):
     with closing(Database(empty_url)) as database:
         schema.upgrade_tables(database)
         with database.engine.connect() as connection:
-            options = {"compare_server_default": True}
+            options = {"compare_server_default": True, "version_table": schema.VERSION_TABLE}
             context = MigrationContext.configure(connection, opts=options)
             assert compare_metadata(context, Base.metadata) == []
 
@@ -37,6 +37,6 @@ def test_an_older_schema_is_refused(empty_url):
 @pytest.mark.parametrize("check", [schema.migrate, schema.require_current])
 def test_a_newer_schema_is_refused(database, check):
     with database.engine.begin() as connection:
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+        connection.exec_driver_sql("UPDATE meanmap_alembic_version SET version_num = '9999'")
     with pytest.raises(StartupError, match="newer"):
         check(database)
