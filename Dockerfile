@@ -18,8 +18,9 @@ USER 10001
 WORKDIR /data
 VOLUME /data
 EXPOSE 8000
+# Docker passes http_proxy into containers, and the check must not go through it.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["python", "-c", \
-    "from urllib.request import urlopen; urlopen('http://127.0.0.1:8000/health/ready', timeout=4)"]
+    "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/health/ready', timeout=4)"]
 ENTRYPOINT ["meanmap"]
 # Without MEANMAP_ADMIN_KEYS this refuses to start, so that nobody opens the service to a network unawares.
 CMD ["serve", "--host", "0.0.0.0"]

@@ -66,10 +66,16 @@ class Busy(Refusal):
 
 
 class Unavailable(Refusal):
-    """The database cannot be reached. Try again after `Retry-After` seconds."""
+    """The database is down, or its disk is full. Try again after `Retry-After` seconds."""
 
     status = 503
     headers: ClassVar = {"Retry-After": "2"}
+
+
+class InsufficientStorage(Refusal):
+    """The disk that holds the server's temporary files is full. Nothing was changed."""
+
+    status = 507
 
 
 class StartupError(Exception):

@@ -7,20 +7,28 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from tempfile import TemporaryDirectory
 from threading import Thread
+from typing import cast
 
 import uvicorn
+from psycopg.errors import InsufficientPrivilege, InvalidSchemaName
+from sqlalchemy.exc import DBAPIError
 
 from meanmap.app import logs
 from meanmap.app.api.access import is_loopback
+from meanmap.app.api.connections import TimeoutProtocol
 from meanmap.app.errors import StartupError
 from meanmap.app.processes import STOP_PATIENCE, kept_running
 from meanmap.app.settings import Settings, Spamd, read_settings
 from meanmap.app.store import schema
-from meanmap.app.store.database import OUTAGES, Database, cause, patiently
+from meanmap.app.store.database import OUTAGES, Database, cause, is_disk_full, patiently, sqlstate
 
 DATABASE_PATIENCE = 10  # seconds; it may be starting along with us
+# With several processes, uvicorn kills one that is silent this long. Its default of 5 seconds is
+# less than one call into a library can hold the GIL.
+HEALTH_CHECK_TIMEOUT = 120
 
 
 def migrate() -> None:
@@ -78,11 +86,14 @@ def serve(
             host=host,
             port=port,
             workers=processes,
+            http=cast(type[TimeoutProtocol], partial(TimeoutProtocol, settings.http_timeout)),
+            ws="none",
             log_config=None,
             access_log=False,
             proxy_headers=False,
             server_header=False,
             timeout_graceful_shutdown=STOP_PATIENCE,
+            timeout_worker_healthcheck=HEALTH_CHECK_TIMEOUT,
         )
 
 
@@ -90,8 +101,19 @@ def serve(
 def _reaching_the_database() -> Iterator[None]:
     try:
         yield
-    except OUTAGES as error:
-        raise StartupError(f"Cannot reach the database: {cause(error)}") from None
+    except (DBAPIError, *OUTAGES) as error:
+        raise StartupError(_explained(error)) from None
+
+
+def _explained(error: Exception) -> str:
+    if is_disk_full(error):
+        return f"The database's disk is full ({cause(error)}). Make room there."
+    if sqlstate(error) in (InsufficientPrivilege.sqlstate, InvalidSchemaName.sqlstate):
+        return (
+            f"The database's role lacks a privilege ({cause(error)}). Make it the database's "
+            "owner, or grant it what docs/deployment.md lists under Postgres."
+        )
+    return f"Cannot {'reach' if isinstance(error, OUTAGES) else 'use'} the database: {cause(error)}"
 
 
 def _start_demo(settings: Settings, url: str) -> None:

@@ -3,10 +3,15 @@
 `meanmap serve` names a folder, before this module loads, in which its processes pool their counts.
 """
 
+import errno
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from threading import Lock
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -17,6 +22,7 @@ from meanmap.app.store import versions, workers
 from meanmap.app.store.database import OUTAGES, Database
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120)
+MAX_SERIES_BYTES = 2**16  # what a new series may take in its file, with ample room for its labels
 
 _own = CollectorRegistry()
 _requests = Counter("meanmap_requests", "Requests.", ["method", "route", "status"], registry=_own)
@@ -30,18 +36,19 @@ _latency = Histogram(
 _predictions = Counter(
     "meanmap_predictions", "Rows, by their likeliest label.", ["model", "label"], registry=_own
 )
-# Finding a series costs more than adding to it.
-_series = lru_cache(4096)(lambda metric, *labels: metric.labels(*labels))
+_adding_series = Lock()
 
 
 def count_request(method: str, route: str, status: int, seconds: float) -> None:
-    _series(_requests, method, route, status).inc()
-    _series(_latency, method, route).observe(seconds)
+    with suppress(OSError):  # on a full disk, a series that is new goes uncounted
+        _series(_requests, method, route, status).inc()
+        _series(_latency, method, route).observe(seconds)
 
 
 def count_predictions(model: str, counts: Mapping[str, int]) -> None:
     for label, count in counts.items():
-        _series(_predictions, model, label).inc(count)
+        with suppress(OSError):
+            _series(_predictions, model, label).inc(count)
 
 
 def exposition(database: Database, worker_timeout: float) -> bytes:
@@ -52,6 +59,28 @@ def exposition(database: Database, worker_timeout: float) -> bytes:
     else:
         registry.register(_own)
     return generate_latest(registry)
+
+
+@lru_cache(4096)  # finding a series costs more than adding to it
+def _series(metric: Counter | Histogram, *labels: object) -> Any:
+    with _adding_series:
+        if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
+            _reserve(f"{folder}/{type(metric).__name__.lower()}_{os.getpid()}.db")
+        return metric.labels(*labels)
+
+
+def _reserve(path: str) -> None:
+    """Give one of prometheus_client's files real blocks for a further series, or raise OSError.
+
+    The library maps the file as a sparse one, and on a full disk touching a hole is a SIGBUS.
+    """
+    file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        used = int.from_bytes(os.pread(file, 4, 0), sys.byteorder)  # the file's header
+        if os.pwrite(file, bytes(MAX_SERIES_BYTES), used) < MAX_SERIES_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    finally:
+        os.close(file)
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,7 @@ class Limits(BaseModel):
     max_fit_bytes: PositiveInt = Field(default_factory=lambda: usable_memory() * 4 // 5)
     fit_threads: PositiveInt | None = None  # by default, the cores that are idle
     max_cache_bytes: PositiveInt = 1024 * MIB
+    http_timeout: PositiveFloat = 60
     spamd_max_bytes: PositiveInt = 64 * MIB
     spamd_max_connections: PositiveInt = 200
     spamd_timeout: PositiveFloat = 30

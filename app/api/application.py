@@ -3,6 +3,7 @@
 import gc
 import signal
 import sys
+import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
@@ -83,6 +84,7 @@ def served_app() -> FastAPI:
     """For each process of `meanmap serve`."""
     when_parent_dies(lambda: signal.raise_signal(signal.SIGTERM))
     sys.setswitchinterval(0.0005)  # so that a thread that reads an upload soon gives way
+    tempfile.gettempdir()  # chosen once, by a trial write, which would fail on a disk that is full
     app = create_app(read_settings())
     gc.freeze()  # or each full collection would walk every module, and stall a request
     return app

@@ -1,5 +1,6 @@
 """Every error as RFC 9457 problem details, and as an entry in the OpenAPI document."""
 
+import errno
 import logging
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -7,12 +8,21 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from psycopg.errors import UntranslatableCharacter
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from meanmap.app.errors import Forbidden, Invalid, Refusal, Unauthorized, Unavailable
-from meanmap.app.store.database import OUTAGES, cause
+from meanmap.app.errors import (
+    Forbidden,
+    InsufficientStorage,
+    Invalid,
+    Refusal,
+    TooLarge,
+    Unauthorized,
+    Unavailable,
+)
+from meanmap.app.store.database import OUTAGES, cause, is_disk_full, sqlstate
 from meanmap.core.errors import InputError, in_words, quoted
 
 logger = logging.getLogger(__name__)
@@ -35,6 +45,8 @@ def documented(*refusals: type[Refusal]) -> dict[int | str, dict[str, Any]]:
     """A route's `responses`. Any route may refuse its caller or its input, or lack the database."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     kinds: list[type[Refusal]] = [*refusals, Unauthorized, Forbidden, Invalid, Unavailable]
+    if TooLarge in refusals:  # the route takes a body, which may wait on disk
+        kinds.append(InsufficientStorage)
     return {
         refusal.status: {"description": refusal.__doc__, "content": content} for refusal in kinds
     }
@@ -65,6 +77,20 @@ def reply_to(error: Exception) -> Response:
             return _reply(Invalid.status, "invalid_request", f"In the {place}: {in_words(errors)}")
         case ClientDisconnect():
             return _reply(400, "incomplete_body", "The connection closed before the body ended.")
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            logger.warning("The disk that holds TMPDIR is full")
+            detail = (
+                "The disk that holds the server's temporary files (TMPDIR) is full. "
+                "Make room there, or send less at once."
+            )
+            return reply_to(InsufficientStorage("temp_disk_full", detail))
+        case _ if is_disk_full(error):
+            logger.warning("The database's disk is full: %s", cause(error))
+            detail = "The database's disk is full. Make room there, and try again."
+            return reply_to(Unavailable("database_disk_full", detail))
+        case _ if sqlstate(error) == UntranslatableCharacter.sqlstate:
+            detail = "A name has a character that the database's encoding lacks. Use another name."
+            return reply_to(Invalid("unsupported_character", detail))
         case _ if isinstance(error, OUTAGES):
             logger.warning("The database cannot be reached: %s", cause(error))
             detail = "The database cannot be reached. Try again shortly."

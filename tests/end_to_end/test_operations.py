@@ -1,7 +1,11 @@
 """What an operator sees of a real server: metrics, logs, its memory, and how it stops."""
 
 import gzip
+import importlib.metadata
 import json
+import re
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,8 +13,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.api import CSV, MODEL, assert_problem, ok
 from tests.support.data import mail_rows
-from tests.support.processes import client_of, eventually, serving
+from tests.support.processes import client_of, eventually, free_port, serving
 
+ROOT = Path(__file__).parents[2]
 LABEL = 'sp"am\\ {x}'
 
 
@@ -78,3 +83,22 @@ def test_a_gzip_bomb_takes_little_memory_and_sigterm_answers_those_who_wait(tmp_
             server.process.terminate()
             assert waiting.result()["status"] == "queued"
         assert server.process.wait(30) == 0
+
+
+def test_the_image_s_health_check_ignores_a_proxy(tmp_path):
+    dockerfile = (ROOT / "Dockerfile").read_text().replace("\\\n", "")
+    _, *arguments = json.loads(re.search(r"^HEALTHCHECK .* CMD (.*)", dockerfile, re.MULTILINE)[1])
+
+    def check(port):
+        command = [argument.replace(":8000", f":{port}") for argument in arguments]
+        env = {"http_proxy": f"http://127.0.0.1:{free_port()}"}
+        return subprocess.run([sys.executable, *command], env=env, capture_output=True).returncode
+
+    with serving(f"sqlite:///{tmp_path}/a.db", "--no-worker", admin_keys="boss") as (api, _):
+        assert check(api.http.base_url.port) == 0
+    assert check(free_port()) == 1
+
+
+def test_installing_meanmap_overwrites_no_other_distribution_of_xgboost():
+    required = {re.match(r"[\w-]+", line)[0] for line in importlib.metadata.requires("meanmap")}
+    assert {name for name in required if "xgboost" in name} == {"xgboost"}
