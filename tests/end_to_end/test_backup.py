@@ -1,0 +1,77 @@
+"""The commands that docs/deployment.md gives for backup and restore, on a service that is busy."""
+
+import base64
+import os
+import random
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from threading import Event
+
+import sqlalchemy as sa
+
+from meanmap.app.store import chunks
+from meanmap.app.store.database import Database
+from meanmap.app.store.tables import Bag, Chunk
+from tests.support.api import MODEL, QUICK, ok
+from tests.support.data import mail_rows
+from tests.support.processes import eventually, serving
+from tests.support.programs import required
+
+PAGE = (Path(__file__).parents[2] / "docs/deployment.md").read_text()
+ROWS = mail_rows(10, 1, seed=3)
+
+
+def run_documented(title, folder, url):
+    [commands] = re.findall(rf"```sh\n(# {title}\b.*?)```", PAGE, re.DOTALL)
+    env = {**os.environ, "MEANMAP_DATABASE_URL": url}
+    subprocess.run(["sh", "-ec", commands], cwd=folder, env=env, check=True, timeout=60)
+
+
+def test_a_backup_made_amid_writes_and_a_fit_restores_whole(
+    engine_name, database_url, request, tmp_path
+):
+    name, program = {"sqlite": ("SQLite", "sqlite3"), "postgres": ("Postgres", "pg_dump")}[
+        engine_name
+    ]
+    required(program)
+    confirmed, done = [], Event()
+
+    def keep_appending():
+        while not done.is_set():
+            confirmed.append(ok(api.http.post(f"{MODEL}/bags/trap", json={"rows": ROWS})))
+
+    with serving(database_url) as (api, server), ThreadPoolExecutor(1) as pool:
+        # So much that many writes happen during the backup.
+        ballast = [{"text": base64.b64encode(random.randbytes(7500)).decode()} for _ in range(3000)]
+        ok(api.http.put("/models/ballast/bags/a", json={"rows": ballast}))
+        api.upload(400)
+        api.version(api.request_fit(**QUICK), wait=90)
+        answers = ok(api.predict(ROWS))
+        running = api.request_fit(kernel="rbf", regularization=1, activate=False)
+        eventually(lambda: api.version(running)["progress"] > 0)
+        for process in server.fits():
+            process.suspend()
+
+        appending = pool.submit(keep_appending)
+        try:
+            before = eventually(lambda: confirmed[-1:])[0]["row_count"]
+            run_documented(f"Back up {name}", tmp_path, database_url)
+        finally:
+            done.set()
+        appending.result()
+        ok(api.http.delete(MODEL))
+    # The server was killed, so on SQLite its write-ahead log is still there, with the deletion.
+
+    url = database_url if engine_name == "sqlite" else request.getfixturevalue("cluster").create()
+    run_documented(f"Restore {name}", tmp_path, url)
+    with serving(url, worker_timeout=3) as (api, _):
+        assert ok(api.predict(ROWS)) == answers
+        assert api.version(running)["status"] != "failed"
+        assert api.version(running, wait=90)["status"] == "ready"
+        assert ok(api.http.post(f"{MODEL}/bags/trap", json={"rows": ROWS}))["row_count"] > before
+    with closing(Database(url)) as database, database.reading() as session:
+        stored = sum(len(chunks.unpack(data)) for data in session.scalars(sa.select(Chunk.data)))
+        assert stored == session.scalar(sa.select(sa.func.sum(Bag.row_count)))
