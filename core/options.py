@@ -23,7 +23,7 @@ class FitOptions(BaseModel):
     """`mean_map` is the paper's estimator, exactly; `auto` is the best that we know.
     `regularization`, `penalty`, `entropy` and `weighting` imply `mean_map`."""
 
-    target: str | Annotated[list[str], Field(min_length=1)] | None = None
+    target: str | Annotated[list[str], Field(min_length=1, fail_fast=True)] | None = None
     """The bag or bags that resemble the rows to be predicted. By default, all of them."""
 
     kernel: Literal["auto", KernelName] = "auto"
@@ -42,10 +42,10 @@ class FitOptions(BaseModel):
     weighting: Weighting = "optimal"
     """How much each bag counts when there are more bags than labels: by its size, or alike."""
 
-    label_order: list[str] | None = None
+    label_order: Annotated[list[str], Field(fail_fast=True)] | None = None
     """Every label, in an order in which neighbours are alike. Allows fewer bags than labels."""
 
-    columns: dict[str, ColumnKind] = {}
+    columns: Annotated[dict[str, ColumnKind], Field(fail_fast=True)] = {}
     """The kind of each column that is not to be inferred."""
 
     seed: Annotated[StrictInt, Field(ge=0, lt=2**63)] = 0

@@ -3,7 +3,7 @@
 import io
 from collections.abc import AsyncIterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 from typing import Annotated
 
@@ -15,12 +15,13 @@ from meanmap.app.errors import Unsupported
 from meanmap.app.inputs.body import Body, spool
 from meanmap.app.inputs.reading import check_size
 from meanmap.app.serving import Shelf
-from meanmap.app.settings import BYTES_IN_MEMORY, Settings
+from meanmap.app.settings import Limits, Settings
 from meanmap.app.store.database import Database
 from meanmap.app.store.queue import FitQueue
 from meanmap.core.errors import quoted
 
-MAX_OPTIONS_BYTES = 16 * 2**20
+# Options are parsed in the API's own process.
+OPTIONS_LIMITS = Limits(max_json_bytes=16 * 2**20, max_helper_bytes=64 * 2**20)
 
 
 @dataclass(frozen=True)
@@ -41,22 +42,26 @@ async def parts_of(request: Request) -> Parts:
 Service = Annotated[Parts, Depends(parts_of)]
 
 
-async def received(request: Request, limit: int, files: ExitStack, shared: bool = False) -> Body:
-    """The whole body, unpacked. It lasts as long as `files`, and may be `shared` with a helper."""
-    headers = request.headers
+async def received(request: Request, limit: int, files: ExitStack) -> Body:
+    """The whole body, unpacked. It lasts as long as `files`."""
+    headers, max_json_bytes = request.headers, (await parts_of(request)).settings.max_json_bytes
     if (encoding := headers.get("content-encoding", "identity").lower()) not in (
         "identity",
         "gzip",
     ):
         detail = f"Cannot unpack Content-Encoding {quoted(encoding)}. Use gzip, or none."
         raise Unsupported("unsupported_encoding", detail)
-    check_size(length := int(headers.get("content-length", 0)), limit)
+    length = int(headers.get("content-length", 0))
+    body = Body(io.BytesIO(), length, headers.get("content-type", ""))
+    limit = min(limit, max_json_bytes) if body.is_json else limit
+    check_size(length, limit)
 
-    file = io.BytesIO() if 0 < length <= BYTES_IN_MEMORY else spool(files, shared and length > 0)
+    file = spool(files) if body.may_be_large or not length else body.file
     async for block in request.stream():
         file.write(block)
         check_size(file.tell(), limit)
-    body = Body(file, file.tell(), headers.get("content-type", ""))
+    if file is not body.file:
+        body = replace(body, file=file, size=file.tell())
     if encoding == "gzip" or body.is_packed:
         return await run_in_threadpool(body.unpacked, limit, files)
     return body
@@ -69,7 +74,7 @@ async def _upload(request: Request, service: Service) -> AsyncIterator[Body]:
 
 async def _options(request: Request) -> AsyncIterator[Body]:
     with ExitStack() as files:
-        yield await received(request, MAX_OPTIONS_BYTES, files)
+        yield await received(request, OPTIONS_LIMITS.max_json_bytes, files)
 
 
 Upload = Annotated[Body, Depends(_upload)]

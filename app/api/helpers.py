@@ -1,17 +1,18 @@
-"""Where a body is answered, so that small requests never wait for large ones."""
+"""Where a body is read: on the event loop, in a thread, or in a helper process.
+
+Small requests then never wait for large ones, and a file that exhausts memory ends only its helper.
+"""
 
 import asyncio
 import multiprocessing
 import os
-import shutil
 import signal
+import threading
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from contextlib import nullcontext, suppress
-from functools import partial
-from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import TypeVar
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack, nullcontext, suppress
+from multiprocessing.reduction import DupFd
+from typing import IO, Any, TypeVar
 
 from fastapi.concurrency import run_in_threadpool
 
@@ -19,65 +20,100 @@ from meanmap.app import media_types
 from meanmap.app.cores import step_back
 from meanmap.app.errors import TooLarge
 from meanmap.app.inputs.body import Body
+from meanmap.app.memory import limit_growth
 from meanmap.app.processes import when_parent_dies
-from meanmap.app.settings import BYTES_IN_MEMORY
+from meanmap.app.settings import read_settings
 
 Result = TypeVar("Result")
 
-MOST_HELPERS = min(os.cpu_count() or 1, 4)
+MAX_HELPERS = min(os.cpu_count() or 1, 4)
 # Up to these sizes, answering takes about as long as handing the work to a thread would.
 INLINE_BYTES = {media_types.JSON: 4096, media_types.MESSAGE: 32_768}
 BATCH_BYTES = 256 * 2**10
 
 
 class Helpers:
-    """Threads, and for large batches processes, which start when first needed."""
-
     def __init__(self) -> None:
-        self._pool: ProcessPoolExecutor | None = None
+        max_helper_bytes = read_settings().max_helper_bytes
+        # Apart, since an upload may hold its helper for minutes.
+        self._for_batches, self._for_uploads = _Pool(max_helper_bytes), _Pool(max_helper_bytes)
         self._turn = asyncio.Lock()  # batches side by side would only fight for the GIL
 
-    async def run(self, answer: Callable[[Body], Result], body: Body, quick: bool) -> Result:
-        """An answer is `quick` if it takes one pass over the rows."""
-        if body.size > BYTES_IN_MEMORY:
-            return await self._in_process(answer, body)
+    async def answer(self, job: Callable[[Body], Result], body: Body, quick: bool) -> Result:
+        """Run the job for a prediction. It is `quick` if it takes one pass over the rows."""
         if quick and body.size < INLINE_BYTES.get(body.media_type, 0):
-            return answer(body)
+            return job(body)
+        if body.may_be_large:
+            return await asyncio.wrap_future(self._for_batches.submit(job, body))
         async with self._turn if quick and body.size > BATCH_BYTES else nullcontext():
-            return await run_in_threadpool(answer, body)
+            return await run_in_threadpool(job, body)
+
+    def read(self, job: Callable[..., Result], body: Body, *files: IO[bytes]) -> Result:
+        """Run the job for an upload, which gets the body and these files to write to, and wait."""
+        if body.may_be_large:
+            return self._for_uploads.submit(job, body, *files).result()
+        return job(body, *files)
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
+        self._for_batches.close()
+        self._for_uploads.close()
 
-    async def _in_process(self, answer: Callable[[Body], Result], body: Body) -> Result:
-        with NamedTemporaryFile() as copy:
-            if not isinstance(path := body.file.name, str):  # it came packed, or with no length
-                await run_in_threadpool(shutil.copyfileobj, body.rewound(), copy, 2**20)
-                path = copy.name
-            for file in (body.file, copy):
-                file.flush()
-            try:
-                job = self._submit(partial(_from_file, answer, Path(path), body.content_type))
-                return await asyncio.wrap_future(job)
-            except BrokenExecutor:
-                detail = "The process for this batch died, likely for lack of memory. Send less."
-                raise TooLarge("out_of_memory", detail) from None
 
-    def _submit(self, job: Callable[[], Result]) -> Future[Result]:
-        if self._pool:
+class _Pool:
+    """Helper processes, which start when first needed.
+
+    Each has an executor and a thread of its own: in a shared executor, one that died would fail the
+    jobs of all the others.
+    """
+
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self._threads = ThreadPoolExecutor(MAX_HELPERS)
+        self._executors: dict[int, ProcessPoolExecutor] = {}  # by thread
+
+    def submit(self, job: Callable[..., Result], body: Body, *files: IO[bytes]) -> Future[Result]:
+        return self._threads.submit(self._run, job, body, *files)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for executor in list(self._executors.values()):
+            executor.shutdown()
+
+    def _run(self, job: Callable[..., Result], body: Body, *files: IO[bytes]) -> Result:
+        try:
+            shared = list(map(_shared, (body.file, *files)))
+            result: Result = self._submit(_with_files, job, body.content_type, shared).result()
+        except (BrokenExecutor, MemoryError):
+            if executor := self._executors.pop(threading.get_ident(), None):
+                executor.shutdown()
+            detail = "Reading this took more memory than the server has for it. Send less."
+            raise TooLarge("out_of_memory", detail) from None
+        return result
+
+    def _submit(self, *call: Any) -> Future[Any]:
+        if executor := self._executors.get(thread := threading.get_ident()):
             with suppress(BrokenExecutor):
-                return self._pool.submit(job)
-        self._pool = ProcessPoolExecutor(MOST_HELPERS, multiprocessing.get_context("spawn"), _start)
-        return self._pool.submit(job)
+                return executor.submit(*call)
+        context = multiprocessing.get_context("spawn")
+        self._executors[thread] = ProcessPoolExecutor(1, context, _start, (self._max_bytes,))
+        return self._executors[thread].submit(*call)
 
 
-def _start() -> None:
+def _shared(file: IO[bytes]) -> Any:
+    """Return a handle by which a helper can take the file, which this moves to disk."""
+    descriptor = file.fileno()
+    file.flush()
+    return DupFd(descriptor)
+
+
+def _start(max_bytes: int) -> None:
     when_parent_dies(lambda: os._exit(1))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # sent to the whole group; the server decides
     step_back(threads=1)
+    limit_growth(max_bytes)
 
 
-def _from_file(answer: Callable[[Body], Result], path: Path, content_type: str) -> Result:
-    with path.open("rb") as file:
-        return answer(Body(file, path.stat().st_size, content_type))
+def _with_files(job: Callable[..., Result], content_type: str, shared: list[Any]) -> Result:
+    with ExitStack() as stack:
+        file, *others = (stack.enter_context(os.fdopen(each.detach(), "r+b")) for each in shared)
+        return job(Body(file, file.seek(0, os.SEEK_END), content_type), *others)

@@ -12,7 +12,7 @@ from pydantic.json_schema import models_json_schema
 from meanmap.app import media_types
 from meanmap.app.api import access, requests
 from meanmap.app.api.problems import Problem
-from meanmap.app.inputs.body import READERS
+from meanmap.app.inputs.body import READABLE
 
 REFERENCE = "#/components/schemas/{model}"
 
@@ -43,7 +43,7 @@ def body(
     schema = {"$ref": REFERENCE.format(model=envelope.__name__)}
     content: dict[str, Any] = {media_types.JSON: {"schema": schema, "example": _EXAMPLES[envelope]}}
     if tables:
-        content |= {media_type: {"schema": _FILE} for media_type in READERS}
+        content |= {media_type: {"schema": _FILE} for media_type in READABLE}
         content[media_types.CSV] = {"schema": {"type": "string"}, "example": _CSV}
     return {"requestBody": {"required": required, "content": content}}
 

@@ -2,9 +2,10 @@
 
 import csv
 import io
+import json
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -14,11 +15,16 @@ import polars as pl
 from pydantic_core import to_json
 
 from meanmap.app import media_types
+from meanmap.app.inputs.notes import Note
 from meanmap.app.store import chunks
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.features.cells import Column, as_list
 from meanmap.core.features.table import Table
 from meanmap.core.fitted.model import Reason
+
+ROWS_PER_BLOCK = 50_000  # that are written at once, which bounds the scratch memory
+MAX_HEADER_BYTES = 3000  # nginx passes 4 kB of headers in all
+MAX_LINES_IN_HEADER = 50
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
@@ -29,9 +35,11 @@ class Predictions:
     model: str
     version: int
     labels: list[str]
-    ids: Sequence[Any] | None
     probabilities: Floats
+    ids: Sequence[Any] | None
+    lines: Ints | None
     explanations: list[list[Reason]] | None
+    notes: list[Note]
 
     def counts(self) -> dict[str, int]:
         counts = np.bincount(self._likeliest).tolist()
@@ -49,40 +57,62 @@ class Predictions:
         form = next((form for form in forms if form in writers), media_types.JSON)
         return form, writers[form]()
 
+    def headers(self, media_type: str) -> dict[str, str]:
+        """A table has no place for the notes, so as many as fit go into a header."""
+        if media_type == media_types.JSON or not self.notes:
+            return {}
+        notes = [asdict(note) | {"lines": note.lines[:MAX_LINES_IN_HEADER]} for note in self.notes]
+        notes.sort(key=lambda note: note["code"] != "skipped_lines")
+        while len(text := json.dumps(notes, separators=(",", ":"))) > MAX_HEADER_BYTES:
+            notes.pop()
+        return {"Meanmap-Notes": text}
+
     @cached_property
     def _likeliest(self) -> Ints:
         return np.asarray(self.probabilities.argmax(axis=1))
 
+    def _blocks(self) -> Iterator[slice]:
+        starts = range(0, len(self.probabilities), ROWS_PER_BLOCK)
+        return (slice(start, start + ROWS_PER_BLOCK) for start in starts)
+
     def _json(self) -> bytes:
+        rows = b"},{".join(map(self._json_rows, self._blocks()))
+        notes = b',"notes":' + to_json(self.notes) if self.notes else b""
+        parts = (to_json(self.model), self.version, rows, notes)
+        return b'{"model":%s,"version":%d,"predictions":[{%s}]%s}' % parts
+
+    def _json_rows(self, rows: slice) -> bytes:
         """Numbers go into templates, since a dict for each row would take most of the time."""
-        numbers = orjson.dumps(self.probabilities.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
+        numbers = orjson.dumps(self.probabilities[rows].ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
         by_label = _templates(tuple(self.labels))
-        templates: Iterable[bytes] = map(by_label.__getitem__, self._likeliest.tolist())
+        templates: Iterable[bytes] = map(by_label.__getitem__, self._likeliest[rows].tolist())
+        if self.lines is not None:
+            lines = self.lines[rows].tolist()
+            templates = (b'"line":%d,%s' % pair for pair in zip(lines, templates, strict=True))
         if self.ids is not None:
-            ids = map(_literal, self.ids)
+            ids = map(_literal, self.ids[rows])
             templates = (b'"id":%s,%s' % pair for pair in zip(ids, templates, strict=True))
         if self.explanations is not None:
-            pairs = zip(templates, map(_literal, self.explanations), strict=True)
+            pairs = zip(templates, map(_literal, self.explanations[rows]), strict=True)
             templates = (b'%s,"explanation":%s' % pair for pair in pairs)
-        rows = b"},{".join(templates) % tuple(numbers[1:-1].split(b","))
-        parts = (to_json(self.model), self.version, rows)
-        return b'{"model":%s,"version":%d,"predictions":[{%s}]}' % parts
+        return b"},{".join(templates) % tuple(numbers[1:-1].split(b","))
 
     def _csv(self) -> bytes:
         columns = self._columns()
-        csv.writer(buffer := io.StringIO()).writerows(
-            [
-                columns,
-                *zip(*(map(_as_text, as_list(cells)) for cells in columns.values()), strict=True),
-            ]
-        )
-        return buffer.getvalue().encode()
+        writer = csv.writer(text := io.TextIOWrapper(io.BytesIO(), "utf-8", newline=""))
+        writer.writerow(columns)
+        for rows in self._blocks():
+            cells = (map(_as_text, as_list(column[rows])) for column in columns.values())
+            writer.writerows(zip(*cells, strict=True))
+        return text.detach().getvalue()
 
     def _parquet(self) -> bytes:
         return chunks.pack(Table(self._columns(), len(self.probabilities)))
 
     def _columns(self) -> dict[str, Column]:
         columns: dict[str, Column] = {} if self.ids is None else {"id": self.ids}
+        if self.lines is not None:
+            columns["line"] = pl.Series(self.lines)
         columns["label"] = pl.Series(self.labels).gather(self._likeliest)
         columns |= {f"p_{label}": self.probabilities[:, at] for at, label in enumerate(self.labels)}
         if self.explanations is not None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from sqlalchemy.orm import Session
 
+from meanmap.app.inputs.notes import Note
 from meanmap.app.settings import Limits
 from meanmap.app.store import bags, tables, versions
 from meanmap.core.features.table import RowKind
@@ -18,6 +19,10 @@ ModelName = Annotated[str, Field(examples=["spam"])]
 VersionNumber = Annotated[int, Field(examples=[3])]
 Labels = Annotated[list[str], Field(examples=[["ham", "spam"]])]
 ByLabel = Annotated[dict[str, float], Field(examples=[{"ham": 0.9, "spam": 0.1}])]
+Notes = Annotated[
+    list[Note],
+    Field(description="What the reader of the file skipped, merged or assumed.", examples=[[]]),
+]
 
 
 class Reply(BaseModel):
@@ -46,9 +51,14 @@ class Bag(Reply):
     updated_at: Moment
 
 
+class UploadedBag(Bag):
+    notes: Notes = []
+
+
 class Bags(Page[Bag]):
     skipped: list[str] = Field(examples=[[]])
-    """With `unmatched=skip`, the bags that only one of the tables had."""
+    """The bags that were left out, for lack of rows or of results, or as totals."""
+    notes: Notes
 
 
 class Preview(Reply):
@@ -58,6 +68,7 @@ class Preview(Reply):
     rows: list[list[str]] = Field(examples=[[["7", "unknown"]]])
     """The first few, cut short. For mail, the subjects."""
     problems: list[Fault] = Field(examples=[[]])
+    notes: Notes
 
 
 class Model(Reply):
@@ -135,6 +146,8 @@ class Reason(Reply):
 class Prediction(Reply):
     id: str | int | float | None = Field(None, examples=[None])
     """Only with `id_column`."""
+    line: int | None = Field(None, examples=[None])
+    """Only with `lines`."""
     label: str = Field(examples=["ham"])
     probabilities: ByLabel
     explanation: list[Reason] | None = None
@@ -145,6 +158,8 @@ class Predictions(Reply):
     model: ModelName
     version: VersionNumber
     predictions: list[Prediction]
+    notes: Notes = []
+    """Only if there are any. With CSV and Parquet, they are in the header `Meanmap-Notes`."""
 
 
 class Estimate(Reply):
@@ -157,6 +172,7 @@ class Estimate(Reply):
     )
     confidence: float = Field(examples=[0.95])
     warnings: list[Notice] = Field(examples=[[]])
+    notes: Notes
 
 
 class Health(Reply):

@@ -1,35 +1,26 @@
 """What clients send: names, queries and JSON envelopes. Anything unknown is refused."""
 
-from collections.abc import Collection
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Collection, Iterator
+from typing import Annotated, Any, Self
 from urllib.parse import parse_qs
 
 from fastapi import Header, Path, Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SkipValidation, StrictBool
 
-from meanmap.app.inputs import envelopes, mail
+from meanmap.app.inputs import envelopes
+from meanmap.app.inputs.formats import json_rows, mail
 from meanmap.app.inputs.reading import Mark, Reading
+from meanmap.app.inputs.results.options import ResultsOptions
 from meanmap.app.settings import Limits
 from meanmap.app.store.pages import Paging
-from meanmap.core.bags.proportions import Proportions, Unit, check_name, read_proportions
+from meanmap.core.bags.proportions import Proportions, Unit, check_bag_name, read_proportions
 from meanmap.core.errors import InputError, concerning, quoted
 from meanmap.core.features.dates import Order
-from meanmap.core.features.shapes import as_table
 from meanmap.core.features.table import Table
 from meanmap.core.options import FitOptions, Method
 
 MODEL_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 LARGEST_VERSION = 2**31 - 1
-
-
-def check_bag_name(name: str) -> str:
-    if {"", ".", ".."} & set(check_name(name, "bag's name").split("/")):
-        raise InputError(
-            "invalid_name",
-            f"{quoted(name)} cannot be a bag's name: HTTP clients rewrite a path with an empty, "
-            "'.' or '..' part between slashes.",
-        )
-    return name
 
 
 BagName = Annotated[str, AfterValidator(check_bag_name)]
@@ -66,18 +57,32 @@ class ReadingQuery(Strict):
     dates: Order | None = None
     """The order in dates such as 01/02/2024, if the file does not show it."""
 
+    charset: str | None = Field(None, examples=["windows-1250"])
+    """The encoding of a CSV file, if it is not recognised."""
+
     def for_upload(self, limits: Limits) -> Reading:
-        most = limits.max_upload_bytes, limits.max_rows
-        return Reading(limits, *most, self.sheet, self.decimal, self.dates)
+        return Reading(limits, limits.max_upload_bytes, limits.max_rows, *self._options())
 
     def for_prediction(
         self, limits: Limits, columns: list[str], ids: Collection[str] = ()
     ) -> Reading:
-        most = limits.max_prediction_bytes, limits.max_prediction_rows
-        verbatim = [name for name in ids if name not in columns]
         return Reading(
-            limits, *most, self.sheet, self.decimal, self.dates, [*columns, *ids], verbatim
+            limits,
+            limits.max_prediction_bytes,
+            limits.max_prediction_rows,
+            *self._options(),
+            expected=[*columns, *ids],
+            verbatim=[name for name in ids if name not in columns],
+            purpose="prediction",
         )
+
+    def _options(self) -> tuple[str | None, Mark | None, Order | None, str | None]:
+        return self.sheet, self.decimal, self.dates, self.charset
+
+
+class PreviewQuery(ReadingQuery):
+    results: bool = False
+    """Read it as a table of results, whose totals stay until it is matched with rows."""
 
 
 class Statement(Strict):
@@ -151,12 +156,12 @@ class RowsBody(Strict):
     messages: SkipValidation[list[str] | None] = None
     """In place of `rows`: raw mail, in base64."""
 
-    def table(self, reading: Reading) -> Table:
+    def tables(self, body_size: int, reading: Reading) -> Iterator[Table]:
         if (self.rows is None) == (self.messages is None):
             raise InputError("invalid_request", "The body needs either 'rows' or 'messages'.")
-        rows = mail.from_base64(self.messages) if self.rows is None else self.rows
-        [table] = reading.limited([as_table(rows, reading.needed)])
-        return table
+        if self.rows is None:
+            return iter([mail.from_base64(self.messages, reading)])
+        return reading.limited(json_rows.read_list(self.rows, body_size, reading))
 
 
 class BagBody(ProportionsBody, RowsBody):
@@ -168,23 +173,11 @@ class NamedBagBody(BagBody):
 
 
 class BagsBody(Strict):
-    bags: list[NamedBagBody] = Field(min_length=1)
+    bags: list[NamedBagBody] = Field(min_length=1, fail_fast=True)
 
 
-class TwoTablesForm(ReadingQuery):
+class TwoTablesForm(ReadingQuery, ResultsOptions):
     """Beside the files `rows` and `proportions`."""
-
-    bag_column: list[str] = Field(["bag"], min_length=1)
-    """The columns that name a bag in both tables. Several are joined by `/`."""
-
-    labels: list[str] = []
-    """The columns of `proportions` to use. By default all others, but counts need them named."""
-
-    unit: Unit | None = None
-    rest: str | None = None
-
-    unmatched: Literal["error", "skip"] = "error"
-    """What to do about bags that only one of the tables has."""
 
     proportions_sheet: str | None = None
     """If it differs from `sheet`."""
@@ -255,6 +248,9 @@ class PredictQuery(Statement, ServingQuery):
 
     id_column: str | None = None
     """A column or, of mail, a header to echo as each prediction's `id`."""
+
+    lines: bool = False
+    """Also give each row's `line` in its file or, in JSON and Parquet, its number."""
 
     def stated(self) -> object:
         return _pairs(self.prior)

@@ -23,6 +23,7 @@ def predict(
     id_column: Annotated[
         str | None, Option(help="A column or, of mail, a header to repeat in the output.")
     ] = None,
+    lines: Annotated[bool, Option("--lines", help="Add each row's line in its file.")] = False,
     explain: Annotated[bool, Option("--explain", help="Add what weighed most.")] = False,
     prior: Annotated[
         list[str] | None, Option(metavar="LABEL:SHARE", help="Replaces the version's prior.")
@@ -35,6 +36,7 @@ def predict(
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     dates: options.Dates = None,
+    charset: options.Charset = None,
     json: options.Json = False,
     url: options.Url = None,
 ) -> None:
@@ -42,11 +44,14 @@ def predict(
     stated = options.pairs(prior, "spam:0.3")
     chosen = Predicting(version=version, adapt=adapt, explain=explain, id_column=id_column)
     chosen |= {"rest": rest, "unit": unit, "sheet": sheet, "decimal": decimal, "dates": dates}
+    chosen |= {"charset": charset, "lines": lines or None}
     with Client(url) as client, rows_in(paths or [STANDARD_INPUT], form) as rows:
         if json:
-            terminal.as_json(client.predict(model, rows, prior=stated, **chosen))
+            reply = client.predict(model, rows, prior=stated, **chosen)
+            terminal.tell(*reply.get("notes", []))
+            terminal.as_json(reply)
             return
-        text = client.predict_csv(model, rows, prior=stated, **chosen)
+        text = client.predict_csv(model, rows, prior=stated, on_note=terminal.tell, **chosen)
     text = re.sub(r'("[^"]*")|\r\n', lambda found: found[1] or "\n", text)  # for cut and awk
     sys.stdout.buffer.write((terminal.harmless(text) if sys.stdout.isatty() else text).encode())
 
@@ -63,6 +68,7 @@ def proportions(
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     dates: options.Dates = None,
+    charset: options.Charset = None,
     json: options.Json = False,
     url: options.Url = None,
 ) -> None:
@@ -77,7 +83,9 @@ def proportions(
             sheet=sheet,
             decimal=decimal,
             dates=dates,
+            charset=charset,
         )
+    terminal.tell(*estimate["notes"])
     if json:
         terminal.as_json(estimate)
         return

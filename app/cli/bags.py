@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
@@ -37,7 +37,8 @@ def upload(
     unit: options.Unit = None,
     append: Annotated[bool, Option("--append", help="Add to the bag; do not replace it.")] = False,
     proportions: Annotated[
-        Path | None, Option(help="A table with a row for each bag.", rich_help_panel=TWO_TABLES)
+        Path | None,
+        Option(help="A table with the results of each bag.", rich_help_panel=TWO_TABLES),
     ] = None,
     bag_column: Annotated[
         list[str] | None,
@@ -47,11 +48,36 @@ def upload(
     ] = None,
     label: Annotated[
         list[str] | None,
-        Option(help="A column that is a label. May repeat.", rich_help_panel=TWO_TABLES),
+        Option(help="A label to use. May repeat.", rich_help_panel=TWO_TABLES),
+    ] = None,
+    label_column: Annotated[
+        str | None,
+        Option(help="In long form, the column of the labels.", rich_help_panel=TWO_TABLES),
+    ] = None,
+    value_column: Annotated[
+        str | None,
+        Option(help="In long form, the column of the counts.", rich_help_panel=TWO_TABLES),
+    ] = None,
+    total_column: Annotated[
+        str | None, Option(help="What the counts are out of.", rich_help_panel=TWO_TABLES)
+    ] = None,
+    where: Annotated[
+        list[str] | None,
+        Option(
+            help="COLUMN:VALUE, to keep only those lines. May repeat.", rich_help_panel=TWO_TABLES
+        ),
+    ] = None,
+    proportions_bag_column: Annotated[
+        list[str] | None,
+        Option(help="If the results name the bag otherwise.", rich_help_panel=TWO_TABLES),
     ] = None,
     skip_unmatched: Annotated[
         bool,
-        Option("--skip-unmatched", help="Skip bags in one table only.", rich_help_panel=TWO_TABLES),
+        Option(
+            "--skip-unmatched",
+            help="Skip bags without rows or results.",
+            rich_help_panel=TWO_TABLES,
+        ),
     ] = False,
     proportions_sheet: Annotated[
         str | None, Option(help="If they are in a workbook.", rich_help_panel=TWO_TABLES)
@@ -60,6 +86,7 @@ def upload(
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     dates: options.Dates = None,
+    charset: options.Charset = None,
     json: options.Json = False,
     url: options.Url = None,
 ) -> None:
@@ -72,7 +99,18 @@ def upload(
     stated = options.pairs(proportion, "spam:0.1")
     if proportions and (len(arguments) != 1 or stated or append):
         raise BadParameter("--proportions takes one table of rows, and no bag, -p or --append.")
-    if not proportions and (bag_column or label or skip_unmatched or proportions_sheet):
+    layout: dict[str, Any] = {
+        "bag_column": bag_column,
+        "proportions_bag_column": proportions_bag_column,
+        "labels": label,
+        "label_column": label_column,
+        "value_column": value_column,
+        "total_column": total_column,
+        "where": where,
+        "unmatched": "skip" if skip_unmatched else None,
+        "proportions_sheet": proportions_sheet,
+    }
+    if not proportions and any(layout.values()):
         raise BadParameter("The options for two tables need --proportions.")
     name, paths = arguments[0], [Path(path) for path in arguments[0 if proportions else 1 :]]
     is_path = Path(name) not in paths and os.path.lexists(name)
@@ -83,7 +121,7 @@ def upload(
 
     if is_path:
         terminal.note(f"{name} is taken as the bag's name, and is not read.")
-    reading = Reading(sheet=sheet, decimal=decimal, dates=dates)
+    reading = Reading(sheet=sheet, decimal=decimal, dates=dates, charset=charset)
     with Client(url) as client, rows_in(paths, form) as rows, terminal.bar("uploading") as show:
 
         def progress(sent: int, size: int) -> None:
@@ -94,13 +132,10 @@ def upload(
                 model,
                 rows,
                 proportions,
-                bag_column=bag_column,
-                labels=label,
                 unit=unit,
                 rest=rest,
-                unmatched="skip" if skip_unmatched else None,
-                proportions_sheet=proportions_sheet,
                 progress=progress,
+                **layout,
                 **reading,
             )
         elif append:
@@ -112,8 +147,12 @@ def upload(
     if not proportions:
         _show(one, json)
         return
+    terminal.tell(*many["notes"])
     if skipped := many["skipped"]:
-        terminal.note(f"Skipped, as only one table has them: {', '.join(skipped)}.")
+        more = f" and {len(skipped) - terminal.MOST_ROWS:,} more" * (
+            len(skipped) > terminal.MOST_ROWS
+        )
+        terminal.note(f"Skipped these bags: {', '.join(skipped[: terminal.MOST_ROWS])}{more}.")
     if json:
         terminal.as_json(many)
     else:
@@ -136,6 +175,7 @@ def set_proportions(
 
 
 def _show(bag: replies.Bag, json: bool) -> None:
+    terminal.tell(*bag.get("notes", []))
     if bag["proportions"] is None:
         terminal.note("The bag has no proportions, so a fit can use it only as its --target.")
     if json:

@@ -31,6 +31,10 @@ Dates = Annotated[
     Literal["dmy", "mdy"] | None,
     Option(help="The order in 01/02/2024, if the file does not show it.", rich_help_panel=READING),
 ]
+Charset = Annotated[
+    str | None,
+    Option(help="A CSV file's encoding, if it is not recognised.", rich_help_panel=READING),
+]
 Url = Annotated[
     str | None,
     Option(

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from meanmap.app.client.replies import Notice
+from meanmap.app.client.replies import Note, Notice
 
 MOST_ROWS = 50  # of a table that only confirms
 
@@ -19,6 +19,8 @@ _FLAGS = {"labels": "--label", "columns": "--column"} | {
     name: f"--{name.replace('_', '-')}"
     for names in (
         ("unit", "rest", "bag_column", "sheet", "proportions_sheet", "decimal", "dates"),
+        ("charset", "label_column", "value_column", "total_column", "where"),
+        ("proportions_bag_column",),
         ("target", "regularization", "label_order", "id_column", "prior", "adapt"),
     )
     for name in names
@@ -39,6 +41,12 @@ def note(text: str) -> None:
 def warn(warnings: Iterable[Notice], write: Callable[[str], None] = note) -> None:
     for warning in warnings:
         write(f"Warning ({warning['code']}): {with_flags(warning['message'])}")
+
+
+def tell(*notes: Note) -> None:
+    """Print what the service skipped, merged or assumed in reading a file."""
+    for found in notes:
+        note(with_flags(found["message"]))
 
 
 def with_flags(message: str) -> str:

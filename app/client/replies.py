@@ -13,16 +13,24 @@ class Notice(TypedDict):
     message: str
 
 
+class Note(TypedDict):
+    code: str
+    message: str
+    lines: list[int]
+
+
 class Bag(TypedDict):
     name: str
     row_count: int
     proportions: dict[str, float] | None
     updated_at: str
+    notes: NotRequired[list[Note]]  # in the reply to an upload
 
 
 class Bags(TypedDict):
     items: list[Bag]
     skipped: list[str]
+    notes: list[Note]
 
 
 class Model(TypedDict):
@@ -62,6 +70,7 @@ class Reason(TypedDict):
 
 class Prediction(TypedDict):
     id: NotRequired[str | int | float | None]
+    line: NotRequired[int]
     label: str
     probabilities: dict[str, float]
     explanation: NotRequired[list[Reason]]
@@ -71,6 +80,7 @@ class Predictions(TypedDict):
     model: str
     version: int
     predictions: list[Prediction]
+    notes: NotRequired[list[Note]]
 
 
 class Estimate(TypedDict):
@@ -81,6 +91,7 @@ class Estimate(TypedDict):
     intervals: dict[str, list[float]]
     confidence: float
     warnings: list[Notice]
+    notes: list[Note]
 
 
 class Preview(TypedDict):
@@ -89,3 +100,4 @@ class Preview(TypedDict):
     columns: dict[str, str]
     rows: list[list[str]]
     problems: list[Fault]
+    notes: list[Note]

@@ -5,6 +5,8 @@ an open file, the path of a file, a Maildir or a folder of messages, or several 
 """
 
 import io
+import json
+import logging
 import math
 import os
 import time
@@ -34,6 +36,7 @@ class Reading(TypedDict, total=False):
     sheet: str | None
     decimal: Literal["point", "comma"] | None
     dates: Literal["dmy", "mdy"] | None
+    charset: str | None
 
 
 class Predicting(Reading, total=False):
@@ -41,8 +44,13 @@ class Predicting(Reading, total=False):
     adapt: bool
     explain: bool
     id_column: str | None
+    lines: bool | None
     rest: str | None
     unit: Unit | None
+
+
+def _log_note(note: replies.Note) -> None:
+    logging.getLogger(__name__).warning("%s", note["message"])
 
 
 class Routes(Connection):
@@ -100,12 +108,20 @@ class Routes(Connection):
         rest: str | None = None,
         unmatched: Literal["skip"] | None = None,
         proportions_sheet: str | None = None,
+        proportions_bag_column: str | Sequence[str] | None = None,
+        label_column: str | None = None,
+        value_column: str | None = None,
+        total_column: str | None = None,
+        where: str | Sequence[str] | None = None,
         progress: Sent | None = None,
         **reading: Unpack[Reading],
     ) -> Steps[replies.Bags]:
         """Many bags, from a table of rows and a table of proportions that share `bag_column`."""
         fields = {"bag_column": bag_column, "labels": labels, "unit": unit, "rest": rest}
         fields |= {"unmatched": unmatched, "proportions_sheet": proportions_sheet}
+        fields |= {"proportions_bag_column": proportions_bag_column, "where": where}
+        fields |= {"label_column": label_column, "value_column": value_column}
+        fields |= {"total_column": total_column}
         with payload_of(rows) as of_rows, payload_of(proportions) as of_proportions:
             call = Call(
                 "POST",
@@ -131,9 +147,13 @@ class Routes(Connection):
         return self._json(Call("PATCH", _bag(model, bag), json=body))
 
     @operation
-    def preview(self, rows: Any, **reading: Unpack[Reading]) -> Steps[replies.Preview]:
+    def preview(
+        self, rows: Any, *, results: bool = False, **reading: Unpack[Reading]
+    ) -> Steps[replies.Preview]:
         """How the service reads these rows. Nothing is stored."""
-        return self._with_rows(Call("POST", "/preview", reading), rows)
+        return self._with_rows(
+            Call("POST", "/preview", {"results": results or None, **reading}), rows
+        )
 
     @operation
     def bags(self, model: str) -> Steps[list[replies.Bag]]:
@@ -230,12 +250,22 @@ class Routes(Connection):
 
     @operation
     def predict_csv(
-        self, model: str, rows: Any, *, prior: Stated | None = None, **options: Unpack[Predicting]
+        self,
+        model: str,
+        rows: Any,
+        *,
+        prior: Stated | None = None,
+        on_note: Callable[[replies.Note], object] = _log_note,
+        **options: Unpack[Predicting],
     ) -> Steps[str]:
+        """The predictions as CSV. `on_note` gets each of the reader's notes, which it logs."""
         with payload_of(rows) as body:
             query = {"model": model, "prior": _pairs(prior), **options}
             call = Call("POST", "/predict", query, body=body, accept=media_types.CSV)
-            return (yield from self._send(call)).text
+            response = yield from self._send(call)
+        for note in json.loads(response.headers.get("meanmap-notes", "[]")):
+            on_note(note)
+        return response.text
 
     @operation
     def proportions(

@@ -35,6 +35,9 @@ export function notice(text, tone) {
   return h(`p.notice.${tone}`, { role: tone === "bad" ? "alert" : "status" }, parts);
 }
 
+// What the service skipped, merged or assumed in reading a file.
+export const readingNotes = (notes = []) => notes.map(({ message }) => notice(message, "warn"));
+
 export function select(options, attributes = {}) {
   return h("select", attributes, options.map(([value, text]) => h("option", { value }, text ?? value)));
 }

@@ -1,7 +1,7 @@
 // A place to drop a file, which then shows how the service reads it.
 
 import { call } from "./api.js";
-import { badge, count, field, fill, h, muted, notice, result, select, table } from "./dom.js";
+import { badge, count, field, fill, h, muted, notice, readingNotes, result, select, table } from "./dom.js";
 
 const TYPES = {
   csv: "text/csv",
@@ -12,12 +12,13 @@ const TYPES = {
   ndjson: "application/x-ndjson",
   parquet: "application/vnd.apache.parquet",
   xlsx: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+  xls: "application/vnd.ms-excel",
   eml: "message/rfc822",
 };
 const PREVIEW_BYTES = 5e6;
 
 // `onRead` gets the file and its preview. `request()` gives what sends the file.
-export function dropZone(title, onRead = () => {}) {
+export function dropZone(title, onRead = () => {}, previewQuery = {}) {
   const output = result();
   const name = h("strong", {}, title);
   const input = h("input", { type: "file", required: true, "aria-label": title, onchange: read });
@@ -30,8 +31,10 @@ export function dropZone(title, onRead = () => {}) {
     sheet: h("input", { onchange: read }),
     decimal: select([["", "as the file shows"], ["point"], ["comma"]], { onchange: read }),
     dates: select([["", "as the file shows"], ["dmy", "day first"], ["mdy", "month first"]], { onchange: read }),
+    charset: h("input", { onchange: read, placeholder: "as recognised" }),
   };
   const fields = [field("Sheet", controls.sheet), field("Decimal mark", controls.decimal), field("Dates", controls.dates)];
+  fields.push(field("Encoding", controls.charset));
   const reading = h("details", { hidden: true }, h("summary", {}, "How to read it"), h(".row", {}, fields));
 
   function request() {
@@ -51,7 +54,7 @@ export function dropZone(title, onRead = () => {}) {
     fill(output, muted("Reading…"));
     try {
       const start = await startOf(file, sent.type);
-      const preview = await call("POST", "preview", { ...sent, body: start });
+      const preview = await call("POST", "preview", { ...sent, query: { ...sent.query, ...previewQuery }, body: start });
       if (file !== input.files[0]) return;
       fill(output, shown(preview, start === file));
       onRead(file, preview);
@@ -76,11 +79,12 @@ async function startOf(file, type) {
   return end && !bytes.includes(0) ? file.slice(0, end) : file;
 }
 
-function shown({ row_kind, row_count, columns, rows, problems }, isWhole) {
+function shown({ row_kind, row_count, columns, rows, problems, notes }, isWhole) {
   const isMail = row_kind === "mail";
   const headings = Object.entries(columns).map(([name, kind]) => (isMail ? "Subject" : [h("", {}, name), badge(kind)]));
   return [
     problems.map((problem) => notice(problem.detail, "warn")),
+    readingNotes(notes),
     table(headings, rows),
     muted(`${isWhole ? "" : "Over "}${count(row_count, isMail ? "message" : "row")}.`),
   ];

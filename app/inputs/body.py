@@ -4,32 +4,34 @@ import gzip
 import hashlib
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
-from tempfile import NamedTemporaryFile, SpooledTemporaryFile
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any, Self
 
 from meanmap.app import media_types
 from meanmap.app.errors import Invalid, Unsupported
-from meanmap.app.inputs import delimited, envelopes, json_lines, mail, parquet, workbooks
+from meanmap.app.inputs import envelopes
 from meanmap.app.inputs.envelopes import Envelope
+from meanmap.app.inputs.formats import delimited, json_rows, mail
 from meanmap.app.inputs.reading import Reading, check_size
-from meanmap.app.settings import BYTES_IN_MEMORY
+from meanmap.app.settings import BYTES_IN_MEMORY, Limits
 from meanmap.core.errors import quoted
 from meanmap.core.features.table import Table
 
-# Each yields a body's rows, a part at a time.
-READERS: dict[str, Callable[["Body", Reading], Iterator[Table]]] = {
-    media_types.CSV: lambda body, how: delimited.read(body.file, body.charset, how),
-    media_types.TSV: lambda body, how: delimited.read(body.file, body.charset, how),
-    media_types.JSON_LINES: lambda body, how: json_lines.read(body.file, how),
-    media_types.PARQUET: lambda body, how: parquet.read(body.file, how),
-    media_types.XLSX: lambda body, how: workbooks.read(body.file, how),
-    media_types.MESSAGE: lambda body, how: mail.read_message(body.file, how),
-    media_types.MAILBOX: lambda body, how: mail.read_mailbox(body.file, how),
-}
+GRIDS = (media_types.CSV, media_types.TSV, media_types.XLSX)  # laid out for people
+COMPRESSED = (media_types.PARQUET, media_types.XLSX)
+READABLE = (
+    *GRIDS,
+    media_types.JSON_LINES,
+    media_types.PARQUET,
+    media_types.MESSAGE,
+    media_types.MAILBOX,
+)
+
+_OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,14 @@ class Body:
         """No form of rows begins as gzip does."""
         return self.rewound().read(2) == b"\x1f\x8b"
 
+    @property
+    def may_be_large(self) -> bool:
+        """Whether it is large, or in a form whose size says little of what it holds."""
+        return self.size > BYTES_IN_MEMORY or self.media_type in (
+            *COMPRESSED,
+            media_types.MULTIPART,
+        )
+
     def rewound(self) -> IO[bytes]:
         self.file.seek(0)
         return self.file
@@ -77,20 +87,43 @@ class Body:
             raise Invalid("invalid_gzip", detail) from None
         return replace(self, file=file, size=file.tell())
 
-    def envelope(self, envelope: type[Envelope], limit: int) -> Envelope:
-        return envelopes.read(self.json(limit), envelope)
+    def envelope(self, envelope: type[Envelope], limits: Limits) -> Envelope:
+        return envelopes.read(self.json(limits), envelope)
 
-    def json(self, limit: int) -> bytes:
+    def json(self, limits: Limits) -> bytes:
         if self.size and not self.is_json:
             raise self.unsupported(media_types.JSON)
-        check_size(self.size, limit)
+        envelopes.check_json(self.rewound(), self.size, limits)
         return self.rewound().read()
 
     def tables(self, reading: Reading) -> Iterator[Table]:
-        if self.media_type not in READERS:
-            raise self.unsupported(media_types.JSON, *READERS)
-        self.rewound()
-        return reading.limited(READERS[self.media_type](self, reading))
+        """Yield the rows of a file, a part at a time."""
+        if self.rewound().read(4) == _OLD_OR_LOCKED_WORKBOOK:
+            detail = "This is an old .xls workbook, or has a password. Save it as .xlsx or CSV."
+            if self.media_type in READABLE:
+                raise Invalid("invalid_workbook", detail)
+            raise Unsupported("unsupported_media_type", detail)
+        return reading.limited(self._read(self.rewound(), reading))
+
+    def _read(self, file: IO[bytes], reading: Reading) -> Iterator[Table]:
+        match self.media_type:
+            case media_types.CSV | media_types.TSV:
+                return delimited.read(file, self.charset, reading)
+            case media_types.JSON_LINES:
+                return json_rows.read_lines(file, reading)
+            case media_types.MESSAGE:
+                return mail.read_message(file, reading)
+            case media_types.MAILBOX:
+                return mail.read_mailbox(file, reading)
+            case media_types.PARQUET:
+                from meanmap.app.inputs.formats import parquet  # only helpers need load Arrow
+
+                return parquet.read(file, reading)
+            case media_types.XLSX:
+                from meanmap.app.inputs.formats import workbooks  # or openpyxl
+
+                return workbooks.read(file, reading)
+        raise self.unsupported(media_types.JSON, *READABLE)
 
     def unsupported(self, *accepted: str) -> Unsupported:
         return Unsupported(
@@ -100,8 +133,6 @@ class Body:
         )
 
 
-def spool(files: ExitStack, named: bool = False) -> IO[bytes]:
-    """Another process can open a file that has a name, but a crash leaves it behind."""
-    if named:
-        return files.enter_context(NamedTemporaryFile())
+def spool(files: ExitStack) -> IO[bytes]:
+    """Return a file that moves to disk as it grows. It has no name, so a crash leaves nothing."""
     return files.enter_context(SpooledTemporaryFile(BYTES_IN_MEMORY))

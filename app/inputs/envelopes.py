@@ -2,15 +2,41 @@
 
 import codecs
 from contextlib import suppress
-from typing import Any, TypeVar, get_origin
+from itertools import islice
+from typing import IO, Any, TypeVar, get_origin
 
 import orjson
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
-from meanmap.core.errors import InputError, in_words
+from meanmap.app.errors import TooLarge
+from meanmap.app.inputs.reading import check_size
+from meanmap.app.settings import Limits
+from meanmap.core.errors import InputError, in_words, listed
 
 Envelope = TypeVar("Envelope", bound=BaseModel)
+
+# About what Python needs for a value, a key, a text's two quotation marks, a list and a dict.
+BYTES_PER_SIGN = {b",": 40, b":": 40, b'"': 10, b"[": 110, b"{": 230}
+MAX_FIELDS = 100
+
+
+def check_json(file: IO[bytes], size: int, limits: Limits) -> None:
+    """Refuse JSON that is too large to parse whole, judging by a count of its punctuation."""
+    check_size(size, limits.max_json_bytes)
+    if size <= min(limits.max_json_rows, limits.max_helper_bytes // max(BYTES_PER_SIGN.values())):
+        return
+    counts = dict.fromkeys(BYTES_PER_SIGN, 0)
+    mend = "Send it in parts, or as JSON Lines, CSV or Parquet, which are read as they come."
+    while block := file.read(2**20):
+        counts = {sign: count + block.count(sign) for sign, count in counts.items()}
+        if counts[b"["] + counts[b"{"] > limits.max_json_rows + 2:  # two are the body and its list
+            detail = f"The JSON has over {limits.max_json_rows:,} rows, lists or objects."
+            raise TooLarge("too_many_rows", f"{detail} {mend}")
+        memory = 2 * size + sum(BYTES_PER_SIGN[sign] * count for sign, count in counts.items())
+        if memory > limits.max_helper_bytes:
+            detail = f"This JSON would take over {limits.max_helper_bytes:,} bytes of memory."
+            raise TooLarge("body_too_large", f"{detail} {mend}")
 
 
 def read(data: bytes, envelope: type[Envelope], has_codes: bool = True) -> Envelope:
@@ -38,10 +64,18 @@ def from_form(given: dict[str, list[str]], envelope: type[Envelope]) -> Envelope
 
 
 def _validated(fields: dict[str, Any], envelope: type[Envelope]) -> Envelope:
+    if len(fields) > MAX_FIELDS:  # each would make an error of its own
+        fields = dict(islice(fields.items(), MAX_FIELDS))
     try:
         return envelope.model_validate(fields)
     except ValidationError as error:
-        raise InputError("invalid_request", in_words(error.errors())) from None
+        detail = in_words(error.errors())
+    if "rows" in envelope.model_fields and fields.keys().isdisjoint(["rows", "messages"]):
+        detail = (
+            f'The body has {listed(fields)}, but no "rows". Send {{"rows": [{{"a": 1, "b": 2}}]}}, '
+            'with an object for each row, as pandas writes with orient="records".'
+        )
+    raise InputError("invalid_request", detail)
 
 
 def parse(data: bytes, subject: str, has_codes: bool = True) -> Any:

@@ -1,10 +1,11 @@
 """What a reader is told beside the bytes, and the limits that it keeps."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sized
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import AnyStr, Literal, TypeVar
 
 from meanmap.app.errors import TooLarge
+from meanmap.app.inputs.notes import Notes
 from meanmap.app.settings import Limits
 from meanmap.core.features.dates import Order
 from meanmap.core.features.table import Table
@@ -13,50 +14,66 @@ Item = TypeVar("Item")
 Mark = Literal["point", "comma"]
 
 BYTES_PER_PART = 4 * 2**20
+BYTES_PER_CELL = 8  # beside its text, when parts are measured
 
 
 @dataclass(frozen=True)
 class Reading:
+    """The options for reading one file, and the notes that its reader takes."""
+
     limits: Limits
-    most_bytes: int  # unpacked
-    most_rows: int
+    max_bytes: int  # unpacked
+    max_rows: int
     sheet: str | None = None
     decimal: Mark | None = None
     dates: Order | None = None
-    needed: Collection[str] | None = None  # other columns may go unread
+    charset: str | None = None
+    expected: Collection[str] = ()  # columns that the caller knows of, which show the header
     verbatim: Collection[str] = ()  # columns that are names, however much they look like numbers
-    sheet_option: str = "sheet"  # for messages
+    purpose: Literal["upload", "prediction", "results"] = "upload"
+    counts: bool = False  # whether the numbers should be whole
+    notes: Notes = field(default_factory=Notes)
+
+    @property
+    def needed(self) -> Collection[str] | None:
+        """The columns to read, where others may go unread."""
+        return self.expected if self.purpose == "prediction" else None
+
+    @property
+    def max_table_row_bytes(self) -> int:
+        return min(self.limits.max_row_bytes, self.limits.max_table_row_bytes)
 
     def check_bytes(self, size: int) -> None:
-        check_size(size, self.most_bytes)
+        check_size(size, self.max_bytes)
 
     def check_rows(self, count: int) -> None:
-        if count > self.most_rows:
-            detail = f"There are more rows than the limit of {self.most_rows:,}. Send fewer."
+        if count > self.max_rows:
+            detail = f"There are more rows than the limit of {self.max_rows:,}. Send fewer."
             raise TooLarge("too_many_rows", detail)
 
-    def check_columns(self, columns: Sized) -> None:
-        if len(columns) > (most := self.limits.max_columns):
-            detail = f"There are {len(columns):,} columns, and the limit is {most:,}. Drop some."
+    def check_columns(self, count: int) -> None:
+        if count > (limit := self.limits.max_columns):
+            detail = f"There are {count:,} columns or more, and the limit is {limit:,}. Drop some."
             raise TooLarge("too_many_columns", detail)
 
-    def check_row(self, size: int) -> None:
-        if size > (most := self.limits.max_row_bytes):
-            detail = f"A row or message is over the limit of {most:,} bytes. Shorten it."
-            raise TooLarge("row_too_large", detail)
+    def check_row(self, size: int, mend: str = "Shorten it.") -> None:
+        _check_row(size, self.max_table_row_bytes, mend)
+
+    def check_message(self, size: int) -> None:
+        _check_row(size, self.limits.max_row_bytes, "Shorten it.")
 
     def limited(self, tables: Iterable[Table]) -> Iterator[Table]:
         row_count = 0
         for table in tables:
-            self.check_columns(table.columns)
+            self.check_columns(len(table.columns))
             self.check_rows(row_count := row_count + len(table))
             yield table
 
     def lines(self, readline: Callable[[int], AnyStr]) -> Iterator[AnyStr]:
-        """A file without line ends is never held whole."""
-        most = self.limits.max_row_bytes
-        while line := readline(most + 1):
-            if len(line) > most:
+        """Yield a file's lines. One without line ends is never held whole."""
+        limit = self.max_table_row_bytes
+        while line := readline(limit + 1):
+            if len(line) > limit:
                 self.check_row(len(line))
             yield line
 
@@ -67,7 +84,14 @@ def check_size(size: int, limit: int) -> None:
         raise TooLarge("body_too_large", detail)
 
 
+def _check_row(size: int, limit: int, mend: str) -> None:
+    if size > limit:
+        detail = f"A row or message is over the limit of {limit:,} bytes. {mend}"
+        raise TooLarge("row_too_large", detail)
+
+
 def in_parts(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list[Item]]:
+    """Group items into lists of about `BYTES_PER_PART`, by their `size`."""
     part: list[Item] = []
     total = 0
     for item in items:

@@ -24,15 +24,26 @@ Owned = tuple[Table, Ints | int]  # rows, and the position of each one's bag
 class Part:
     kind: RowKind
     survey: Survey
-    places: Places  # whose bags are positions in the upload's names
+    packed_places: bytes  # since those of 50 million rows would take 800 MB
     size: int  # in bytes
+
+    @property
+    def places(self) -> Places:
+        """Its bags are positions in the upload's names."""
+        return Places.unpack(self.packed_places)
 
 
 @dataclass(frozen=True)
-class Upload:
+class Manifest:
+    """What a file of chunks holds."""
+
     names: Sequence[str]
     row_counts: Ints
     parts: list[Part]
+
+
+@dataclass(frozen=True)
+class Upload(Manifest):
     file: IO[bytes]
 
     def chunks(self) -> Iterator[tuple[Part, bytes]]:
@@ -40,16 +51,21 @@ class Upload:
         return ((part, self.file.read(part.size)) for part in self.parts)
 
 
+def pack(names: Sequence[str], tables: Iterable[Owned], file: IO[bytes]) -> Manifest:
+    """Write the rows of the bags with these names to `file`, as chunks."""
+    counts, parts = np.zeros(len(names), dtype=np.int64), []
+    for table, owners in _in_chunks(tables):
+        places = Places(owners, counts[owners] + _running_counts(owners))
+        counts += np.bincount(owners, minlength=len(names))
+        tallies = surveyed(table, places, names)
+        parts.append(Part(table.kind, tallies, places.pack(), file.write(chunks.pack(table))))
+    return Manifest(names, counts, parts)
+
+
 @contextmanager
 def packed(names: Sequence[str], tables: Iterable[Owned]) -> Iterator[Upload]:
     with SpooledTemporaryFile(BYTES_IN_MEMORY) as file:
-        counts, parts = np.zeros(len(names), dtype=np.int64), []
-        for table, owners in _in_chunks(tables):
-            places = Places(owners, counts[owners] + _running_counts(owners))
-            counts += np.bincount(owners, minlength=len(names))
-            tallies = surveyed(table, places, names)
-            parts.append(Part(table.kind, tallies, places, file.write(chunks.pack(table))))
-        yield Upload(names, counts, parts, file)
+        yield Upload(**vars(pack(names, tables, file)), file=file)
 
 
 def surveyed(table: Table, places: Places, names: Sequence[str] | dict[int, str]) -> Survey:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from meanmap.app.inputs.mail import read_mailbox
+from meanmap.app.inputs.formats.mail import read_mailbox
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.settings import Limits
 from meanmap.core.features.table import MESSAGE, stacked

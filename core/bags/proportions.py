@@ -29,12 +29,22 @@ def check_name(name: str, what: str) -> str:
     return name
 
 
+def check_bag_name(name: str) -> str:
+    if {"", ".", ".."} & set(check_name(name, "bag's name").split("/")):
+        raise InputError(
+            "invalid_name",
+            f"{quoted(name)} cannot be a bag's name: HTTP clients rewrite a path with an empty, "
+            "'.' or '..' part between slashes.",
+        )
+    return name
+
+
 def read_proportions(
     stated: Mapping[str, object], unit: Unit | None = None, rest: str | None = None
 ) -> Proportions:
     """Fractions by label. Nothing is guessed: a sum that is not 1 is an error."""
     values = {
-        check_name(label, "label"): _read_value(label, value, unit)
+        check_name(label, "label"): read_value(label, value, unit)
         for label, value in stated.items()
     }
     total = math.fsum(values.values())
@@ -52,7 +62,7 @@ def read_proportions(
     return {label: round(value / total, 15) for label, value in values.items()}
 
 
-def _read_value(label: str, value: object, unit: Unit | None) -> float:
+def read_value(label: str, value: object, unit: Unit | None) -> float:
     text = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})", "", str(value).strip())  # 1 234
     percent = text.endswith("%")
     try:

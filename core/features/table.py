@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from meanmap.core.arrays import Floats, Ints
@@ -31,6 +32,7 @@ class Table:
     length: int
     kind: RowKind = "table"
     matrix: Floats | None = None  # rows × columns, if they came as one; it is quicker to read
+    lines: Ints | None = None  # where each row stood in its file
 
     @classmethod
     def of_numbers(cls, matrix: Floats, names: Sequence[str]) -> "Table":
@@ -45,10 +47,16 @@ class Table:
         names = list(self.columns)
         return len(names) if names and names == positions(len(names)) else None
 
+    @property
+    def line_numbers(self) -> Ints:
+        """Each row's line in its file or, if it came from none, its number."""
+        return np.arange(1, self.length + 1) if self.lines is None else self.lines
+
     def slice(self, start: int, stop: int) -> "Table":
         columns = {name: column[start:stop] for name, column in self.columns.items()}
         matrix = None if self.matrix is None else self.matrix[start:stop]
-        return Table(columns, min(stop, self.length) - start, self.kind, matrix)
+        lines = None if self.lines is None else self.lines[start:stop]
+        return Table(columns, min(stop, self.length) - start, self.kind, matrix, lines)
 
     def take(self, rows: Ints) -> "Table":
         if self.matrix is not None:
@@ -58,7 +66,8 @@ class Table:
             return [column[row] for row in rows] if isinstance(column, Sequence) else column[rows]
 
         columns = {name: of(column) for name, column in self.columns.items()}
-        return Table(columns, len(rows), self.kind)
+        lines = None if self.lines is None else self.lines[rows]
+        return Table(columns, len(rows), self.kind, lines=lines)
 
     def blocks(self, size: int) -> Iterator["Table"]:
         """Arrays are far quicker to slice than series, and are made for a few blocks at a time."""
@@ -85,19 +94,22 @@ class Table:
 def stacked(tables: Sequence[Table]) -> Table:
     """The rows of tables that have the same columns, one after another."""
     first, *others = tables
+    if not others:
+        return first
     for other in others:
         if differing := first.columns.keys() ^ other.columns.keys() or first.kind != other.kind:
             which = "" if differing is True else f" column {listed(sorted(differing))}"
             raise InputError("missing_column", f"Only some of the rows have{which or ' columns'}.")
     columns = {name: _chained([table.columns[name] for table in tables]) for name in first.columns}
-    return Table(columns, sum(map(len, tables)), first.kind)
+    lines = np.concatenate([table.line_numbers for table in tables])
+    return Table(columns, len(lines), first.kind, lines=lines)
 
 
 def _chained(parts: Sequence[Column]) -> Column:
     series = [part for part in parts if isinstance(part, pl.Series)]
     if len(series) == len(parts):  # of one file, and so of one type
         return pl.concat(series)
-    return [cell for part in parts for cell in as_list(part)] if parts[1:] else parts[0]
+    return [cell for part in parts for cell in as_list(part)]
 
 
 @lru_cache(16)

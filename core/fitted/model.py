@@ -134,7 +134,12 @@ class Model:
         return probabilities if prior is None else reweighted(probabilities, self.prior, prior)
 
     def _encode(self, rows: Any) -> Iterator[Encoded]:
-        return self.encoder.blocks(as_table(rows, needed=self.encoder.columns))
+        """An iterator gives the rows as tables, one after another, so that none need be kept."""
+        first_row = 1
+        for part in rows if isinstance(rows, Iterator) else [rows]:
+            table = as_table(part, needed=self.encoder.columns)
+            yield from self.encoder.blocks(table, first_row)
+            first_row += len(table)
 
     def _doubts(
         self, intervals: Floats, mean: Floats, variance: float, row_count: int

@@ -1,3 +1,5 @@
+import shutil
+from contextlib import contextmanager
 from threading import Event, Thread
 
 import pytest
@@ -18,8 +20,8 @@ def settings(database_url, request):
     return Settings(database_url=database_url, **{"max_prediction_bytes": 100_000, **changes})
 
 
-@pytest.fixture
-def api(settings):
+@contextmanager
+def running(settings):
     """A real server, in a thread of this process so that it starts at once."""
     app = create_app(settings)
     port = free_port()
@@ -33,6 +35,20 @@ def api(settings):
     finally:
         server.should_exit = True
         thread.join()
+
+
+@pytest.fixture
+def api(settings):
+    with running(settings) as api:
+        yield api
+
+
+@pytest.fixture(scope="module")
+def shared_api(migrated_file, tmp_path_factory):
+    """One server for a module of small cases, which spares each the start of a helper process."""
+    path = shutil.copy(migrated_file, tmp_path_factory.mktemp("shared"))
+    with running(Settings(database_url=f"sqlite:///{path}")) as api:
+        yield api
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ import pytest
 
 from tests.support import mail
 from tests.support.data import as_csv, mail_rows
+from tests.support.files import lines
 from tests.support.processes import MEANMAP, free_port
 
 pytestmark = pytest.mark.xdist_group("users")
@@ -88,6 +89,27 @@ def test_a_version_s_life(shell, tmp_path):
     assert "nothing to cancel" in shell("meanmap cancel t 3", 1).stderr
     assert "Version 4 is still" in shell("meanmap fit t --timeout 0", 3).stderr
     assert "no model 't'" in shell("meanmap delete t --yes; meanmap models t", 1).stderr
+
+
+def test_published_files_and_what_was_skipped_in_them(shell, tmp_path):
+    rows = [{"ward": ward, **row} for ward in (1, 2) for row in mail_rows(40, ward / 3)]
+    (tmp_path / "rows.csv").write_text(as_csv(rows))
+    results = "Nr;Wahl;Stimme;Zahl;Gültig / 01;A;ja;1;3 / 02;A;ja;2;3 / 03;A;ja;0;0 / 01;B;x;1;1"
+    (tmp_path / "results.csv").write_text(lines(results), "cp1252")
+    (tmp_path / "new.csv").write_text(lines("links,sender / 1,known / , / 7,unknown"))
+    done = shell("""
+        meanmap upload p rows.csv --proportions results.csv --bag-column ward \\
+          --proportions-bag-column nr --label-column stimme --value-column zahl \\
+          --total-column gültig --rest nein --where wahl:A
+        meanmap fit p --kernel linear --regularization 1
+    """)
+    assert re.search(r"01 +40 +ja 33.3%, nein 66.7%", done.stdout)
+    for note in ("1252. If names look wrong, set --charset", "'1' for '01'", "line 5", "bags: 03"):
+        assert note in done.stderr
+    done = shell("meanmap predict p new.csv --lines")
+    assert [row["line"] for row in csv.DictReader(done.stdout.splitlines())] == ["2", "4"]
+    others = "meanmap proportions p new.csv; meanmap upload p 01 new.csv --append"
+    assert (done.stderr + shell(others).stderr).count("Line 3: Skipped as empty.") == 3
 
 
 def test_each_failure_has_a_sentence_and_an_exit_code(shell):

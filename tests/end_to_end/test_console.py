@@ -20,9 +20,10 @@ def page(shared_server):
     url, faults = str(shared_server.http.base_url), []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=required("chromium")).new_page()
+        page.dialogs = []
         expect.set_options(timeout=60_000)
         page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("dialog", lambda dialog: (page.dialogs.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: url in request.url or faults.append(request.url))
         page.on(
             "console", lambda line: "Content Security" in line.text and faults.append(line.text)
@@ -33,7 +34,7 @@ def page(shared_server):
             page.keyboard.type(key + "\n")
         yield page
         assert not page.locator("main img, main b, main script").count()
-    assert not faults
+    assert not faults + page.dialogs
 
 
 def drop(page, title, name, text):
@@ -76,12 +77,37 @@ def test_from_upload_to_prediction(page):
     page.get_by_label("Paste rows").fill("links,sender\n8,unknown")
     press(page, "Predict")
     expect(page.locator(".figure")).to_have_text(LABEL)
-    drop(page, "Rows to ask about", "new.csv", as_csv(mail_rows(50, 0.5, seed=2)))
+    drop(page, "Rows to ask about", "new.csv", as_csv(mail_rows(50, 0.5, seed=2)) + ",\n")
     press(page, "Estimate proportions")
     expect(main).to_contain_text("95% interval")
+    page.get_by_label("each row's line").check()
     with page.expect_download() as download:
         press(page, "Download predictions")
-    assert len(download.value.path().read_text().splitlines()) == 51
+    saved = download.value.path().read_text().splitlines()
+    assert (len(saved), saved[-1][:3]) == (51, "51,")
+    expect(main).to_contain_text("Saved as predictions.csv.Line 52: Skipped as empty.")
+
+
+def test_results_in_long_form(page):
+    page.get_by_label("Model name").fill("long")
+    page.get_by_label("Many bags").check()
+    drop(page, "Rows, each with its bag", "rows.csv", "ward,age\n1,30\n2,40\n")
+    results = "id,office,choice,n\n1,A,x,1\n1,A,y,3\n2,A,x,5\n2,B,z,5\nTotal,A,x,7\n"
+    drop(page, "Proportions, a row for each bag", "results.csv", results)
+    page.get_by_label("a line for each bag and label").check()
+    for label, value in {
+        "Or this one of the rows": "ward",
+        "with this one of the results": "id",
+        "Column of labels": "choice",
+        "Column of values": "n",
+        "The values are": "count",
+        "Keep only the results where": "office",
+    }.items():
+        page.get_by_label(label).select_option(value)
+    page.get_by_label("has the value").fill("A")
+    press(page, "Upload")
+    expect(page.get_by_role("main")).to_contain_text("x: 25.0%y: 75.0%")
+    assert "line 6: Skipped as a total" in page.dialogs.pop()
 
 
 def test_two_tables_and_a_roll_back(page, shared_server):

@@ -6,21 +6,23 @@ from dataclasses import replace
 
 import openpyxl
 import polars as pl
+import xlsxwriter
 
 from meanmap.app import media_types
 from meanmap.app.inputs.body import Body
+from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.settings import Limits
 from meanmap.core.features.cells import as_list
 from meanmap.core.features.table import stacked
 from tests.support.data import as_csv
 
-READING = Reading(Limits(), most_bytes=10**8, most_rows=10**6)
+READING = Reading(Limits(), max_bytes=10**8, max_rows=10**6)
 
 
 def read(data, content_type=media_types.CSV, **how):
     body = Body(io.BytesIO(data), len(data), content_type)
-    table = stacked(list(body.tables(replace(READING, **how))))
+    table = stacked(list(body.tables(replace(READING, **{"notes": Notes(), **how}))))
     return {name: list(as_list(column)) for name, column in table.columns.items()}
 
 
@@ -31,6 +33,16 @@ def workbook(**sheets):
         for line in lines:
             sheet.append(line)
     book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def xlsx(rows, change=lambda book, sheet: None):
+    """With shared strings and cached formulas, as Excel saves them."""
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row)
+        change(book, sheet)
     return file.getvalue()
 
 
@@ -49,3 +61,17 @@ def every_form(rows):
         media_types.PARQUET: parquet(rows),
         media_types.XLSX: workbook(rows=[list(rows[0]), *(list(row.values()) for row in rows)]),
     }
+
+
+def lines(text):
+    """A small file, written on one line with ` / ` for its line ends."""
+    return text.replace(" / ", "\n") + "\n"
+
+
+def noted(reply, code="skipped_lines"):
+    """The lines that a reply's notes of this code name."""
+    return sorted(line for note in reply["notes"] if note["code"] == code for line in note["lines"])
+
+
+def said(reply):
+    return " ".join(note["message"] for note in reply["notes"])

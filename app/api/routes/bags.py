@@ -1,11 +1,12 @@
 """Bags: rows, and the proportions of the labels among them."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
 from meanmap.app.api import openapi, replies, uploads
-from meanmap.app.api.dependencies import MAX_OPTIONS_BYTES, Options, Service, Upload
+from meanmap.app.api.dependencies import OPTIONS_LIMITS, Options, Service, Upload
 from meanmap.app.api.problems import documented
 from meanmap.app.api.requests import (
     BagBody,
@@ -32,7 +33,7 @@ InQuery = Annotated[BagQuery, Query()]
 @router.put(
     "/{bag:path}",
     responses={
-        201: {"model": replies.Bag, "description": "The bag is new."},
+        201: {"model": replies.UploadedBag, "description": "The bag is new."},
         **documented(TooLarge, Unsupported),
     },
     openapi_extra=openapi.body(BagBody, tables=True),
@@ -44,25 +45,32 @@ def put_bag(
     body: Upload,
     service: Service,
     response: Response,
-) -> replies.Bag:
+) -> replies.UploadedBag:
     """Creates or replaces a bag, its proportions included. The first bag creates the model."""
+    read = partial(uploads.one_bag, bag, query, service.settings)
     with (
-        uploads.one_bag(bag, query, body, service.settings) as new,
+        uploads.packed(read, body, service.helpers) as (new, upload),
         service.database.writing() as session,
     ):
         owner = models.lock_or_create(session, model)
         response.status_code = 200 if bags.find(session, owner, bag) else 201
-        [stored] = bags.put(session, owner, new.upload, new.proportions, service.settings)
-    return replies.Bag.model_validate(stored)
+        [stored] = bags.put(session, owner, upload, new.proportions, service.settings)
+    return replies.UploadedBag(**stored, notes=new.notes)
 
 
 @router.post("", responses=documented(TooLarge, Unsupported), openapi_extra=openapi.many_bags())
 def put_bags(model: ModelInPath, _: NoQuery, body: Upload, service: Service) -> replies.Bags:
     """Creates or replaces many bags, all or none, and keeps those that it does not name."""
-    with uploads.many_bags(body, service.settings) as new, service.database.writing() as session:
+    read = partial(uploads.many_bags, service.settings)
+    with (
+        uploads.packed(read, body, service.helpers) as (new, upload),
+        service.database.writing() as session,
+    ):
         owner = models.lock_or_create(session, model)
-        stored = bags.put(session, owner, new.upload, new.proportions, service.settings)
-    return replies.Bags.model_validate({"items": stored, "skipped": new.skipped})
+        stored = bags.put(session, owner, upload, new.proportions, service.settings)
+    return replies.Bags.model_validate(
+        {"items": stored, "skipped": new.skipped, "notes": new.notes}
+    )
 
 
 @router.post(
@@ -77,11 +85,14 @@ def append_rows(
     body: Upload,
     service: Service,
     idempotency_key: IdempotencyKey = None,
-) -> replies.Bag:
+) -> replies.UploadedBag:
     """Adds rows to a bag, which keeps its proportions. New proportions are refused."""
-    fingerprint = f"append {bag} {query.model_dump_json()} {body.digest()}"
+    # Without `charset` unless it is set, so that a key from before it existed still matches.
+    options = query.model_dump_json(exclude=None if query.charset else {"charset"})
+    fingerprint = f"append {bag} {options} {body.digest()}"
+    read = partial(uploads.one_bag, bag, query, service.settings)
     with (
-        uploads.one_bag(bag, query, body, service.settings) as new,
+        uploads.packed(read, body, service.helpers) as (new, upload),
         service.database.writing() as session,
     ):
         if new.proportions[bag]:
@@ -89,11 +100,13 @@ def append_rows(
             raise Invalid("invalid_proportions", detail)
         owner = models.lock(session, model)
 
-        def append() -> replies.Bag:
-            grown = bags.append(session, owner, new.upload, service.settings)
-            return replies.Bag.model_validate(grown)
+        def append() -> replies.UploadedBag:
+            grown = bags.append(session, owner, upload, service.settings)
+            return replies.UploadedBag.model_validate(grown).model_copy(update={"notes": new.notes})
 
-        return receipts.once(session, owner, idempotency_key, fingerprint, replies.Bag, append)
+        return receipts.once(
+            session, owner, idempotency_key, fingerprint, replies.UploadedBag, append
+        )
 
 
 @router.patch(
@@ -110,7 +123,7 @@ def set_proportions(
 ) -> replies.Bag:
     """Changes a bag's proportions. `null` removes them."""
     with concerning(f"Bag {quoted(bag)}"):
-        envelope = body.envelope(ProportionsBody, MAX_OPTIONS_BYTES)
+        envelope = body.envelope(ProportionsBody, OPTIONS_LIMITS)
         proportions = one_statement(query, envelope)
     if proportions is None and "proportions" not in envelope.model_fields_set:
         raise Invalid("invalid_proportions", "Give `proportions`, or null to remove them.")

@@ -83,8 +83,9 @@ async def _answered(
 ) -> Response:
     service, address = await parts_of(request), (query.model, query.version)
     with ExitStack() as files:
-        body = await received(request, service.settings.max_prediction_bytes, files, shared=True)
+        body = await received(request, service.settings.max_prediction_bytes, files)
         loaded = service.shelf.find(address) or await run_in_threadpool(service.shelf.load, address)
-        reply = await service.helpers.run(partial(answer, loaded, service.settings), body, quick)
+        reply = await service.helpers.answer(partial(answer, loaded, service.settings), body, quick)
     metrics.count_predictions(query.model, reply.label_counts)
-    return Response(reply.content, 200, {"Meanmap-Version": str(loaded.number)}, reply.media_type)
+    headers = {"Meanmap-Version": str(loaded.number), **reply.headers}
+    return Response(reply.content, 200, headers, reply.media_type)

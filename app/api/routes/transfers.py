@@ -16,6 +16,7 @@ from meanmap.app.api.requests import (
     VersionInPath,
 )
 from meanmap.app.errors import Conflict, NotFound, TooLarge, Unsupported
+from meanmap.app.inputs import model_files
 from meanmap.app.inputs.reading import check_size
 from meanmap.app.store import models, receipts, versions
 from meanmap.core.fitted import model_format
@@ -55,8 +56,9 @@ def import_version(
     idempotency_key: IdempotencyKey = None,
 ) -> replies.Version:
     """Adds an exported version to the model, which is created if need be."""
-    check_size(body.size, limit := service.settings.max_cache_bytes)
-    saved = model_format.load_untrusted(body.rewound().read(), limit)
+    check_size(body.size, service.settings.max_cache_bytes)
+    fingerprint = f"import {query.activate} {body.digest()}"
+    saved = model_files.read(body, service.settings)
     data = model_format.dump(saved)  # so that nothing else in the file is kept
     with service.database.writing() as session:
         owner = models.lock_or_create(session, model)
@@ -65,7 +67,6 @@ def import_version(
             version = versions.add_ready(session, owner, saved, data, query.activate)
             return replies.Version.of(session, owner, version)
 
-        fingerprint = f"import {query.activate} {body.digest()}"
         reply = receipts.once(session, owner, idempotency_key, fingerprint, replies.Version, add)
     service.shelf.refresh(model)
     response.headers["Location"] = f"/models/{model}/versions/{reply.version}"

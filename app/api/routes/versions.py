@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from meanmap.app.api import openapi, replies
-from meanmap.app.api.dependencies import MAX_OPTIONS_BYTES, Options, Service
+from meanmap.app.api.dependencies import OPTIONS_LIMITS, Options, Service
 from meanmap.app.api.problems import documented
 from meanmap.app.api.requests import (
     ActiveBody,
@@ -45,7 +45,7 @@ def fit(
     idempotency_key: IdempotencyKey = None,
 ) -> replies.Version:
     """Queues a fit of the bags as they are now. Bags that cannot be fitted are refused here."""
-    options = body.envelope(FitBody, MAX_OPTIONS_BYTES)
+    options = body.envelope(FitBody, OPTIONS_LIMITS)
     fingerprint = f"fit {options.model_dump_json()}"
     with service.database.writing() as session:
         owner = models.lock(session, model)
@@ -127,7 +127,7 @@ def prune_versions(
     model: ModelInPath, _: NoQuery, body: Options, service: Service
 ) -> replies.Pruned:
     """Deletes the versions whose fit has ended, but for the active one and the newest ready."""
-    keep = body.envelope(PruneBody, MAX_OPTIONS_BYTES).keep
+    keep = body.envelope(PruneBody, OPTIONS_LIMITS).keep
     with service.database.writing() as session:
         deleted = versions.prune(session, models.lock(session, model), keep)
     service.shelf.refresh(model)
@@ -143,7 +143,7 @@ def activate_version(
     model: ModelInPath, _: NoQuery, body: Options, service: Service
 ) -> replies.Version:
     """Promotes a version, or rolls back to one. Every process follows within 2 seconds."""
-    number = body.envelope(ActiveBody, MAX_OPTIONS_BYTES).version
+    number = body.envelope(ActiveBody, OPTIONS_LIMITS).version
     with service.database.writing() as session:
         owner = models.lock(session, model)
         reply = replies.Version.of(session, owner, versions.activate(session, owner, number))

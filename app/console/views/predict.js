@@ -2,7 +2,7 @@
 
 import { call, modelPath, send } from "../api.js";
 import { colour, range, stacked } from "../charts.js";
-import { action, card, count, field, h, link, muted, notice, percent, result, save, table } from "../dom.js";
+import { action, card, choice, count, field, h, link, muted, notice, percent, readingNotes, result, save, table } from "../dom.js";
 import { dropZone } from "../files.js";
 
 const PROMPTS = {
@@ -37,8 +37,8 @@ function pasted({ model, labels, row_kind, columns }) {
   }
 
   const onsubmit = action(output, async () => {
-    const { predictions } = await call("POST", "predict", { ...request(input.value), query: { model, explain: true } });
-    return predictions.slice(0, MOST_SHOWN).map((prediction) => explained(labels, prediction));
+    const { predictions, notes } = await call("POST", "predict", { ...request(input.value), query: { model, explain: true } });
+    return [readingNotes(notes), predictions.slice(0, MOST_SHOWN).map((prediction) => explained(labels, prediction))];
   });
   return h("form.stack", { onsubmit }, field(PROMPTS[row_kind], input), h("button.primary", {}, "Predict"), output);
 }
@@ -59,31 +59,34 @@ function explained(labels, { label, probabilities, explanation }) {
 
 function dropped({ model, labels, row_kind }) {
   const [rows, id, output] = [dropZone("Rows to ask about"), h("input"), result()];
+  const lines = choice("Add each row's line in the file", { type: "checkbox" });
   const onsubmit = action(output, async ({ submitter }) => {
     const sent = rows.request();
     const query = { ...sent.query, model };
     if (submitter.name !== "download") return estimated(labels, await call("POST", "proportions", { ...sent, query }));
-    const reply = await send("POST", "predict", { ...sent, query: { ...query, id_column: id.value }, accept: "text/csv" });
+    Object.assign(query, { id_column: id.value, lines: lines.control.checked });
+    const reply = await send("POST", "predict", { ...sent, query, accept: "text/csv" });
     save(new Blob(["\ufeff", await reply.blob()]), "predictions.csv"); // the mark makes Excel read UTF-8
-    return notice("Saved as predictions.csv.", "good");
+    return [notice("Saved as predictions.csv.", "good"), readingNotes(JSON.parse(reply.headers.get("Meanmap-Notes") ?? "[]"))];
   });
   return h(
     "form.stack",
     { onsubmit },
     rows.element,
-    row_kind === "table" && h(".row", {}, field("A column to repeat beside each prediction, if any", id)),
+    row_kind === "table" && h(".row", {}, field("A column to repeat beside each prediction, if any", id), lines),
     h(".row", {}, h("button.primary", {}, "Estimate proportions"), h("button", { name: "download" }, "Download predictions")),
     output,
   );
 }
 
-function estimated(labels, { row_count, proportions, intervals, confidence, warnings }) {
+function estimated(labels, { row_count, proportions, intervals, confidence, warnings, notes }) {
   const row = (label) => {
     const [low, high] = intervals[label];
     const bar = range(low, high, colour(labels, label), proportions[label]);
     return [label, h("strong", {}, percent(proportions[label])), [bar, muted(`${percent(low)} to ${percent(high)}`)]];
   };
   return [
+    readingNotes(notes),
     warnings.map(({ message }) => notice(message, "warn")),
     table(["Label", `Of ${count(row_count, "row")}`, `${percent(confidence, 0)} interval`], labels.map(row)),
   ];

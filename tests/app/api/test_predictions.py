@@ -9,6 +9,8 @@ import pytest
 
 from meanmap import MeanMapClassifier
 from meanmap.app import media_types
+from meanmap.app.api import outputs
+from meanmap.app.inputs import reading
 from tests.support.api import CSV, MODEL, assert_problem, ok
 from tests.support.data import as_csv, mail_rows
 from tests.support.files import every_form
@@ -80,6 +82,69 @@ def test_adapt_uses_the_rows_own_proportions(fitted):
     assert spam_probabilities(fitted.predict(ROWS, adapt=True)) == pytest.approx(given, abs=1e-3)
 
 
+def test_skipped_lines_are_listed_and_each_answer_can_name_its_line(fitted):
+    lines = as_csv(ROWS).splitlines()
+    lines[7] = lines[150] = ","
+    request = {"content": "\n".join(lines), "headers": CSV}
+    kept = [line for line in range(2, 202) if line not in (8, 151)]
+
+    for route in (PREDICT, f"{PREDICT}&adapt=true", PROPORTIONS):
+        [note] = ok(fitted.http.post(route, **request))["notes"]
+        assert (note["code"], note["lines"]) == ("skipped_lines", [8, 151])
+    answers = ok(fitted.http.post(f"{PREDICT}&lines=true", **request))["predictions"]
+    assert [answer.pop("line") for answer in answers] == kept
+    assert answers == ok(fitted.predict([ROWS[line - 2] for line in kept]))["predictions"]
+
+    request["headers"] = {**CSV, "Accept": "text/csv"}
+    reply = fitted.http.post(f"{PREDICT}&lines=true", **request)
+    assert [int(row["line"]) for row in csv.DictReader(reply.text.splitlines())] == kept
+    assert json.loads(reply.headers["meanmap-notes"]) == [note]
+
+
+def test_every_form_tells_its_lines(fitted):
+    first_lines = {media_types.CSV: 4, media_types.TSV: 2, media_types.XLSX: 2}
+    for media_type, content in every_form(ROWS[:3]).items():
+        headers = {"Content-Type": media_type}
+        reply = ok(fitted.http.post(f"{PREDICT}&lines=true", content=content, headers=headers))
+        first = first_lines.get(media_type, 1)
+        assert [row["line"] for row in reply["predictions"]] == [first, first + 1, first + 2]
+
+
+def test_rows_that_are_scored_in_parts_get_the_same_answers_and_numbers(fitted, monkeypatch):
+    def answers(route, rows):
+        return fitted.http.post(route, content=as_csv(rows), headers=CSV)
+
+    routes = [f"{PREDICT}&lines=true&id_column=links&{more}" for more in ("adapt=1", "explain=1")]
+    expected = [spam_probabilities(answers(route, ROWS)) for route in routes]
+    monkeypatch.setattr(reading, "BYTES_PER_PART", 3000)
+    monkeypatch.setattr(outputs, "ROWS_PER_BLOCK", 70)
+    for route, probabilities in zip(routes, expected, strict=True):
+        assert spam_probabilities(reply := answers(route, ROWS)) == pytest.approx(probabilities)
+        assert [(row["line"], row["id"]) for row in reply.json()["predictions"]] == [
+            (line, str(row["links"])) for line, row in enumerate(ROWS, 2)
+        ]
+    odd = [*ROWS, {"links": "many", "sender": "x"}]
+    assert_problem(answers(PROPORTIONS, odd), 422, "not_a_number", "row 201")
+
+
+def test_the_model_s_columns_settle_how_a_file_is_laid_out(api, tmp_path):
+    texts = ["win, win, win", "lunch, at, noon"] * 10
+    classifier = MeanMapClassifier(kernel="linear", regularization=1.0).fit(
+        texts, bags=[0, 1] * 10, proportions={0: {"spam": 1}, 1: {"ham": 1}}
+    )
+    classifier.save(tmp_path / "a")
+    ok(api.http.post(f"{MODEL}/import", content=(tmp_path / "a").read_bytes()))
+    reply = api.http.post(PREDICT, content="Text\nwin,win,1\nlunch,noon,2\n", headers=CSV)
+    assert [row["label"] for row in ok(reply)["predictions"]] == ["spam", "ham"]
+
+
+def test_a_row_that_happens_to_be_a_sum_still_gets_its_answer(fitted):
+    reply = ok(
+        fitted.http.post(PREDICT, content="links,sender\n400,a b\n500,cd\n900,ef", headers=CSV)
+    )
+    assert (len(reply["predictions"]), reply["notes"][0]["code"]) == (3, "possible_total")
+
+
 def test_ids_are_echoed_and_stay_text_in_a_spreadsheet(fitted):
     ids = ["=1+1", "-5", "007", "5%s", 2**70, None]
     rows = [{**ROWS[0], "key": id} for id in ids]
@@ -124,10 +189,8 @@ def test_every_form_is_uploaded_and_predicted_alike(fitted):
     expected = ok(fitted.predict(ROWS))
     for media_type, content in every_form(ROWS).items():
         headers = {"Content-Type": media_type}
-        assert (
-            ok(fitted.http.post("/predict?model=spam", content=content, headers=headers))
-            == expected
-        )
+        reply = ok(fitted.http.post("/predict?model=spam", content=content, headers=headers))
+        assert {**reply, "notes": []} == {**expected, "notes": []}
         ok(
             fitted.http.post(
                 "/models/spam/bags/inbox", content=gzip.compress(content), headers=headers

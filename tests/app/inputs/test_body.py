@@ -75,7 +75,7 @@ def test_parquet_whose_counts_of_rows_disagree_is_refused():
 
 
 def test_json_lines_count_rows_across_parts(monkeypatch):
-    monkeypatch.setattr(reading, "BYTES_PER_PART", 15)
+    monkeypatch.setattr(reading, "BYTES_PER_PART", 140)
     assert read(b'\xef\xbb\xbf"a"\r\n\n"b"', JSON_LINES) == {"text": ["a", "b"]}
     with pytest.raises(InputError, match="Row 4 lacks column 'a'"):
         read(b'{"a": 1}\n' * 3 + b"{}\n", JSON_LINES)
@@ -86,7 +86,7 @@ def test_json_lines_count_rows_across_parts(monkeypatch):
 @pytest.mark.parametrize("media_type", FILES)
 def test_every_reader_keeps_the_limits(media_type):
     with pytest.raises(TooLarge, match="more rows than the limit of 5"):
-        read(FILES[media_type], media_type, most_rows=5)
+        read(FILES[media_type], media_type, max_rows=5)
     if media_type != MAILBOX:
         with pytest.raises(TooLarge, match="2 columns"):
             read(FILES[media_type], media_type, limits=Limits(max_columns=1))
@@ -101,7 +101,7 @@ def test_what_a_packed_format_unpacks_to_counts():
     for data, media_type in ((file.getvalue(), XLSX), (parquet({"a": ["x" * 999] * 999}), PARQUET)):
         assert len(data) < 10**4
         with pytest.raises(TooLarge, match="unpacked"):
-            read(data, media_type, most_bytes=10**5)
+            read(data, media_type, max_bytes=10**5)
 
 
 def read_or_refuse(data, media_type):

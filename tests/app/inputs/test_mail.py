@@ -3,7 +3,8 @@ import io
 import pytest
 
 from meanmap import InputError
-from meanmap.app.inputs import mail, reading
+from meanmap.app.inputs import reading
+from meanmap.app.inputs.formats import mail
 from meanmap.core.features.table import stacked
 from tests.support.files import READING
 

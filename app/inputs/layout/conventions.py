@@ -1,18 +1,22 @@
 """Rewrites the cells whose meaning depends on where a file was saved: 1,5 and 01/02/2024.
 
 A column shows its convention if any of its cells can be read only one way. One that does not
-follows the file's other columns. If nothing settles it, the file is refused.
+follows the file's other columns, or what is usual in such a file. If nothing settles it, the file
+is refused.
 """
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import cast
 
+from meanmap.app.inputs.layout.records import Number
+from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Reading
 from meanmap.core.errors import InputError, quoted
 from meanmap.core.features import cells, dates
-from meanmap.core.features.names import respellings
+from meanmap.core.features.names import found_among
 from meanmap.core.features.table import Table
 
 Texts = dict[str, Sequence[str]]
@@ -38,7 +42,10 @@ class Convention:
     rewrite: Callable[[str, str], str]
     mend: str
     stated: str | None
-    usual: Callable[[str], str | None] = lambda cell: None
+    notes: Notes
+    # The answers that a cell may have, given those that the file has shown so far.
+    likely: Callable[[str, set[str]], set[str]] = lambda cell, shown: shown
+    is_plain: bool = False  # whether a cell that stays as it is needs no note
     _shown: set[str] = field(default_factory=set)
     _of_column: dict[str, str] = field(default_factory=dict)
 
@@ -54,7 +61,10 @@ class Convention:
                 answer = self._answer(name, answers, asking[name])
                 rewritten = {cell: self.rewrite(cell, answer) for cell in asking[name]}
                 if any(old != new for old, new in rewritten.items()):
-                    columns[name] = [rewritten.get(cell, cell) for cell in columns[name]]
+                    columns[name] = [
+                        cell if type(cell) is Number else rewritten.get(cell, cell)
+                        for cell in columns[name]
+                    ]
 
     def _asking(self, column: Sequence[str]) -> dict[str, set[str]]:
         """Nothing for a column of words, among which a few figures happen to stand."""
@@ -78,52 +88,65 @@ class Convention:
         )
         if not (cell := min(differing, default="")):
             return first
-        signs = {*(self._shown if len(self._shown) == 1 else ()), self.usual(cell)} - {None}
-        if not (answer := before or self.stated or (signs.pop() if len(signs) == 1 else None)):
+        if answer := before or self.stated:
+            return self._of_column.setdefault(name, answer)
+        if len(likely := self.likely(cell, self._shown)) != 1:
             raise self._ambiguous(name, cell, "can be read in two ways")
-        return self._of_column.setdefault(name, answer)
+        answer = self._of_column[name] = min(likely)
+        if (read := self.rewrite(cell, answer)) != cell or not self.is_plain:
+            message = f"Read {quoted(cell)} in column {quoted(name)} as {read}."
+            self.notes.add("assumed_convention", f"{message} If that is wrong: {self.mend}")
+        return answer
 
     def _ambiguous(self, name: str, cell: str, fault: str) -> InputError:
         detail = f"Column {quoted(name)} holds {quoted(cell)}, which {fault}. {self.mend}"
         return InputError("ambiguous_value", detail)
 
 
-def settled(tables: Iterable[Table], reading: Reading, separator: str) -> Iterator[Table]:
-    """For tables whose cells are all text. A sheet has no separator, and plain numbers."""
-
-    def usual_mark(cell: str) -> str | None:
-        """Semicolons come with either mark. Elsewhere 1.234 is plain, as is 1,234 among commas."""
-        return "point" if separator == "," or (separator != ";" and "." in cell) else None
-
+def settled(tables: Iterable[Table], reading: Reading, separator: str | None) -> Iterator[Table]:
+    """Yield the tables, whose cells are all text, with plain numbers and ISO dates."""
+    likely = partial(_likely_marks, separator=separator, counts=reading.counts)
+    mend = "Set `decimal` to point or comma."
     marks = Convention(
-        _marks, _plain, "Set `decimal` to point or comma.", reading.decimal, usual_mark
+        _marks, _plain, mend, reading.decimal, reading.notes, likely, is_plain=separator == ","
     )
-    orders = Convention(dates.orders, _iso, "Set `dates` to dmy or mdy.", reading.dates)
+    mend = "Set `dates` to dmy or mdy."
+    orders = Convention(dates.orders, _iso, mend, reading.dates, reading.notes)
     for table in tables:
         columns = cast(Texts, dict(table.columns))
-        names = _among(columns, reading.needed or columns) - _among(columns, reading.verbatim)
-        joined = {name: "\n" + "\n".join(columns[name]) for name in sorted(names)}
-        marks.apply(
-            columns,
-            {
-                name: _witnesses(text, columns[name], typed=not separator)
-                for name, text in joined.items()
-            },
-        )
-        dated = [name for name, text in joined.items() if _YEAR_LAST.search(text, 0, 10_000)]
-        orders.apply(columns, {name: columns[name] for name in dated})
+        names = found_among(columns, reading.needed or columns)
+        names -= found_among(columns, reading.verbatim)
+        texts = {
+            name: columns[name] if separator else _without_numbers(columns[name])
+            for name in sorted(names)
+        }
+        joined = {name: "\n" + "\n".join(column) for name, column in texts.items()}
+        marks.apply(columns, {name: _witnesses(joined[name], texts[name]) for name in texts})
+        if reading.purpose != "results":
+            dated = [name for name, text in joined.items() if _YEAR_LAST.search(text, 0, 10_000)]
+            orders.apply(columns, {name: columns[name] for name in dated})
         yield replace(table, columns={**columns})
 
 
-def _among(columns: Collection[str], wanted: Collection[str]) -> set[str]:
-    return {*wanted, *respellings(columns, wanted)} & set(columns)
+def _likely_marks(cell: str, shown: set[str], separator: str | None, counts: bool) -> set[str]:
+    """Return the decimal marks that a cell such as 1.234 or 1,234 may well have."""
+    shown = shown if len(shown) == 1 else set()
+    if counts:  # which are whole
+        return shown | {"comma" if "." in cell else "point"}
+    # Semicolons come with either mark. Elsewhere 1.234 is plain, as is 1,234 among commas.
+    usual = {"point"} if separator == "," or (separator != ";" and "." in cell) else set()
+    return shown | usual if separator else shown or usual
 
 
-def _witnesses(joined: str, column: Sequence[str], typed: bool) -> Sequence[str]:
+def _without_numbers(column: Sequence[str]) -> list[str]:
+    return [cell for cell in column if type(cell) is not Number]
+
+
+def _witnesses(joined: str, column: Sequence[str]) -> Sequence[str]:
     """Most columns are plain numbers, and one cell is enough to show it."""
     if "," in joined:
         return column
-    if "." not in joined or typed:
+    if "." not in joined:
         return []
     return [found[0]] if (found := _PLAINLY_POINT.search(joined)) else column
 

@@ -1,0 +1,44 @@
+"""Shows how a body's rows are read, and the kinds that a fit of them alone would infer."""
+
+from dataclasses import replace
+
+from meanmap.app.api import replies
+from meanmap.app.api.uploads import tables_in
+from meanmap.app.inputs.body import Body
+from meanmap.app.inputs.reading import Reading
+from meanmap.core.errors import InputError
+from meanmap.core.features.cells import Cell, as_list
+from meanmap.core.features.columns import column_kinds, survey, with_texts
+from meanmap.core.features.text import mime
+
+SHOWN_ROWS = 5
+SHOWN_CHARACTERS = 80
+MAX_PROBLEMS = 20
+
+
+def of_body(reading: Reading, body: Body) -> replies.Preview:
+    first = next(tables := tables_in(body, reading))
+    kinds, problems = dict.fromkeys(first.columns, "category"), []
+    for name, column in first.columns.items():  # one by one, so that a problem stays with its own
+        alone = replace(first, columns={name: column}, matrix=None)
+        try:
+            kinds |= with_texts(alone, column_kinds(survey(alone), {}, first.kind), {})
+        except InputError as problem:
+            problems.append(replies.Fault.model_validate(problem))
+    columns = [as_list(column[:SHOWN_ROWS]) for column in first.columns.values()]
+    return replies.Preview(
+        row_kind=first.kind,
+        row_count=len(first) + sum(map(len, tables)),
+        columns=kinds,
+        rows=[
+            [_shown(cell)[:SHOWN_CHARACTERS] for cell in row] for row in zip(*columns, strict=True)
+        ],
+        problems=problems[:MAX_PROBLEMS],
+        notes=reading.notes.written(),
+    )
+
+
+def _shown(cell: Cell) -> str:
+    if isinstance(cell, bytes):
+        return mime.parse(cell).header("subject")
+    return "" if cell is None else str(cell)

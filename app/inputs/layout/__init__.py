@@ -1,0 +1,1 @@
+"""Finds the table in the cells of a CSV file or a sheet, which were laid out for people."""

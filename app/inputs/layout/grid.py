@@ -1,0 +1,149 @@
+"""From records to tables: leaves out the gaps, rules, notes and margins among the rows."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from meanmap.app.inputs.layout import conventions, totals
+from meanmap.app.inputs.layout.headers import split_header
+from meanmap.app.inputs.layout.records import Record
+from meanmap.app.inputs.reading import BYTES_PER_CELL, Reading, in_parts
+from meanmap.core.errors import InputError
+from meanmap.core.features.table import Table
+
+PREVIEW = 50  # records, from which the layout is judged
+MAX_PREVIEW_BYTES = 32 * 2**20
+MAX_FOOTNOTES = 1000
+
+_INDEX = re.compile(r"|Unnamed: 0")
+_FOOTNOTE = re.compile(r"\s*([*†©]|\w+( \w+)?: )")
+
+
+def tables(records: Iterable[Record], reading: Reading, separator: str | None) -> Iterator[Table]:
+    """Yield the rows under the header, with plain numbers and dates. A sheet has no separator."""
+    found = conventions.settled(_tables(records, reading), reading, separator)
+    # Which results are totals shows best once they are matched with the rows.
+    return found if reading.purpose == "results" else totals.left_out(found, reading)
+
+
+def _tables(records: Iterable[Record], reading: Reading) -> Iterator[Table]:
+    records = _without_gaps(records, reading)
+    if not (preview := list(_preview(records, reading))):
+        raise _no_rows()
+    header, below = split_header(preview, reading)
+    for part in in_parts(_rows(chain(below, records), header, reading), _size):
+        yield _table(header, part, reading)
+
+
+def _without_gaps(records: Iterable[Record], reading: Reading) -> Iterator[Record]:
+    """Blank lines at the end of a file are not worth a note, unless they have cells."""
+    gap, has_cells = range(0), False
+    for record in records:
+        if any(map(str.strip, record.cells)):
+            if gap:
+                reading.notes.skip(gap, "as empty")
+                record, gap, has_cells = record._replace(after_gap=True), range(0), False
+            yield record
+        else:
+            gap = range(gap.start or record.line, record.line + 1)
+            has_cells = has_cells or bool(record.cells)
+            reading.check_rows(len(gap))
+    if has_cells:
+        reading.notes.skip(gap, "as empty")
+
+
+def _preview(records: Iterator[Record], reading: Reading) -> Iterator[Record]:
+    size = 0
+    for record in islice(records, PREVIEW):
+        reading.check_columns(len(record.cells))
+        drawn = "".join(record.cells)
+        if drawn.strip(" -=:") or not any("---" in cell or "===" in cell for cell in record.cells):
+            yield record
+        else:
+            reading.notes.skip([record.line], "as a rule")
+        if (size := size + len(drawn)) > MAX_PREVIEW_BYTES:
+            return
+
+
+def _rows(records: Iterable[Record], header: Record, reading: Reading) -> Iterator[Record]:
+    """Lone cells that stand apart are held back: they are footnotes, unless the table goes on."""
+    width, has_footnotes = len(header.cells), len(header.filled) > 1
+    held: list[Record] = []
+    count, first_width = 0, width
+    for record in records:
+        if (
+            count
+            and has_footnotes
+            and _is_footnote(record, bool(held))
+            and len(held) < MAX_FOOTNOTES
+        ):
+            held.append(record)
+        elif record.cells == header.cells:  # as where two files were joined
+            reading.notes.skip([record.line], "as a repeat of the header")
+        else:
+            first_width = first_width if count else len(record.cells)
+            for row in (*held, record):
+                count += 1
+                yield row if len(row.cells) == width else _fitted(row, count, header, first_width)
+            held = []
+    if not count:
+        raise _no_rows()
+    reading.notes.skip([record.line for record in held], "as a footnote below the table")
+
+
+def _fitted(row: Record, number: int, header: Record, first_width: int) -> Record:
+    """Some programs end each row, or only the header, with a separator.
+
+    A row that differs from the first is refused, since its cells may have slipped by a column.
+    """
+    width, named = len(header.cells), header.filled[-1] + 1
+    if len(row.cells) == first_width >= named > row.filled[-1]:
+        return row._replace(cells=row.cells[:named] + [""] * (width - named))
+    raise InputError(
+        "ragged_rows",
+        f"Row {number} (line {row.line}) has {len(row.cells)} cells, but the header (line "
+        f"{header.line}) has {width}. Leave a cell empty for a missing value, quote "
+        "text that holds the separator, and remove titles and notes.",
+    )
+
+
+def _is_footnote(record: Record, follows_one: bool) -> bool:
+    """Return whether it is a lone phrase that stands apart, or begins as `Source: …` does."""
+    if record.cells.count("") < len(record.cells) - 1:
+        return False
+    text = record.cells[record.filled[0]]
+    apart = follows_one or record.after_gap or len(record.cells) == 1 or _FOOTNOTE.match(text)
+    return bool(apart) and len(text.split(maxsplit=1)) > 1
+
+
+def _size(record: Record) -> int:
+    return len("".join(record.cells)) + BYTES_PER_CELL * (len(record.cells) + 8)
+
+
+def _table(header: Record, rows: list[Record], reading: Reading) -> Table:
+    names = map(str.strip, header.cells)
+    columns = [
+        (position, name, column)
+        for position, (name, column) in enumerate(
+            zip(names, zip(*(row.cells for row in rows), strict=True), strict=True), 1
+        )
+        if name or any(map(str.strip, column))  # else a spreadsheet's margin
+    ]
+    if _INDEX.fullmatch(columns[0][1]):
+        reading.notes.skip_column(columns.pop(0)[1])
+    if not columns:
+        raise InputError("no_columns", "There is only an index. Send columns with names.")
+    for position in (position for position, name, _ in columns if not name):
+        raise InputError(
+            "invalid_table",
+            f"Column {position} has no name in the header (line {header.line}). "
+            "Name it or, if that line is a title, remove the line.",
+        )
+    lines = np.array([row.line for row in rows])
+    return Table({name: column for _, name, column in columns}, len(rows), lines=lines)
+
+
+def _no_rows() -> InputError:
+    return InputError("no_rows", "There are no rows. Send a header line and at least one.")

@@ -1,0 +1,55 @@
+"""The key of a line: the cells that name its bag."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from meanmap.core.errors import InputError, listed
+from meanmap.core.features import cells
+from meanmap.core.features.table import Table
+
+_ZERO_FRACTION = re.compile(r"(?<![^/])(\d+)\.0{1,2}(?![^/])")  # but 1.000 may be a thousand
+_LEADING_ZEROS = re.compile(r"(?<![\d.])0+(?=\d)")
+
+
+def split_keys(table: Table, names: Sequence[str], option: str) -> tuple[list[str], Table]:
+    """Return each row's key, or "" where a part of it is blank, and the other columns."""
+    columns = dict(having(table, names, option).columns)
+    parts = [_texts(columns.pop(name)) for name in names]
+    if not columns:
+        raise InputError("no_columns", f"There is no column beside {listed(names)}.")
+    keys = ["/".join(key) if all(key) else "" for key in zip(*parts, strict=True)]
+    return keys, replace(table, columns=columns, matrix=None)
+
+
+def having(table: Table, names: Sequence[str], option: str) -> Table:
+    """Return the table with these columns spelled so, or say which `option` names a wrong one."""
+    table = table.respelled(names)
+    if absent := [name for name in names if name not in table.columns]:
+        detail = f"There is no column {listed(absent)}."
+        raise InputError(
+            "missing_column", f"{detail} Choose `{option}` from {listed(table.columns)}."
+        )
+    return table
+
+
+def folded(key: str) -> str:
+    """Return one spelling for `ASH` and `Ash`, and for `1.0` and `1`."""
+    return _ZERO_FRACTION.sub(r"\1", key.casefold())
+
+
+def unpadded(key: str) -> str:
+    """Return one spelling for `01001` and `1001` too."""
+    return _LEADING_ZEROS.sub("", folded(key))
+
+
+def _texts(column: cells.Column) -> list[str]:
+    values = cells.as_list(column)
+    texts = {cell: _text(cell) for cell in set(values)}
+    return [texts.get(cell, "") for cell in values]  # NaN equals no key
+
+
+def _text(cell: cells.Cell) -> str:
+    if isinstance(cell, float):
+        return "" if cell != cell else str(cell).removesuffix(".0")
+    return "" if cell is None else cells.spelled_plainly(str(cell))
