@@ -12,6 +12,7 @@ PONG = b"SPAMD/1.5 0 PONG\r\n"
 MOST_HEADERS = 20
 
 _REQUEST_LINE = re.compile(r"([A-Z_]+) SPAMC/(\d\.\d)")
+_SPAMC_END_OF_HEADERS = re.compile(rb"\r\n\r\n|\n\n")
 
 
 class Status(IntEnum):
@@ -66,10 +67,19 @@ class Request:
             case "REPORT_IFSPAM" if verdict.is_spam:
                 return verdict.report.encode()
             case "HEADERS":
-                return verdict.tag(self.message)[0]
+                return self._tagged_head(verdict)
             case "PROCESS":
                 return b"".join(verdict.tag(self.message))
         return b""
+
+    def _tagged_head(self, verdict: Verdict) -> bytes:
+        """Return the tagged message, up to where spamc goes on from its own copy.
+
+        spamc overlooks an empty line with mixed line ends, and takes the next one for the first.
+        """
+        head, body = verdict.tag(self.message)
+        end = _SPAMC_END_OF_HEADERS.search(self.message)
+        return head + self.message[len(self.message) - len(body) : end.end() if end else 0]
 
 
 async def _line(stream: asyncio.StreamReader) -> str:

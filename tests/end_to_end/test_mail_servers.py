@@ -105,6 +105,22 @@ def test_a_message_gains_headers_and_nothing_else_changes(listener, raw):
     )
 
 
+@pytest.mark.parametrize("empty_line", [b"\n\n", b"\n\r\n", b"\r\n\n", b"\r\n\r\n"])
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_asking_for_headers_alone_loses_no_paragraph(listener, empty_line, line_end):
+    raw = b"Subject: cash" + empty_line + b"first\n\nsecond\n".replace(b"\n", line_end)
+    tagged = listener.spamc(FORGED + raw, "--headers").stdout
+    assert tagged.startswith(b"X-Spam-Checker-Version")
+    assert tagged.endswith(raw)
+    assert tagged == listener.spamc(FORGED + raw).stdout
+
+
+def test_a_message_in_which_spamc_finds_no_empty_line_comes_back_whole(listener):
+    raw = b"Subject: cash\n\r\nonly\n"
+    assert listener.spamc(raw, "--headers").stdout == raw
+    assert listener.spamc(raw).stdout.startswith(b"X-Spam-Checker-Version")
+
+
 def test_a_length_needs_no_close_and_a_close_needs_no_length(listener):
     with_length = b"CHECK SPAMC/1.5\r\nContent-length: %d\r\n\r\n%s" % (len(SPAM), SPAM)
     reply = listener.ask(with_length, half_close=False)
