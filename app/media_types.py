@@ -10,6 +10,9 @@ MESSAGE = "message/rfc822"
 MAILBOX = "application/mbox"
 MULTIPART = "multipart/form-data"
 ZIP = "application/zip"
+XLS = "application/vnd.ms-excel"
+XLSB = "application/vnd.ms-excel.sheet.binary.macroenabled.12"
+ODS = "application/vnd.oasis.opendocument.spreadsheet"
 
 BY_SUFFIX = {
     ".csv": CSV,
@@ -20,9 +23,11 @@ BY_SUFFIX = {
     ".ndjson": JSON_LINES,
     ".parquet": PARQUET,
     ".xlsx": XLSX,
+    ".xlsm": XLSX,
     ".eml": MESSAGE,
     ".mbox": MAILBOX,
 }
+UNSUPPORTED_WORKBOOKS = {".xls": XLS, ".xlsb": XLSB, ".ods": ODS}
 
 # Other names that are in use.
 ALIASES = {

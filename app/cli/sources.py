@@ -12,7 +12,7 @@ from meanmap.app.client.errors import ServiceError
 from meanmap.app.client.payloads import Payload, mail_in, of_stream, payload_of
 
 STANDARD_INPUT = Path("-")
-MOST_SKIPPED = 10
+MAX_LISTED = 10  # of the files that are skipped for one reason
 
 
 @contextmanager
@@ -44,10 +44,17 @@ def _mail_in(paths: Sequence[Path]) -> Iterator[Payload]:
             f"Read {found.messages:,} message files and {found.mailboxes:,} mailboxes; "
             f"skipped {len(found.skipped):,}."
         )
-        for path, reason in found.skipped[:MOST_SKIPPED]:
-            terminal.note(f"  {path}: {reason}")
-        if found.skipped[MOST_SKIPPED:]:
-            terminal.note(f"  and {len(found.skipped) - MOST_SKIPPED:,} more")
+        _list_skipped(found.skipped)
         if not payload.file.tell():
             raise ServiceError("no_rows", "There is no mail in there.")
         yield payload
+
+
+def _list_skipped(skipped: Sequence[tuple[Path, str]]) -> None:
+    """List them by reason, so that a thousand deleted messages cannot hide a damaged mailbox."""
+    for reason in dict.fromkeys(why for _, why in skipped):
+        paths = [path for path, why in skipped if why == reason]
+        for path in paths[:MAX_LISTED]:
+            terminal.note(f"  {path}: {reason}")
+        if paths[MAX_LISTED:]:
+            terminal.note(f"  and {len(paths) - MAX_LISTED:,} more: {reason}")

@@ -8,14 +8,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from os.path import realpath
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO
+
+from meanmap.app import media_types
+from meanmap.app.client import sniffing
 
 ENVELOPE = b"From meanmap Thu Jan  1 00:00:00 1970\n"
 
-HEADER = rb"[A-Za-z][\w-]*:"
-FIRST_HEADER = rb"(\xef\xbb\xbf)?\s*" + HEADER
 _NEEDS_QUOTING = re.compile(rb"^(?=>*From )", re.MULTILINE)
 _BOOKKEEPING = re.compile(r"\.|dovecot|courier|maildir|subscriptions$|.*\.msf$")
+# A Maildir's T (trashed) flag. Where a name cannot hold a colon, ; or ! stands in for it.
+_DELETED = re.compile(r"[:;!]2,[A-Za-z]*T[^:;!]*$")
 
 
 @dataclass
@@ -43,21 +46,15 @@ def gather(paths: Sequence[Path], mailbox: IO[bytes]) -> Gathered:
     return gathered
 
 
-def form_of(path: Path) -> Literal["mailbox", "message"] | None:
-    """By its content, since mail files seldom have a telling name."""
-    start = start_of(path)
-    if start.lstrip().startswith(b"From "):
-        return (
-            "message" if ".eml" in path.suffixes or _is_maildir(path.parent.parent) else "mailbox"
-        )
-    return (
-        "message" if re.match(FIRST_HEADER, start) or (start and ".eml" in path.suffixes) else None
-    )
-
-
-def start_of(path: Path) -> bytes:
-    with _unpacked(path) as file:
-        return file.read(1000)
+def mail_type_of(path: Path) -> str | None:
+    """Return the media type of a message or a mailbox, and None for any other file."""
+    start = sniffing.start_of(path)
+    sniffed, is_eml = sniffing.sniff(start), ".eml" in path.suffixes
+    if sniffed is None and start and is_eml:
+        return media_types.MESSAGE
+    if sniffed not in sniffing.MAIL:
+        return None
+    return media_types.MESSAGE if is_eml or _is_maildir(path.parent.parent) else sniffed
 
 
 def _files(path: Path, gathered: Gathered) -> Iterator[Path]:
@@ -84,11 +81,14 @@ def _is_maildir(path: Path) -> bool:
 
 
 def _copy(path: Path, mailbox: IO[bytes], gathered: Gathered) -> None:
-    if (form := form_of(path)) is None:
+    if _DELETED.search(path.name):
+        gathered.skipped.append((path, "marked as deleted"))
+        return
+    if (media_type := mail_type_of(path)) is None:
         gathered.skipped.append((path, "not mail"))
         return
     with _unpacked(path) as file:
-        if form == "mailbox":
+        if media_type == media_types.MAILBOX:
             shutil.copyfileobj(file, mailbox)
             gathered.mailboxes += 1
         else:
@@ -101,7 +101,7 @@ def _copy(path: Path, mailbox: IO[bytes], gathered: Gathered) -> None:
 
 def is_packed(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
+        return file.read(2) == sniffing.GZIP_SIGNATURE
 
 
 def _unpacked(path: Path) -> IO[bytes] | gzip.GzipFile:

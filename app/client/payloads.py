@@ -4,7 +4,6 @@ import base64
 import io
 import logging
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,18 +14,10 @@ from typing import IO, Any
 from pydantic_core import to_json
 
 from meanmap.app import media_types
-from meanmap.app.client import mailboxes
+from meanmap.app.client import mailboxes, sniffing
 from meanmap.app.client.errors import ServiceError
 
 logger = logging.getLogger(__name__)
-
-_STARTS = {
-    media_types.MAILBOX: rb"\s*From .*\n>?" + mailboxes.HEADER,
-    media_types.MESSAGE: mailboxes.FIRST_HEADER + rb".*(\Z|\n(\s|\Z|%s))" % mailboxes.HEADER,
-    media_types.JSON: rb'\s*[{[]\s*["{[]',
-    media_types.PARQUET: rb"PAR1\x15",
-    media_types.XLSX: rb"PK\x03\x04",
-}
 
 
 @dataclass(frozen=True)
@@ -50,7 +41,7 @@ def payload_of(rows: Any) -> Iterator[Payload]:
         with _of_mail(list(map(Path, rows))) as payload:
             yield payload
     elif isinstance(rows, bytes):
-        yield Payload(io.BytesIO(rows), media_types.MESSAGE)
+        yield _of_bytes(rows)
     elif hasattr(rows, "write_parquet"):  # polars
         with TemporaryFile() as file:
             rows.write_parquet(file)
@@ -75,6 +66,7 @@ def as_fields(rows: Any) -> dict[str, Any]:
         raise ServiceError("invalid_rows", "Rows come as a list. Put this one row in a list.")
     rows = rows.tolist() if hasattr(rows, "tolist") else list(rows)
     if rows and all(isinstance(row, bytes) for row in rows):
+        _check_mail(rows)
         return {"messages": [base64.b64encode(row).decode() for row in rows]}
     return {"rows": rows}
 
@@ -92,10 +84,8 @@ def of_stream(stream: IO[Any], media_type: str | None = None) -> Iterator[Payloa
         while block := stream.read(2**20):
             copy.write(block.encode() if isinstance(block, str) else block)
         copy.flush()
-        start = mailboxes.start_of(path := Path(copy.name))
-        by_name = media_type_of(Path(str(getattr(stream, "name", ""))))
-        by_start = next((form for form, sign in _STARTS.items() if re.match(sign, start)), None)
-        media_type = media_type or by_name or by_start or media_types.CSV
+        name, path = Path(str(getattr(stream, "name", ""))), Path(copy.name)
+        media_type = media_type or _by_name(name) or _by_content(sniffing.start_of(path))
         yield Payload(copy, media_type, mailboxes.is_packed(path))
 
 
@@ -124,7 +114,7 @@ def _is_file(rows: Any) -> bool:
 
 def media_type_of(path: Path) -> str | None:
     """By its name, before any `.gz`."""
-    return media_types.BY_SUFFIX.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+    return media_types.BY_SUFFIX.get(_suffix(path))
 
 
 @contextmanager
@@ -134,9 +124,52 @@ def _of_path(path: Path) -> Iterator[Payload]:
             yield payload
         return
     with path.open("rb") as file:
-        by_content = {"mailbox": media_types.MAILBOX, "message": media_types.MESSAGE}
-        if not (media_type := media_type_of(path) or by_content.get(mailboxes.form_of(path) or "")):
-            endings = ", ".join(media_types.BY_SUFFIX)
+        media_type = _by_name(path) or mailboxes.mail_type_of(path)
+        if not media_type and _suffix(path) != ".txt":
+            endings = ", ".join([*media_types.BY_SUFFIX, ".txt"])
             detail = f"Cannot tell what {path} holds. Give it one of these endings: {endings}."
             raise ServiceError("unsupported_media_type", detail)
+        media_type = media_type or _by_content(sniffing.start_of(path))
         yield Payload(file, media_type, mailboxes.is_packed(path))
+
+
+def _of_bytes(data: bytes) -> Payload:
+    media_type = _by_content(data)
+    if media_type == media_types.MAILBOX:  # a delivery agent puts an envelope line on one message
+        media_type = media_types.MESSAGE
+    return Payload(io.BytesIO(data), media_type, data.startswith(sniffing.GZIP_SIGNATURE))
+
+
+def _check_mail(messages: Sequence[bytes]) -> None:
+    for number, raw in enumerate(messages, 1):
+        if raw.startswith(sniffing.GZIP_SIGNATURE) or sniffing.sniff(raw) not in sniffing.MAIL:
+            raise ServiceError(
+                "invalid_rows",
+                f"Row {number} is not mail: it does not begin with headers such as `Subject:`. "
+                "Bytes in a list are raw messages. Send texts as strings, and a file on its own.",
+            )
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _by_name(path: Path) -> str | None:
+    if _suffix(path) in media_types.UNSUPPORTED_WORKBOOKS:
+        raise _unsupported_workbook(str(path))
+    return media_type_of(path)
+
+
+def _by_content(start: bytes) -> str:
+    media_type = sniffing.sniff(start) or media_types.CSV
+    if media_type in media_types.UNSUPPORTED_WORKBOOKS.values():
+        raise _unsupported_workbook("The file")
+    if media_type not in media_types.BY_SUFFIX.values():
+        detail = f"The file holds {media_type}, which is neither a table nor mail."
+        raise ServiceError("unsupported_media_type", detail)
+    return media_type
+
+
+def _unsupported_workbook(subject: str) -> ServiceError:
+    detail = f"{subject} is in a format that is not read. Save the workbook as .xlsx or .csv."
+    return ServiceError("unsupported_media_type", detail)
