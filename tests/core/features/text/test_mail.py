@@ -85,9 +85,47 @@ def test_the_words_of_a_broken_or_huge_message_are_found(raw):
 
 PIECES = [MIXED, PDF, BASE64, b"--x\n", b"\n", b"\r", b"Content-Type: ", b"text/html", b"To: "]
 PIECES += [b"message/rfc822", b"; charset=", b"utf-7", b"*=", b"=?", b"?=", b"Subject: ", b"@"]
+PIECES += [b"=?unknown-8bit?b?", b"=?x-unknown?q?", b"\xe9", b"idna", b"undefined"]
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.binary(max_size=6), max_size=30))
 def test_any_bytes_give_tokens_that_can_be_stored(pieces):
     for token in tokens(b"".join(pieces)):
         assert token.encode()
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize("label", ["", "unknown-8bit", '"X-UNKNOWN"', "US-ASCII", "default"])
+@pytest.mark.parametrize("form", ["plain", "html", "parts", "broken"])
+def test_8_bit_text_without_a_usable_charset_gives_whole_words(encoding, label, form):
+    head = f"Content-Type: text/{'html' if form == 'html' else 'plain'}"
+    head = f"{head}{'; charset=' * bool(label)}{label}\n".encode()
+    text = "café crème cœur".encode(encoding)
+    raw = head + b"\n" + text
+    if form == "parts":
+        attached = b"--x\nContent-Disposition: attachment\n\nunread \xe9\n"
+        raw = MIXED + attached + b"--x\n" + head + BASE64 + base64.b64encode(text) + b"\n--x--\n"
+    if form == "broken":
+        raw = MIXED + b"--x\n" + raw + b"\n--x\n" + BASE64 + b"A!\n--x--\n"
+    found = tokens("Subject: déjà\n".encode(encoding) + raw)
+    assert found >= {"café", "crème", "cœur", "subject:déjà"}
+    assert ("mime:broken" in found) == (form == "broken")
+    assert "unread" not in found
+
+
+def test_a_part_keeps_its_own_charset_beside_one_that_has_none():
+    russian = b"--x\nContent-Type: text/plain; charset=koi8-r\n\n" + "привет".encode("koi8-r")
+    assert tokens(MIXED + russian + "\n--x\n\ncafé\n--x--\n".encode()) >= {"привет", "café"}
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        b"=?unknown-8bit?q?un_caf=E9?=",
+        b"un =?UNKNOWN-8BIT?B?Y2Fmw6k=?=",
+        b"=?x-unknown?q?un_caf=C3?=\n =?x-unknown?q?=A9?=",
+    ],
+)
+def test_a_subject_that_is_encoded_in_an_unknown_charset_gives_whole_words(subject):
+    found = tokens(b"Subject: " + subject + b"\n\nhello")
+    assert {token for token in found if "subject:" in token} == {"subject:un", "subject:café"}
