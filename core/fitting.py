@@ -18,6 +18,7 @@ from meanmap.core.features.basis import Basis
 from meanmap.core.features.columns import column_kinds, survey, with_texts
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.encoder import Encoder
+from meanmap.core.features.outliers import winsorize
 from meanmap.core.features.table import Table
 from meanmap.core.fitted.model import Model
 from meanmap.core.fitted.quantifier import LikelihoodQuantifier, MeanMapQuantifier, as_prior
@@ -37,11 +38,14 @@ def fit(
     progress(0.0, "encoding the rows")
     table, chosen = all_rows, np.arange(len(all_rows))
     everything = Sample.of(bags, bag_of_row, options)
-    if len(table) > MOST_ROWS_AS_ONE:
+    if is_sampled := len(table) > MOST_ROWS_AS_ONE:
         table = table.take(chosen := drawn(everything, SAMPLE_SIZE, options.seed))
     sample, sampled_bags = everything.compact(chosen)
     tallies = survey(table, lambda position: (int(chosen[position]) + 1, None))
     kinds = with_texts(table, column_kinds(tallies, options.columns, table.kind), options.columns)
+    all_rows, outliers = winsorize(all_rows, kinds)
+    if outliers:
+        table = all_rows.take(chosen) if is_sampled else all_rows
     encoder, rows, struck = Encoder.fit(table, kinds, partial(giveaways, sample=sample))
     order = shuffled(rows.summary, sample.bag_of_row, sample.proportions, options.seed)
     rows, sample = rows[order], sample.take(order)
@@ -57,7 +61,7 @@ def fit(
         progress(0.1 + 0.85 * fraction, stage)
 
     everything = everything.with_proportions(sampled_bags, sample.proportions)
-    whole = None if table is all_rows else Whole(all_rows, everything, encoder, options.seed)
+    whole = Whole(all_rows, everything, encoder, options.seed) if is_sampled else None
     learned: AutoFit | MeanMapFit | None = None
     if not options.call_for_mean_map and sample.differences is None:
         learned = fit_auto(rows, sample, whole, options, verdict.classes_agree, learning)
@@ -88,6 +92,7 @@ def fit(
         survey=tallies,
         kinds=kinds,
         giveaways=struck,
+        outliers=outliers,
         rows=rows,
         sample=sample,
         sampled_bags=sampled_bags,

@@ -19,6 +19,7 @@ Cell = str | int | float | bytes | None  # bytes only for a message
 Column = Sequence[Cell] | Floats | pl.Series
 
 LARGEST_NUMBER = 1e150  # beyond this, squares overflow
+MAX_NORMALIZED_LENGTH = 10_000  # characters; a longer cell is a category just as it is written
 
 _MISSING = {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "none", "\\n"}
 _MISSING |= {"?", ".", "..", "-", "--", "–", "—"}
@@ -53,7 +54,9 @@ def spelled_plainly(text: str) -> str:
 
 def category(cell: Cell) -> str:
     """One spelling for each category, and "" for a missing one. `1.0` is `1`; `01` is not."""
-    text = spelled_plainly(str(cell)).translate(_HALF_WIDTH).casefold()
+    if len(text := str(cell).strip()) > MAX_NORMALIZED_LENGTH:
+        return text
+    text = spelled_plainly(text).translate(_HALF_WIDTH).casefold()
     if text in _MISSING:
         return ""
     if text.endswith(".") and text[-2].isalpha():
@@ -111,12 +114,14 @@ def is_infinite(cell: Cell) -> bool:
 
 def looks_numeric(cell: Cell) -> bool:
     """Whether its writer may have meant a number, by whichever country's conventions."""
-    text = str(cell).strip().lower()
-    return len(text) < 40 and _NUMERIC.fullmatch(text) is not None
+    text = str(cell).strip()
+    return len(text) < 40 and _NUMERIC.fullmatch(text.lower()) is not None
 
 
 def _number(cell: Cell) -> float:
     text = category(cell) or "nan"
+    if len(text) > MAX_NORMALIZED_LENGTH:
+        return math.inf
     if (
         len(text) < 40
         and (found := _CERTAIN.fullmatch(text))

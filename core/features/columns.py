@@ -3,6 +3,7 @@
 Surveys add up, so the service takes one per chunk and can refuse a fit without reading a row.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from meanmap.core.errors import InputError, Notice, listed, quoted
-from meanmap.core.features import cells, dates
+from meanmap.core.features import booleans, cells, dates
 from meanmap.core.features.names import respellings
 from meanmap.core.features.table import RowKind, Table
 from meanmap.core.features.text import words
@@ -24,6 +25,8 @@ LONGEST_FINDING = 60
 PHRASE, SENTENCE = 2.5, 8  # words
 MOST_PHRASES = 30  # that a column of categories may be expected to have
 CELLS_TO_JUDGE = 1000
+
+_PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d+\.?|\d*\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,12 @@ class Tally:
     words: int = 0
     non_number: Finding | None = None  # the first cell that a number column could not take
     non_date: Finding | None = None
+    booleans: int = 0  # the numbers and words that spell true or false
+
+    @property
+    def is_boolean(self) -> bool:
+        """Whether every cell spells true or false, and not only as 1 and 0."""
+        return self.words > 0 and self.booleans == self.numeric + self.dates + self.words
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -54,6 +63,7 @@ class Tally:
             self.words + other.words,
             self.non_number or other.non_number,
             self.non_date or other.non_date,
+            self.booleans + other.booleans,
         )
 
     def shifted(self, rows_before: int) -> "Tally":
@@ -127,16 +137,19 @@ def mixed_columns(tallies: Survey, stated: Mapping[str, ColumnKind]) -> list[Not
             f"{tally.non_number}. Empty such cells, or confirm the kind in `columns`.",
         )
         for name, tally in tallies.items()
-        if name not in stated and 0 < tally.words < tally.numeric
+        if name not in stated and 0 < tally.words < tally.numeric and not tally.is_boolean
     ]
 
 
 def not_a_number(name: str, cell: Finding, mend: str = "") -> InputError:
-    return InputError(
-        "not_a_number",
-        f"Column {quoted(name)} takes finite numbers, but {cell}. "
-        f"Write a plain number such as 1234.5, or leave the value empty. {mend}".strip(),
-    )
+    advice = "Write a plain number such as 1234.5, or leave the value empty."
+    if _PLAIN_NUMBER.fullmatch(cell.text[:LONGEST_FINDING]):
+        advice = (
+            f"That is too large: the limit is ±{cells.LARGEST_NUMBER:g}. "
+            "Use a larger unit, or leave the value empty."
+        )
+    detail = f"Column {quoted(name)} takes finite numbers, but {cell}. {advice} {mend}"
+    return InputError("not_a_number", detail.strip())
 
 
 def not_a_date(name: str, cell: Finding, mend: str = "") -> InputError:
@@ -155,8 +168,9 @@ def _tally(name: str, column: cells.Column, locate: Locate) -> Tally:
     values = cells.numbers(column)
     filled, odd_rows = ~np.isnan(values), np.flatnonzero(cells.unusable(values)).tolist()
     first = finding(int(filled.argmax())) if filled.any() else None
+    binary = int(np.count_nonzero((values == 0) | (values == 1)))
     if not odd_rows:
-        return Tally(numeric=int(filled.sum()), non_date=first)
+        return Tally(numeric=int(filled.sum()), non_date=first, booleans=binary)
 
     raw = cells.as_list(column)
     odd = Counter(raw[row] for row in odd_rows)
@@ -170,9 +184,13 @@ def _tally(name: str, column: cells.Column, locate: Locate) -> Tally:
         undated = np.flatnonzero(np.isinf(dates.days(raw)))[:1].tolist()
         first = next(map(finding, undated), None)
     date_count = sum(odd[cell] for cell in dated)
-    return Tally(
-        int(filled.sum()) - worded - date_count, date_count, worded, finding(odd_rows[0]), first
+    spelled = sum(
+        rows
+        for cell, rows in odd.items()
+        if isinstance(cell, str) and cell.strip()[:LONGEST_FINDING].lower() in booleans.SPELLINGS
     )
+    numeric = int(filled.sum()) - worded - date_count
+    return Tally(numeric, date_count, worded, finding(odd_rows[0]), first, binary + spelled)
 
 
 def _is_free_text(column: cells.Column) -> bool:
@@ -185,6 +203,8 @@ def _is_free_text(column: cells.Column) -> bool:
 
 
 def _kind(name: str, tally: Tally, stated: ColumnKind | None) -> ColumnKind:
+    if tally.is_boolean and stated != "date":
+        return stated or "category"
     most = (1 - STRAY_SHARE) * (tally.numeric + tally.dates + tally.words)
     counts: dict[ColumnKind, int] = {"number": tally.numeric, "date": tally.dates}
     kind = stated or next((kind for kind, count in counts.items() if count >= most > 0), "category")

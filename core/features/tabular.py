@@ -1,16 +1,16 @@
 """Numbers, dates and categories as a matrix: standardised, with flags for gaps, and one-hot."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import count
+from itertools import compress, count
 from typing import Self
 
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints
-from meanmap.core.features import cells, dates
+from meanmap.core.features import booleans, cells, dates
 from meanmap.core.features.columns import Finding, Kind, not_a_date, not_a_number
 from meanmap.core.features.table import Table
 
@@ -36,7 +36,7 @@ class TableEncoder:
             sorted(name for name, kind in kinds.items() if kind == wanted)
             for wanted in ("number", "date", "category")
         )
-        numbers = _numbers(table, names, dated)
+        numbers = _numbers(table, names, dated, binary=names)
         missing = np.isnan(numbers)
         spreads = np.array([_spread(column) for column in numbers.T]).reshape(-1, 2)
         gappy = np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0))
@@ -69,7 +69,9 @@ class TableEncoder:
         matrix = np.zeros((len(table), len(self.means)), order="F")
         if not self.columns:
             return matrix
-        numbers = _numbers(table, self.number_columns, self.date_columns, first_row, matrix)
+        numbers = _numbers(
+            table, self.number_columns, self.date_columns, self._binary_columns, first_row, matrix
+        )
         numbers -= self.centers
         numbers *= self.scales
         if not _surely_within(numbers, FURTHEST):
@@ -89,22 +91,45 @@ class TableEncoder:
 
     @cached_property
     def _positions(self) -> dict[str, dict[str, int]]:
-        """Of each category's feature."""
+        """The position of each category's feature, under every spelling that it has."""
         position = count(len(self.centers) + len(self.gappy))
         return {
-            name: {level: next(position) for level in levels}
+            name: _with_synonyms({level: next(position) for level in levels})
             for name, levels in self.levels.items()
         }
+
+    @cached_property
+    def _binary_columns(self) -> set[str]:
+        """The number columns that never varied, or held only 0 and 1, with variance p(1 − p)."""
+        means, scales = self.centers.clip(0, 1), self.scales
+        is_binary = (scales == 0) | (np.abs(np.sqrt(means * (1 - means)) * scales - 1) < 1e-9)
+        return set(compress(self.number_columns, is_binary))
+
+
+def _with_synonyms(positions: dict[str, int]) -> dict[str, int]:
+    """Add the other spellings of true and false. One that has a feature of its own keeps it."""
+    if not booleans.is_boolean(positions):
+        return positions
+    of_meaning = {booleans.SPELLINGS.get(level): place for level, place in positions.items()}
+    return {
+        spelling: of_meaning[meaning]
+        for spelling, meaning in booleans.SPELLINGS.items()
+        if meaning in of_meaning
+    } | positions
 
 
 def _numbers(
     table: Table,
     names: Sequence[str],
     dated: Sequence[str],
+    binary: Collection[str],
     first_row: int = 1,
     within: Floats | None = None,
 ) -> Floats:
-    """Rows × numbers, in the first columns of `within` if that is given."""
+    """Rows × numbers, in the first columns of `within` if that is given.
+
+    The `binary` columns take true and false for 1 and 0.
+    """
     width = len(names) + dates.FEATURE_COUNT * len(dated)
     matrix = np.empty((len(table), width), order="F") if within is None else within[:, :width]
     plain = matrix[:, : len(names)]
@@ -112,12 +137,12 @@ def _numbers(
         cells.fill(plain.T, [table.columns[name] for name in names])
     else:
         plain[:] = table.matrix[:, _places(tuple(table.columns), tuple(names))]
-    if (
-        not _surely_within(plain, cells.LARGEST_NUMBER)
-        and (unusable := cells.unusable(plain)).any()
-    ):
-        row, index = np.argwhere(unusable)[0].tolist()
-        raise not_a_number(names[index], _finding(table, names[index], row, first_row))
+    if not _surely_within(plain, cells.LARGEST_NUMBER):
+        for index in np.flatnonzero(cells.unusable(plain).any(axis=0)).tolist():
+            if names[index] in binary:
+                plain[:, index] = booleans.as_numbers(table.columns[names[index]])
+            for row in np.flatnonzero(cells.unusable(plain[:, index]))[:1].tolist():
+                raise not_a_number(names[index], _finding(table, names[index], row, first_row))
     for start, name in zip(count(len(names), dates.FEATURE_COUNT), dated):
         days = dates.days(table.columns[name])
         for row in np.flatnonzero(np.isinf(days))[:1].tolist():
@@ -151,7 +176,8 @@ def _spread(column: Floats) -> tuple[float, float]:
 
 def _levels(column: cells.Column) -> dict[str, float]:
     """The categories that get a feature, with their frequencies."""
-    counts = Counter(sorted(cells.categories(column)))  # sorted, since ties go to the first seen
+    categories = booleans.unified(cells.categories(column))
+    counts = Counter(sorted(categories))  # sorted, since ties go to the first seen
     commonest = counts.most_common(MOST_LEVELS)
     return {
         level: rows / len(column) for level, rows in sorted(commonest) if 1 < rows < len(column)

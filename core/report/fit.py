@@ -9,6 +9,7 @@ from meanmap.core.bags.known import Bags
 from meanmap.core.bags.sample import Sample
 from meanmap.core.features.columns import Kind, Survey
 from meanmap.core.features.encoded import Encoded
+from meanmap.core.features.outliers import Outliers
 from meanmap.core.features.table import Table
 from meanmap.core.fitted.model import Model
 from meanmap.core.learning import Learned
@@ -26,6 +27,7 @@ class Fit:
     survey: Survey
     kinds: dict[str, Kind]
     giveaways: list[str]
+    outliers: list[Outliers]
     rows: Encoded  # in the sample's order
     sample: Sample
     sampled_bags: Ints  # the position in `bags` of each of the sample's

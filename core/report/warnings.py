@@ -1,15 +1,16 @@
 """What may be wrong with a fit. The codes are stable."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from meanmap.core.bags.bounds import labelled_rows
 from meanmap.core.errors import Notice, listed, quoted
-from meanmap.core.features import cells
-from meanmap.core.features.columns import as_spelled_in, mixed_columns
+from meanmap.core.features import booleans, cells
+from meanmap.core.features.columns import Finding, as_spelled_in, mixed_columns
 from meanmap.core.learning import HeldOut
 from meanmap.core.report.fit import Fit
 
@@ -17,6 +18,9 @@ FEWEST_LABELLED_ROWS_PER_LABEL = 10
 PRIOR_SHIFT = 0.05
 SIGNIFICANT = 2.0  # standard errors
 FEWEST_DISTINCT = 50
+MAX_COLUMNS_WARNED_OF = 10  # under one code
+# A spelling that is rarer than either, among those of its category, is taken for a slip.
+MIN_SPELLING_ROWS, MIN_SPELLING_SHARE = 5, 0.05
 _IDENTIFIER = re.compile(r"(^|[\W_])(id|key|index|row|unnamed)($|[\W_])", re.IGNORECASE)
 
 
@@ -129,6 +133,8 @@ def _of_the_input(fit: Fit) -> Iterator[Notice]:
             "the model bags in place of labels. Set it to `ignore` in `columns`, or give its kind.",
         )
     yield from mixed_columns(fit.survey, stated)
+    yield from islice(_of_outliers(fit), MAX_COLUMNS_WARNED_OF)
+    yield from islice(_of_letter_case(fit), MAX_COLUMNS_WARNED_OF)
     spellings = Counter(label.casefold() for label in fit.bags.labels)
     if twins := [label for label in fit.bags.labels if spellings[label.casefold()] > 1]:
         yield Notice(
@@ -136,6 +142,51 @@ def _of_the_input(fit: Fit) -> Iterator[Notice]:
             message=f"{listed(twins)} were learned as different labels. If they are one, spell it "
             "the same way in every bag.",
         )
+
+
+def _of_outliers(fit: Fit) -> Iterator[Notice]:
+    bag_of_row = fit.everything.bag_of_row
+    for found in fit.outliers:
+        bag = bag_of_row[found.position]
+        row = int(np.count_nonzero(bag_of_row[: found.position] == bag)) + 1
+        cell = Finding(row, found.text, fit.bags.names[bag])
+        which = "a cell" if found.count == 1 else f"{found.count:,} cells"
+        effect = (
+            "The fit took the column's nearest other value instead, which predictions do not."
+            if found.winsorized
+            else "So many were kept as they are, and may drown out the rest of the column."
+        )
+        yield Notice(
+            code="outlying_cells",
+            message=f"Column {quoted(found.column)} has {which} far beyond all the others: {cell}. "
+            f"{effect} If that is a slip, or stands for a missing value, leave such cells empty.",
+        )
+
+
+def _of_letter_case(fit: Fit) -> Iterator[Notice]:
+    for name in fit.model.encoder.tabular.levels:
+        if twins := _case_variants(fit.table.columns[name]):
+            yield Notice(
+                code="categories_differ_in_case",
+                message=f"In column {quoted(name)}, {listed(twins)} were learned as one category, "
+                "as case is ignored. If they mean different things, give them names that differ "
+                "in more than case. If not, spell them the same way.",
+            )
+
+
+def _case_variants(column: cells.Column) -> list[str]:
+    """Return the common spellings of the first category that has several, differing in case."""
+    spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for cell, rows in Counter(cells.as_list(column)).items():
+        if isinstance(cell, str) and len(cell) <= cells.MAX_NORMALIZED_LENGTH:
+            spelling = cells.spelled_plainly(cell)
+            spellings[spelling.casefold()][spelling] += rows
+    for folded, counts in sorted(spellings.items()):
+        enough = max(MIN_SPELLING_ROWS, MIN_SPELLING_SHARE * counts.total())
+        common = sorted(spelling for spelling, rows in counts.items() if rows >= enough)
+        if len(common) > 1 and cells.category(folded) not in ("", *booleans.WORDS):
+            return common
+    return []
 
 
 def _identifies(fit: Fit, name: str) -> bool:

@@ -45,7 +45,8 @@ def without_addresses(text: str) -> str:
 
 
 def count(text: str) -> int:
-    """Roughly how many words it has."""
+    """Roughly how many words it has, in the part that is read."""
+    text = text[:MOST_CHARACTERS]
     return len(text.split()) + sum(map(len, _UNSPACED.findall(text))) // 2
 
 

@@ -51,11 +51,21 @@ def test_categories_and_names_that_look_the_same_are():
 
 def test_true_means_the_same_in_json_and_csv():
     encode = encoding([{"flag": value} for value in [True, False, 1, 0] * 2])
-    assert encode([{"flag": True}, {"flag": "TRUE"}, {"flag": 1}]).tolist() == [
-        [0, 0, 0, 1],
-        [0, 0, 0, 1],
-        [0, 1, 0, 0],
-    ]
+    assert encode([{"flag": True}, {"flag": "TRUE"}, {"flag": 1}]).tolist() == [[0, 1]] * 3
+
+
+@pytest.mark.parametrize("cell", [1e300, "1e300", "-1.5E+200", 10**400], ids=range(4))
+def test_a_number_that_is_too_large_is_called_so(cell):
+    with pytest.raises(InputError, match=r"row 2 holds .* too large"):
+        encoding([[1], [cell]])
+    with pytest.raises(InputError, match=r"row 2 holds .* too large"):
+        encoding([[1], [2]])([[1], [cell]])
+
+
+def test_a_huge_cell_is_a_category_as_it_is_written():
+    huge = "É  a" * 10_000
+    encode = encoding([[huge], [f" {huge} "], [" " * 20_000], [None]], **{"0": "category"})
+    assert encode([[huge], [huge.lower()], [""]]).tolist() == [[0, 1], [0, 0], [1, 0]]
 
 
 def test_an_absurd_number_overflows_nothing():

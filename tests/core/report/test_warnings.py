@@ -70,3 +70,25 @@ def test_an_identifier_is_named_unless_its_kind_is_stated(name, cells):
 def test_labels_that_differ_only_in_case():
     proportions = {bag: {"Spam": share, "spam": 1 - share} for bag, (share, _) in enumerate(BAGS)}
     assert warning_codes(fit(proportions=proportions)) == {"labels_differ_in_case"}
+
+
+def with_column(cells):
+    return [{"x": x, "gene": cell} for x, cell in zip(TASK.rows[:, 0], cells, strict=True)]
+
+
+def test_common_categories_that_differ_only_in_case_are_named():
+    [warning] = fit(with_column(["AA", "Aa", "aa", "AB"] * 250)).report_["warnings"]
+    assert warning["code"] == "categories_differ_in_case"
+    assert "'gene', 'AA', 'Aa' and 'aa' were" in warning["message"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["ayr"] * 6 + ["Ayr", "Wick"] * 497,
+        ["True", "TRUE", "false", "False"] * 250,
+        ["NA", "na", "Ayr", "Ayr "] * 250,
+    ],
+)
+def test_slips_and_spellings_that_cannot_differ_in_meaning_are_not_named(cells):
+    assert not warning_codes(fit(with_column(cells)))
