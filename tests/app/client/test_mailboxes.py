@@ -4,7 +4,7 @@ import io
 from meanmap.app.cli.sources import rows_in
 from meanmap.app.client.mailboxes import gather
 from meanmap.app.client.payloads import payload_of
-from meanmap.app.inputs.mail import read_mailbox
+from meanmap.app.inputs.formats.mail import read_mailbox
 from tests.support.files import READING
 from tests.support.mail import HAM, SPAM, as_mbox
 
