@@ -1,8 +1,6 @@
 """The commands that docs/deployment.md gives for backup and restore, on a service that is busy."""
 
-import base64
 import os
-import random
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -31,12 +29,14 @@ def run_documented(title, folder, url):
 
 
 def test_a_backup_made_amid_writes_and_a_fit_restores_whole(
-    engine_name, database_url, request, tmp_path
+    engine_name, database_url, database, request, tmp_path
 ):
-    name, program = {"sqlite": ("SQLite", "sqlite3"), "postgres": ("Postgres", "pg_dump")}[
-        engine_name
-    ]
-    required(program)
+    name = {"sqlite": "SQLite", "postgres": "Postgres"}[engine_name]
+    if engine_name == "sqlite":
+        required("sqlite3")
+        with database.engine.begin() as connection:  # too much to copy between two writes
+            connection.exec_driver_sql("CREATE TABLE ballast AS SELECT zeroblob(300000000)")
+        database.close()
     confirmed, done = [], Event()
 
     def keep_appending():
@@ -44,9 +44,6 @@ def test_a_backup_made_amid_writes_and_a_fit_restores_whole(
             confirmed.append(ok(api.http.post(f"{MODEL}/bags/trap", json={"rows": ROWS})))
 
     with serving(database_url) as (api, server), ThreadPoolExecutor(1) as pool:
-        # So much that many writes happen during the backup.
-        ballast = [{"text": base64.b64encode(random.randbytes(7500)).decode()} for _ in range(3000)]
-        ok(api.http.put("/models/ballast/bags/a", json={"rows": ballast}))
         api.upload(400)
         api.version(api.request_fit(**QUICK), wait=90)
         answers = ok(api.predict(ROWS))
@@ -72,6 +69,6 @@ def test_a_backup_made_amid_writes_and_a_fit_restores_whole(
         assert api.version(running)["status"] != "failed"
         assert api.version(running, wait=90)["status"] == "ready"
         assert ok(api.http.post(f"{MODEL}/bags/trap", json={"rows": ROWS}))["row_count"] > before
-    with closing(Database(url)) as database, database.reading() as session:
+    with closing(Database(url)) as restored, restored.reading() as session:
         stored = sum(len(chunks.unpack(data)) for data in session.scalars(sa.select(Chunk.data)))
         assert stored == session.scalar(sa.select(sa.func.sum(Bag.row_count)))
