@@ -73,11 +73,11 @@ def test_with_keys_the_nginx_example_passes_on_large_uploads_and_the_console(
         assert_problem(api.http.get("/models"), 401, "missing_key")
         assert "<html" in api.http.get("/").text
         api.http.headers.update({"Authorization": "Bearer boss", "Origin": str(api.http.base_url)})
-        table = as_csv(mail_rows(10, 1) * 30_000).encode()
-        assert len(table) > 2**21
+        table = as_csv(mail_rows(10, 1) * 12_000).encode()
+        assert len(table) > 2**20  # nginx's default limit
         for body in (table, iter([table])):  # with a length, and chunked
             stored = ok(api.http.put(f"{MODEL}/bags/trap", content=body, headers=CSV))
-            assert stored["row_count"] == 300_000
+            assert stored["row_count"] == 120_000
 
 
 @pytest.mark.engines("postgres")

@@ -11,9 +11,9 @@ from meanmap.app.store.tables import Chunk, ChunkOverflow, Version, VersionOverf
 from meanmap.core.features.cells import as_list
 from tests.support.api import MODEL, QUICK, ok
 from tests.support.data import as_csv, mail_rows
-from tests.support.files import every_form
+from tests.support.files import parquet
 
-WIDE = [{"text": f"{n} " + "w" * 2**20} for n in range(40)]  # just over what a chunk holds
+WIDE = [{"text": f"{n} " + "w" * 2**20, "n": n} for n in range(40)]  # just over what a chunk holds
 
 
 def chunk_lengths(database):
@@ -34,8 +34,12 @@ def test_every_upload_route_cuts_chunks_by_bytes(api, database):
     def typed(body, media_type):
         return {"content": body, "headers": {"Content-Type": media_type}}
 
-    forms = every_form([{**row, "n": 1} for row in WIDE])
-    del forms[media_types.XLSX]  # whose cells hold 32,767 characters
+    forms = {
+        media_types.JSON: json.dumps({"rows": WIDE}),
+        media_types.JSON_LINES: "\n".join(map(json.dumps, WIDE)),
+        media_types.CSV: as_csv(WIDE),
+        media_types.PARQUET: parquet(WIDE),
+    }
     for number, (media_type, body) in enumerate(forms.items()):
         cut_by("PUT", f"{MODEL}/bags/{number}", **typed(body, media_type))
     cut_by("POST", f"{MODEL}/bags/0", **typed(forms[media_types.PARQUET], media_types.PARQUET))
