@@ -20,6 +20,7 @@ from meanmap.app import logs
 from meanmap.app.api.access import is_loopback
 from meanmap.app.api.connections import TimeoutProtocol
 from meanmap.app.errors import StartupError
+from meanmap.app.memory import limit_malloc_arenas
 from meanmap.app.processes import STOP_PATIENCE, kept_running
 from meanmap.app.settings import Settings, Spamd, read_settings
 from meanmap.app.store import schema
@@ -56,6 +57,7 @@ def serve(
     open_: bool,
     spamd: Spamd | None,
 ) -> None:
+    limit_malloc_arenas()  # which `ulimit -v` would count
     if open_:
         os.environ["MEANMAP_NO_AUTH"] = "true"  # for the processes that answer
     settings = read_settings()

@@ -1,5 +1,7 @@
 """How much memory a process of the service may count on."""
 
+import ctypes
+import os
 import resource
 from contextlib import suppress
 from functools import cache
@@ -8,6 +10,7 @@ from pathlib import Path
 import psutil
 
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 @cache
@@ -18,6 +21,13 @@ def usable_memory() -> int:
         with suppress(OSError, ValueError):  # no container, or the word "max"
             limits.append(int(Path(path).read_text()))
     return min([psutil.virtual_memory().total, *(limit for limit in limits if limit > 0)])
+
+
+def limit_malloc_arenas() -> None:
+    """Keep glibc, here and in child processes, from reserving 64 MB for each thread."""
+    count = os.environ.setdefault("MALLOC_ARENA_MAX", "2")
+    with suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, int(count))
 
 
 def limit_growth(size: int) -> None:

@@ -50,7 +50,7 @@ def create_app(settings: Settings) -> FastAPI:
         with closing(Database(settings.database_url)) as database, threadpool_limits(1):
             schema.require_current(database)
             shelf = Shelf(database, settings.max_cache_bytes)
-            with shelf.kept_fresh(), closing(Helpers()) as helpers:
+            with shelf.kept_fresh(), closing(Helpers(settings.max_helper_bytes)) as helpers:
                 yield {
                     "parts": Parts(
                         settings, database, FitQueue(database), shelf, helpers, noticing_signals()

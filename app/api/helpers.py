@@ -4,6 +4,7 @@ Small requests then never wait for large ones, and a file that exhausts memory e
 """
 
 import asyncio
+import logging
 import multiprocessing
 import os
 import signal
@@ -16,14 +17,15 @@ from typing import IO, Any, TypeVar
 
 from fastapi.concurrency import run_in_threadpool
 
-from meanmap.app import media_types
+from meanmap.app import logs, media_types
 from meanmap.app.cores import step_back
-from meanmap.app.errors import TooLarge
+from meanmap.app.errors import Refusal, TooLarge
 from meanmap.app.inputs.body import Body
 from meanmap.app.memory import limit_growth
 from meanmap.app.processes import when_parent_dies
-from meanmap.app.settings import read_settings
+from meanmap.core.errors import InputError
 
+logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 MAX_HELPERS = min(os.cpu_count() or 1, 4)
@@ -33,8 +35,7 @@ BATCH_BYTES = 256 * 2**10
 
 
 class Helpers:
-    def __init__(self) -> None:
-        max_helper_bytes = read_settings().max_helper_bytes
+    def __init__(self, max_helper_bytes: int) -> None:
         # Apart, since an upload may hold its helper for minutes.
         self._for_batches, self._for_uploads = _Pool(max_helper_bytes), _Pool(max_helper_bytes)
         self._turn = asyncio.Lock()  # batches side by side would only fight for the GIL
@@ -80,23 +81,22 @@ class _Pool:
             executor.shutdown()
 
     def _run(self, job: Callable[..., Result], body: Body, *files: IO[bytes]) -> Result:
-        try:
-            shared = list(map(_shared, (body.file, *files)))
-            result: Result = self._submit(_with_files, job, body.content_type, shared).result()
-        except (BrokenExecutor, MemoryError):
-            if executor := self._executors.pop(threading.get_ident(), None):
-                executor.shutdown()
-            detail = "Reading this took more memory than the server has for it. Send less."
-            raise TooLarge("out_of_memory", detail) from None
-        return result
-
-    def _submit(self, *call: Any) -> Future[Any]:
-        if executor := self._executors.get(thread := threading.get_ident()):
-            with suppress(BrokenExecutor):
-                return executor.submit(*call)
-        context = multiprocessing.get_context("spawn")
-        self._executors[thread] = ProcessPoolExecutor(1, context, _start, (self._max_bytes,))
-        return self._executors[thread].submit(*call)
+        """A helper that earlier jobs have left large, or that has died, is replaced once."""
+        thread = threading.get_ident()
+        for _ in range(1 + (thread in self._executors)):
+            if thread not in self._executors:
+                context = multiprocessing.get_context("spawn")
+                self._executors[thread] = ProcessPoolExecutor(
+                    1, context, _start, (self._max_bytes,)
+                )
+            with suppress(BrokenExecutor, MemoryError):
+                executor = self._executors[thread]
+                executor.submit(int).result()  # a handle that no helper takes would stay open
+                shared = list(map(_shared, (body.file, *files)))
+                return executor.submit(_with_files, job, body.content_type, shared).result()
+            self._executors.pop(thread).shutdown()
+        detail = "Reading this took more memory than the server has for it. Send less."
+        raise TooLarge("out_of_memory", detail)
 
 
 def _shared(file: IO[bytes]) -> Any:
@@ -107,6 +107,7 @@ def _shared(file: IO[bytes]) -> Any:
 
 
 def _start(max_bytes: int) -> None:
+    logs.configure("WARNING")
     when_parent_dies(lambda: os._exit(1))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # sent to the whole group; the server decides
     step_back(threads=1)
@@ -116,4 +117,14 @@ def _start(max_bytes: int) -> None:
 def _with_files(job: Callable[..., Result], content_type: str, shared: list[Any]) -> Result:
     with ExitStack() as stack:
         file, *others = (stack.enter_context(os.fdopen(each.detach(), "r+b")) for each in shared)
-        return job(Body(file, file.seek(0, os.SEEK_END), content_type), *others)
+        for other in others:
+            other.truncate(other.seek(0))
+        try:
+            return job(Body(file, file.seek(0, os.SEEK_END), content_type), *others)
+        except (InputError, Refusal, MemoryError, OSError):
+            raise
+        except Exception:
+            logger.exception("A helper failed")  # only here are the frames known
+            raise
+        except BaseException:  # a panic, as where a library in Rust gets no memory from Python
+            raise MemoryError from None

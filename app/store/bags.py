@@ -150,8 +150,8 @@ def _check_columns(model: Model, upload: Upload) -> None:
         bag = quoted(upload.names[part.places.bags[0]])
         if part.kind != model.row_kind:
             raise Invalid("wrong_row_kind", f"Bag {bag}: {HOW_TO_SEND[model.row_kind]}")
-        names = respellings(part.survey, model.columns)
-        sent = {names.get(name, name) for name in part.survey}
+        names = respellings(columns := list(part.survey), model.columns)
+        sent = {names.get(name, name) for name in columns}
         lacking, extra = sorted(set(model.columns) - sent), sorted(sent - set(model.columns))
         faults = [f"lack column {listed(lacking)}"] * bool(lacking)
         faults += [f"have column {listed(extra)}, which the model does not"] * bool(extra)

@@ -50,7 +50,11 @@ def typed(table: Table) -> Table:
 def cuts(table: Table) -> Iterator[tuple[int, int]]:
     """Yield the start and stop of each chunk's rows. Only its last row takes one over the size."""
     sizes = np.full(len(table), 8 * len(table.columns))
-    for column in map(_series, table.columns.values()):
+    columns = list(map(_series, table.columns.values()))
+    size = sizes.sum() + sum(column.estimated_size() for column in columns)
+    if size <= BYTES_PER_CHUNK or len(table) == 1:
+        return iter([(0, len(table))])
+    for column in columns:
         if column.dtype in (pl.String, pl.Binary):
             sizes += column.cast(pl.Binary).bin.size().fill_null(0).to_numpy()
     _, starts = np.unique((sizes.cumsum() - sizes) // BYTES_PER_CHUNK, return_index=True)

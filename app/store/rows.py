@@ -13,26 +13,24 @@ from functools import reduce
 import numpy as np
 import polars as pl
 import sqlalchemy as sa
-from pydantic import TypeAdapter
 from sqlalchemy.orm import Session, load_only
 
 from meanmap.app.store import blobs, chunks
 from meanmap.app.store.chunks import Places
 from meanmap.app.store.tables import Bag, Chunk, Model, Version, VersionBag, under_way
-from meanmap.app.store.uploads import Upload, surveyed
+from meanmap.app.store.uploads import SURVEY, Upload, surveyed
 from meanmap.core.arrays import Ints, Mask
 from meanmap.core.errors import InputError
 from meanmap.core.features.columns import Survey, merged
 from meanmap.core.features.names import respellings
 from meanmap.core.features.table import Table
 
-_SURVEY = TypeAdapter(Survey)
-
 
 def add(session: Session, model: Model, upload: Upload, ids: Ints, rows_before: int = 0) -> None:
     """`ids` are those of the upload's bags."""
     for part, data in upload.chunks():
-        places = Places(ids[part.places.bags], part.places.numbers + rows_before)
+        in_upload = part.places
+        places = Places(ids[in_upload.bags], in_upload.numbers + rows_before)
         tallies = {name: tally.shifted(rows_before) for name, tally in part.survey.items()}
         values = {"model_id": model.id, "added": model.revision}
         blobs.CHUNK_DATA.insert(session, data, **values, **_metadata(model, places, tallies))
@@ -64,8 +62,8 @@ def survey(session: Session, model: Model, unused: Collection[int]) -> Survey:
     surveys = (
         tallies for first, last, tallies in found if not any(first <= bag <= last for bag in unused)
     )
-    nothing = _SURVEY.validate_python({name: {} for name in model.columns})
-    return reduce(merged, map(_SURVEY.validate_python, surveys), nothing)
+    nothing = SURVEY.validate_python({name: {} for name in model.columns})
+    return reduce(merged, map(SURVEY.validate_python, surveys), nothing)
 
 
 def of_version(session: Session, version: Version) -> tuple[Table, list[str]]:
@@ -159,7 +157,7 @@ def _metadata(model: Model, places: Places, tallies: Survey) -> Mapping[str, obj
         "places": places.pack(),
         "first_bag": int(places.bags.min()),
         "last_bag": int(places.bags.max()),
-        "survey": _SURVEY.dump_python(
+        "survey": SURVEY.dump_python(
             {names.get(name, name): tally for name, tally in tallies.items()}
         ),
     }

@@ -1,5 +1,6 @@
 """Rows that are checked and packed on disk, so that the transaction which stores them is short."""
 
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from meanmap.app.settings import BYTES_IN_MEMORY
 from meanmap.app.store import chunks
@@ -16,16 +18,23 @@ from meanmap.core.features.columns import Survey, survey
 from meanmap.core.features.table import RowKind, Table, stacked
 
 CELLS_PER_CHUNK = 500_000
+SURVEY = TypeAdapter(Survey)
 
 Owned = tuple[Table, Ints | int]  # rows, and the position of each one's bag
 
 
 @dataclass(frozen=True)
 class Part:
+    """What is known of one chunk. It stays packed, as an upload may have thousands."""
+
     kind: RowKind
-    survey: Survey
-    packed_places: bytes  # since those of 50 million rows would take 800 MB
+    packed_survey: bytes
+    packed_places: bytes
     size: int  # in bytes
+
+    @property
+    def survey(self) -> Survey:
+        return SURVEY.validate_json(zlib.decompress(self.packed_survey))
 
     @property
     def places(self) -> Places:
@@ -57,7 +66,7 @@ def pack(names: Sequence[str], tables: Iterable[Owned], file: IO[bytes]) -> Mani
     for table, owners in _in_chunks(tables):
         places = Places(owners, counts[owners] + _running_counts(owners))
         counts += np.bincount(owners, minlength=len(names))
-        tallies = surveyed(table, places, names)
+        tallies = zlib.compress(SURVEY.dump_json(surveyed(table, places, names)), 1)
         parts.append(Part(table.kind, tallies, places.pack(), file.write(chunks.pack(table))))
     return Manifest(names, counts, parts)
 

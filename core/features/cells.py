@@ -26,6 +26,7 @@ _MISSING |= {"?", ".", "..", "-", "--", "–", "—"}
 # NFKC would do this too, but it makes 102 of 10².
 _HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+")
+_FRACTION = re.compile(r"-?[0-9]+\.[0-9]+(e-[0-9]+)?")
 # A number as a spreadsheet shows it: ($1,234.50), 1 234, −12 %.
 _DRESS = (
     r"(?P<sign>[-+−(]?)[$€£¥]?\s?(?P<minus>-?)(?P<digits>DIGITS)"
@@ -66,8 +67,16 @@ def category(cell: Cell) -> str:
 
 def categories(column: Column) -> list[str]:
     cells = as_list(column)
-    spellings = {cell: category(cell) for cell in set(cells)}
+    spellings = {cell: shortest_float32(category(cell)) for cell in set(cells)}
     return [spellings.get(cell, "") for cell in cells]  # NaN equals no key
+
+
+def shortest_float32(category: str) -> str:
+    """Return `0.1` for `0.10000000149011612`, which is how a 32-bit float's 0.1 is widened."""
+    if not 10 < len(category) < 25 or not _FRACTION.fullmatch(category):
+        return category
+    narrow = np.float32(category)
+    return str(float(str(narrow))) if float(narrow) == float(category) else category
 
 
 def numbers(column: Column) -> Floats:

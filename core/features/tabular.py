@@ -94,7 +94,9 @@ class TableEncoder:
         """The position of each category's feature, under every spelling that it has."""
         position = count(len(self.centers) + len(self.gappy))
         return {
-            name: _with_synonyms({level: next(position) for level in levels})
+            name: _with_synonyms(
+                {cells.shortest_float32(level): next(position) for level in levels}
+            )
             for name, levels in self.levels.items()
         }
 

@@ -15,12 +15,11 @@ from meanmap.core.errors import InputError, quoted
 
 SEPARATORS = "\t;,|"  # of two that fit, the first is less likely to be part of the text
 ONE_COLUMN = "\t"
-MAX_CHARACTERS_JUDGED = 100_000  # of a line
+MAX_SPACED_LINE = 100_000  # characters that are looked at
 
 
 def choose(lines: Sequence[str], reading: Reading) -> str:
     """Return the separator that gives the expected columns, or else the most regular table."""
-    lines = [line[:MAX_CHARACTERS_JUDGED] for line in lines]
     trials = {separator: _records(lines, separator, reading) for separator in SEPARATORS}
     fitting = [
         separator
@@ -30,6 +29,7 @@ def choose(lines: Sequence[str], reading: Reading) -> str:
     best = max(fitting or SEPARATORS, key=lambda separator: _regularity(trials[separator]))
     if reading.needed and fitting and _is_whole_line(trials[best], reading):
         return ONE_COLUMN
+    reading.check_columns(max((len(record.cells) for record in trials[best]), default=0))
     if not _regularity(trials[best]):
         _check_not_spaced(lines, reading)
     elif best != ONE_COLUMN and _is_prose(trials[best], best, lines):
@@ -73,7 +73,7 @@ def _is_prose(records: Sequence[Record], separator: str, lines: Sequence[str]) -
 
 def _check_not_spaced(lines: Sequence[str], reading: Reading) -> None:
     """Refuse one column that is really several, with spaces between them."""
-    filled = [line.strip() for line in lines if line.strip()]
+    filled = [line[:MAX_SPACED_LINE].strip() for line in lines if line.strip()]
     if len(filled) < 2:
         return
     header, *rows = (line.split() for line in filled)

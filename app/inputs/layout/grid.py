@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
+import polars as pl
 
 from meanmap.app.inputs.layout import conventions, totals
 from meanmap.app.inputs.layout.headers import split_header
@@ -16,6 +18,7 @@ from meanmap.core.features.table import Table
 PREVIEW = 50  # records, from which the layout is judged
 MAX_PREVIEW_BYTES = 32 * 2**20
 MAX_FOOTNOTES = 1000
+MAX_ROWS_AS_LISTS = 100
 
 _INDEX = re.compile(r"|Unnamed: 0")
 _FOOTNOTE = re.compile(r"\s*([*†©]|\w+( \w+)?: )")
@@ -23,7 +26,7 @@ _FOOTNOTE = re.compile(r"\s*([*†©]|\w+( \w+)?: )")
 
 def tables(records: Iterable[Record], reading: Reading, separator: str | None) -> Iterator[Table]:
     """Yield the rows under the header, with plain numbers and dates. A sheet has no separator."""
-    found = conventions.settled(_tables(records, reading), reading, separator)
+    found = map(_compact, conventions.settled(_tables(records, reading), reading, separator))
     # Which results are totals shows best once they are matched with the rows.
     return found if reading.purpose == "results" else totals.left_out(found, reading)
 
@@ -35,6 +38,14 @@ def _tables(records: Iterable[Record], reading: Reading) -> Iterator[Table]:
     header, below = split_header(preview, reading)
     for part in in_parts(_rows(chain(below, records), header, reading), _size):
         yield _table(header, part, reading)
+
+
+def _compact(table: Table) -> Table:
+    """Lists are quickest for a few rows, and series for many."""
+    if len(table) <= MAX_ROWS_AS_LISTS:
+        return table
+    columns = {name: pl.Series(column, dtype=pl.String) for name, column in table.columns.items()}
+    return replace(table, columns={**columns})
 
 
 def _without_gaps(records: Iterable[Record], reading: Reading) -> Iterator[Record]:
@@ -73,21 +84,20 @@ def _rows(records: Iterable[Record], header: Record, reading: Reading) -> Iterat
     held: list[Record] = []
     count, first_width = 0, width
     for record in records:
-        if (
-            count
-            and has_footnotes
-            and _is_footnote(record, bool(held))
-            and len(held) < MAX_FOOTNOTES
-        ):
+        cells = record.cells
+        is_lone = has_footnotes and count and cells.count("") == len(cells) - 1
+        # Among results it may be a bag with blank figures, which the matching skips and lists.
+        is_lone = is_lone and not (reading.purpose == "results" and len(cells) == width)
+        if is_lone and len(held) < MAX_FOOTNOTES and _is_footnote(record, bool(held)):
             held.append(record)
-        elif record.cells == header.cells:  # as where two files were joined
+        elif cells == header.cells:  # as where two files were joined
             reading.notes.skip([record.line], "as a repeat of the header")
         else:
-            first_width = first_width if count else len(record.cells)
+            first_width = first_width if count else len(cells)
             for row in (*held, record):
                 count += 1
                 yield row if len(row.cells) == width else _fitted(row, count, header, first_width)
-            held = []
+            held.clear()
     if not count:
         raise _no_rows()
     reading.notes.skip([record.line for record in held], "as a footnote below the table")
@@ -110,9 +120,7 @@ def _fitted(row: Record, number: int, header: Record, first_width: int) -> Recor
 
 
 def _is_footnote(record: Record, follows_one: bool) -> bool:
-    """Return whether it is a lone phrase that stands apart, or begins as `Source: …` does."""
-    if record.cells.count("") < len(record.cells) - 1:
-        return False
+    """Return whether a lone cell is a phrase that stands apart, or begins as `Source: …` does."""
     text = record.cells[record.filled[0]]
     apart = follows_one or record.after_gap or len(record.cells) == 1 or _FOOTNOTE.match(text)
     return bool(apart) and len(text.split(maxsplit=1)) > 1

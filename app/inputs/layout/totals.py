@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
-import polars as pl
 
 from meanmap.app.inputs.layout.sums import TOTAL_WORD, Sums, total_rows
 from meanmap.app.inputs.reading import Reading
@@ -17,6 +16,7 @@ from meanmap.core.features.table import Table
 MAX_COINCIDENCE = 0.002
 MIN_TERMS_AT_PREDICTION = 5  # where a missing answer does more harm than a needless one
 CELLS_TO_JUDGE = 20
+NAMING_COLUMNS = 8  # a total's name stands in one of the first
 
 _ONLY_TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
@@ -47,16 +47,17 @@ def _totals_in(table: Table, names: Sequence[str], reading: Reading) -> list[int
     if len(table) < 3:
         return []
     figures = _figures(table, names)
-    columns = [cells.as_list(column) for column in table.columns.values()]
+    first_columns = list(map(cells.as_list, islice(table.columns.values(), NAMING_COLUMNS)))
     min_terms = MIN_TERMS_AT_PREDICTION if reading.purpose == "prediction" else 2
     found: set[int] = set()
     doubtful: set[int] = set()
 
     def is_total(row: int, others: Ints) -> bool:
-        sums, own = Sums.of(figures[others]), _own_names(columns, row, others[:CELLS_TO_JUDGE])
+        sums = Sums.of(figures[others])
         # Other subtotals vouch for that of a group of one.
         vouched = bool(found) and sums.matched_by(figures[row]).sum() * 2 > len(names)
         unlikely = sums.coincidence(figures[row]) < MAX_COINCIDENCE and len(others) >= min_terms
+        own = _own_names(first_columns, row, others)
         if own and (unlikely or vouched or any(map(TOTAL_WORD.search, own))):
             found.add(row)
         elif own and len(others) == len(table) - 1:
@@ -78,15 +79,16 @@ def _own_names(columns: Sequence[Sequence[str]], row: int, others: Ints) -> list
         letters = re.sub(r"\d", "", cell[:100].strip())
         return "0" if cells.looks_numeric(cell) else "a" if len(letters) == 1 else letters
 
+    judged = others[:CELLS_TO_JUDGE].tolist()
     return [
         column[row]
         for column in columns
-        if shape(column[row]) not in {"0", *(shape(column[other]) for other in others)}
+        if shape(column[row]) not in {"0", *(shape(column[other]) for other in judged)}
     ]
 
 
 def _holds_figures(column: cells.Column) -> bool:
-    filled = [cell for cell in column[:CELLS_TO_JUDGE] if cell]
+    filled = [cell for cell in cells.as_list(column[:CELLS_TO_JUDGE]) if cell]
     return 2 * sum(map(cells.looks_numeric, filled)) >= len(filled) > 0
 
 
@@ -94,8 +96,7 @@ def _figures(table: Table, names: Sequence[str]) -> Floats:
     """Return rows × the named columns, with 0 for a cell that is no number."""
     figures = np.zeros((len(table), len(names)))
     for at, name in enumerate(names):
-        column = table.columns[name]
-        figures[:, at] = cells.numbers(pl.Series(column) if len(table) > 1000 else column)
+        figures[:, at] = cells.numbers(table.columns[name])
     return np.where(np.abs(figures) <= cells.LARGEST_NUMBER, figures, 0)
 
 
@@ -106,7 +107,7 @@ def _without(table: Table, rows: list[int], reading: Reading) -> Table:
 
 def _checked(table: Table) -> Table:
     """Refuse a last row that calls itself the total, though its sums do not show it."""
-    column = cells.as_list(next(iter(table.columns.values())))
+    column = cells.as_list(next(iter(table.columns.values()))[-2:])
     if len(table) > 1 and _ONLY_TOTAL.fullmatch(word := column[-1]) and column[-2] != word:
         raise InputError(
             "invalid_table",

@@ -24,7 +24,7 @@ class WideResults:
     def figures(self) -> Floats:
         """The values as bags × labels, with NaN for what is no number."""
         columns = [cells.numbers(column) for column in self.values.values()]
-        figures = np.array(columns).reshape(-1, len(self.bags)).T
+        figures = np.array(columns).reshape(len(columns), len(self.bags)).T
         return np.where(cells.unusable(figures), np.nan, figures)
 
     @property
@@ -44,9 +44,11 @@ def totals_among(columns: Mapping[str, Floats], words: re.Pattern[str] = TOTAL_W
 
     One with such `words` in its name need only be no less than their sum.
     """
+    if len(columns) < 2:
+        return []
     names, figures = list(columns), np.array(list(columns.values())).T
     figures = figures[np.isfinite(figures).all(axis=1) & figures.any(axis=1)]
-    if len(names) < 2 or not len(figures):
+    if not len(figures):
         return []
     named = np.array([bool(words.search(name)) for name in names])
     others = figures[:, ~named].sum(axis=1, keepdims=True)

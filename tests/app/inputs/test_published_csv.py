@@ -97,6 +97,11 @@ def test_quotation_marks_in_tsv_swallow_no_rows(preview, texts):
     assert (reply["rows"], bool(noted(reply, "quotation_marks"))) == (rows, True)
 
 
+def test_the_separator_may_stand_after_a_long_cell(preview):
+    reply = preview("Export\n\ntext;n\n" + f"{'x' * 2**18};1\n" * 3)
+    assert (list(reply["columns"]), reply["row_count"]) == (["text", "n"], 3)
+
+
 def test_a_quoted_cell_may_still_have_several_lines(preview):
     assert preview('n\ttext\n1\t"a\nb"\n', TSV)["rows"] == [["1", "a\nb"]]
     reply = preview('n,text\n1,"a\n2,b"\n')

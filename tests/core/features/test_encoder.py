@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
@@ -6,6 +9,8 @@ from meanmap import InputError
 from meanmap.core.features.columns import column_kinds, survey
 from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.shapes import as_table
+from meanmap.core.features.table import Table
+from meanmap.core.features.tabular import TableEncoder
 
 PEOPLE = [
     {"age": 20, "town": "Ayr"},
@@ -105,3 +110,12 @@ def test_a_bad_row_is_named(rows, message):
 def test_arrays_must_be_as_long_as_the_model_s(rows, message):
     with pytest.raises(InputError, match=message):
         encoding([[1, 2], [3, 4]])(rows)
+
+
+def test_a_float32_category_is_the_same_as_its_decimal():
+    narrow = Table({"dose": pl.Series([0.1, 0.1, 0.7, 0.7], dtype=pl.Float32)}, 4)
+    encoder = TableEncoder.fit(narrow, {"dose": "category"})
+    as_released = replace(encoder, levels={"dose": ["0.10000000149011612", "0.699999988079071"]})
+    for encode in (encoder, as_released):
+        assert encode(Table({"dose": [0.1, "0.7"]}, 2)).tolist() == [[1, 0], [0, 1]]
+        assert encode(narrow)[1:3].tolist() == [[1, 0], [0, 1]]
