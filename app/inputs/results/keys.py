@@ -1,6 +1,7 @@
 """The key of a line: the cells that name its bag."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from meanmap.core.features import cells
 from meanmap.core.features.table import Table
 
 _ZERO_FRACTION = re.compile(r"(?<![^/])(\d+)\.0{1,2}(?![^/])")  # but 1.000 may be a thousand
+_FULL_STOP = re.compile(r"(?<=[^\W\d])\.(?![^/])")
 _LEADING_ZEROS = re.compile(r"(?<![\d.])0+(?=\d)")
 
 
@@ -34,8 +36,9 @@ def having(table: Table, names: Sequence[str], option: str) -> Table:
 
 
 def folded(key: str) -> str:
-    """Return one spelling for `ASH` and `Ash`, and for `1.0` and `1`."""
-    return _ZERO_FRACTION.sub(r"\1", key.casefold())
+    """Return one spelling for `ASH`, `Ash` and `Ash.`, and for `1.0` and `1`."""
+    key = unicodedata.normalize("NFKC", key).casefold()
+    return _ZERO_FRACTION.sub(r"\1", _FULL_STOP.sub("", key))
 
 
 def unpadded(key: str) -> str:

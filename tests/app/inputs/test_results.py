@@ -181,6 +181,12 @@ def test_an_official_file_uploads_as_it_is(send):
     assert_problem(reply, 422, "no_rows", "'Senate'", "'Mayor'")
 
 
+@pytest.mark.parametrize("spelling", ["LEVY", "Levy.", "\uff2cevy"])
+def test_a_filter_keeps_a_line_that_is_spelled_a_little_differently(send, spelling):
+    results = f"office,precinct,candidate,votes / Levy,P1,yes,6 / {spelling},P1,no,2"
+    assert shares(send(results, **LONG, where="office:Levy", unmatched="skip")) == {"P1": 0.75}
+
+
 def test_only_counts_add_up(send):
     results = LONG_RESULTS.replace("P1,yes,6", "P1,yes,5 / P1,YES,1 / P1,yes,")
     reply = ok(send(results, **LONG))
