@@ -36,7 +36,8 @@ def as_column(name: str, array: Any) -> Column:
     kind = array.type
     try:
         if is_text(kind):
-            return pl.Series(array.cast(pa.large_string()))
+            (texts := array.cast(pa.large_string())).validate(full=True)  # polars trusts its UTF-8
+            return pl.Series(texts)
         if pa.types.is_integer(kind) or pa.types.is_floating(kind):
             return pl.Series(array.cast(pa.float32()) if kind == pa.float16() else array)
         values = _in_python_s_types(array).to_pylist()

@@ -67,3 +67,9 @@ def test_texts_are_read_however_they_are_coded(preview, encoding):
     data = written(["red", "reed"] * 50, use_dictionary=False, column_encoding=encoding)
     reply = preview(data, PARQUET)
     assert (reply["row_count"], reply["rows"][:2]) == (100, [["red"], ["reed"]])
+
+
+def test_a_text_that_is_not_utf8_is_refused_by_its_column(post):
+    table = pa.table({"town": pa.array([b"K\xf6ln"]).view(pa.string())})
+    pq.write_table(table, file := io.BytesIO())
+    assert_problem(post(file.getvalue(), PARQUET), 422, "invalid_parquet", "'town'")
