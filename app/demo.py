@@ -5,38 +5,39 @@ One bag holds only malignant tumours. Of the other, the fit is told only the mal
 
 import json
 import time
+from contextlib import suppress
 
 import numpy as np
 from sklearn.datasets import load_breast_cancer
 
 from meanmap.app.errors import NotFound
-from meanmap.app.settings import Limits
-from meanmap.app.store import bags, models, uploads, versions
-from meanmap.app.store.database import Database
-from meanmap.app.store.queue import FitQueue
-from meanmap.core.bags.proportions import Proportions
-from meanmap.core.features.table import Table
+from meanmap.app.services import bags, models, versions
+from meanmap.app.services.backend import Backend
+from meanmap.app.services.idempotency import Idempotency
+from meanmap.app.store import uploads
+from meanmap.core.data.table import Table
+from meanmap.core.evidence.proportions import LabelProportions
 from meanmap.core.options import FitOptions
 
 MODEL = "demo"
 EXAMPLE = {"radius": 18.0, "texture": 22.0, "smoothness": 0.1, "concavity": 0.16}
 
 
-def load(database: Database, limits: Limits) -> None:
+def load(backend: Backend) -> None:
     """Upload the bags and queue a fit. A model of that name is left as it is."""
+    with suppress(NotFound):
+        models.get(backend, MODEL)
+        return
     proportions, tables = _bags()
-    with uploads.packed(list(proportions), tables) as upload, database.writing() as session:
-        model = models.lock_or_create(session, MODEL)
-        if not model.columns and not model.last_version:
-            bags.put(session, model, upload, proportions, limits)
-            options = FitOptions(target="screened")
-            versions.request(session, FitQueue(database), model, options, limits)
+    with uploads.packed(list(proportions), tables) as upload:
+        bags.put(backend, MODEL, upload, proportions)
+    versions.request_fit(backend, MODEL, FitOptions(target="screened"), Idempotency())
 
 
-def announce(database: Database, url: str) -> None:
+def announce(backend: Backend, url: str) -> None:
     """Print a request to try, as soon as it will work."""
     try:
-        while not _is_ready(database):
+        while not models.get(backend, MODEL)["active_version"]:
             time.sleep(0.2)
     except NotFound:
         return
@@ -45,12 +46,7 @@ def announce(database: Database, url: str) -> None:
     print(f"\nThe demo is ready. Try:\n\n  {command}\n", flush=True)
 
 
-def _is_ready(database: Database) -> bool:
-    with database.reading() as session:
-        return models.get(session, MODEL).active_version is not None
-
-
-def _bags() -> tuple[dict[str, Proportions], list[uploads.Owned]]:
+def _bags() -> tuple[dict[str, LabelProportions], list[uploads.Owned]]:
     data = load_breast_cancer()
     columns = {
         name: data.data[:, list(data.feature_names).index(f"mean {name}")] for name in EXAMPLE
@@ -60,8 +56,8 @@ def _bags() -> tuple[dict[str, Proportions], list[uploads.Owned]]:
     screened = np.arange(len(table)) % 2 == 0
     share = round(float(malignant[screened].mean()), 2)
     proportions = {
-        "confirmed": {"malignant": 1.0},
-        "screened": {"malignant": share, "benign": round(1 - share, 2)},
+        "confirmed": LabelProportions({"malignant": 1.0}),
+        "screened": LabelProportions({"malignant": share, "benign": round(1 - share, 2)}),
     }
     used = np.flatnonzero(malignant | screened)
     return proportions, [(table.take(used), screened[used].astype(np.int64))]

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 
-class Refusal(Exception):
+class ApiError(Exception):
     """A subclass's docstring describes its status in the OpenAPI document."""
 
     status: ClassVar[int]
@@ -15,68 +15,64 @@ class Refusal(Exception):
         self.detail = detail
 
 
-class Unauthorized(Refusal):
+class Unauthorized(ApiError):
     """The key is missing or unknown."""
 
     status = 401
     headers: ClassVar = {"WWW-Authenticate": "Bearer"}
 
 
-class Forbidden(Refusal):
+class Forbidden(ApiError):
     """The key does not open this route or, with no keys, the request is not from this machine."""
 
     status = 403
 
 
-class NotFound(Refusal):
+class NotFound(ApiError):
     """There is no such model, bag or version."""
 
     status = 404
 
 
-class Conflict(Refusal):
+class Conflict(ApiError):
     """The version is not in a state that allows this."""
 
     status = 409
 
 
-class TooLarge(Refusal):
+class TooLarge(ApiError):
     """The body, unpacked, or its rows or columns are over a limit."""
 
     status = 413
 
 
-class Unsupported(Refusal):
+class Unsupported(ApiError):
     """The body's type or encoding cannot be read."""
 
     status = 415
 
 
-class Invalid(Refusal):
+class Invalid(ApiError):
     """The rows, proportions or options cannot be used. Nothing was changed."""
 
     status = 422
 
 
-class Busy(Refusal):
+class Busy(ApiError):
     """The queue of fits is full. Try again after `Retry-After` seconds."""
 
     status = 429
     headers: ClassVar = {"Retry-After": "10"}
 
 
-class Unavailable(Refusal):
+class Unavailable(ApiError):
     """The database is down, or its disk is full. Try again after `Retry-After` seconds."""
 
     status = 503
     headers: ClassVar = {"Retry-After": "2"}
 
 
-class InsufficientStorage(Refusal):
+class InsufficientStorage(ApiError):
     """The disk that holds the server's temporary files is full. Nothing was changed."""
 
     status = 507
-
-
-class StartupError(Exception):
-    """A command cannot start. The message is for the operator."""

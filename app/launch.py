@@ -19,12 +19,12 @@ from sqlalchemy.exc import DBAPIError
 from meanmap.app import logs
 from meanmap.app.api.access import is_loopback
 from meanmap.app.api.connections import TimeoutProtocol
-from meanmap.app.errors import StartupError
 from meanmap.app.memory import limit_malloc_arenas
 from meanmap.app.processes import STOP_PATIENCE, kept_running
 from meanmap.app.settings import Settings, Spamd, read_settings
+from meanmap.app.startup import StartupError
 from meanmap.app.store import schema
-from meanmap.app.store.database import OUTAGES, Database, cause, is_disk_full, patiently, sqlstate
+from meanmap.app.store.database import OUTAGES, Database, cause, is_disk_full, retry, sqlstate
 
 DATABASE_PATIENCE = 10  # seconds; it may be starting along with us
 # With several processes, uvicorn kills one that is silent this long. Its default of 5 seconds is
@@ -37,11 +37,11 @@ def migrate() -> None:
     logs.configure(settings.log_level)
     deadline = time.monotonic() + DATABASE_PATIENCE
     with closing(Database(settings.database_url)) as database, _reaching_the_database():
-        patiently(lambda: schema.migrate(database), lambda: time.monotonic() > deadline)
+        retry(lambda: schema.migrate(database), lambda: time.monotonic() > deadline)
 
 
 def work() -> None:
-    from meanmap.app.worker import loop  # the API's own process has no use for scikit-learn
+    from meanmap.app.worker import loop  # the API's own process has no use for it
 
     with _reaching_the_database():
         loop.work(read_settings())
@@ -120,10 +120,11 @@ def _explained(error: Exception) -> str:
 
 def _start_demo(settings: Settings, url: str) -> None:
     from meanmap.app import demo  # loads scikit-learn
+    from meanmap.app.services.backend import Backend
 
-    database = Database(settings.database_url)
-    demo.load(database, settings)
-    Thread(target=demo.announce, args=(database, url), daemon=True).start()
+    backend = Backend.of(settings, Database(settings.database_url))
+    demo.load(backend)
+    Thread(target=demo.announce, args=(backend, url), daemon=True).start()
 
 
 def _bound(host: str, port: int) -> socket.socket:

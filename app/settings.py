@@ -7,8 +7,8 @@ from platformdirs import user_data_path
 from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from meanmap.app.errors import StartupError
 from meanmap.app.memory import usable_memory
+from meanmap.app.startup import StartupError
 
 MIB = 2**20
 BYTES_IN_MEMORY = 2 * MIB  # of a body or an upload; more wait on disk

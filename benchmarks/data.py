@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from meanmap import MeanMapClassifier
-from meanmap.core.features.columns import column_kinds, survey
-from meanmap.core.features.shapes import as_table
-from meanmap.core.features.tabular import TableEncoder
+from meanmap.core.data.column_stats import column_stats
+from meanmap.core.data.frames import as_table
+from meanmap.core.data.schema import Schema
+from meanmap.core.features.tabular import TabularEncoder
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Problem:
     def matrices(self, new_rows: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """For the other learners: these rows and the new ones, encoded as we encode them."""
         table = as_table(self.rows)
-        encoder = TableEncoder.fit(table, column_kinds(survey(table), {}))
+        encoder = TabularEncoder.fit(table, Schema.infer(column_stats(table), {}, "table"))
         return encoder(table), encoder(as_table(new_rows))
 
 

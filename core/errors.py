@@ -1,4 +1,4 @@
-"""How the statistics say that something is wrong: a stable code, and words that name the mend."""
+"""How the statistics say that something is wrong: a stable code, and advice in words."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -34,13 +34,13 @@ def concerning(subject: str) -> Iterator[None]:
 
 
 def quoted(text: object, limit: int = 200) -> str:
-    """A user's text, short and escaped enough for a message."""
+    """Return a user's text, short and escaped enough for a message."""
     text = str(text)
     return repr(text if len(text) <= limit else text[:limit] + "…")
 
 
 def listed(names: Iterable[object], limit: int = 8) -> str:
-    """`'a', 'b' and 'c'`, cut short when there are many."""
+    """Return `'a', 'b' and 'c'`, cut short when there are many."""
     parts = [quoted(name) for name in names]
     if len(parts) > limit:
         parts[limit - 1 :] = [f"{len(parts) - limit + 1} more"]
@@ -48,7 +48,7 @@ def listed(names: Iterable[object], limit: int = 8) -> str:
 
 
 def in_words(errors: Iterable[Mapping[str, Any]], limit: int = 5) -> str:
-    """Pydantic's findings as sentences, without the input, which may be huge."""
+    """Return Pydantic's errors as sentences, without the input, which may be huge."""
     return " ".join(
         f"{quoted('.'.join(map(str, error['loc'])) or 'body')}: "
         f"{error['msg'].removeprefix('Value error, ').rstrip('.')}."

@@ -52,8 +52,8 @@ class FitOptions(BaseModel):
     """The same bags, options and seed give the same model."""
 
     @property
-    def call_for_mean_map(self) -> bool:
-        """The paper's estimator was asked for, by name or by an option that only it has."""
+    def implies_mean_map(self) -> bool:
+        """Whether the paper's estimator was asked for, by name or by an option that only it has."""
         plain = (self.penalty, self.entropy, self.weighting) == ("l2", "shannon", "optimal")
         return self.method == "mean_map" or self.regularization is not None or not plain
 

@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from meanmap.app import logs
 from meanmap.app.api import openapi, problems
-from meanmap.app.api.dependencies import Parts
-from meanmap.app.api.gate import Gate
-from meanmap.app.api.helpers import Helpers
+from meanmap.app.api.dependencies import AppState
+from meanmap.app.api.executor import RequestExecutor
+from meanmap.app.api.middleware import RequestMiddleware
 from meanmap.app.api.routes import (
     bags,
     console,
@@ -26,12 +26,12 @@ from meanmap.app.api.routes import (
     transfers,
     versions,
 )
+from meanmap.app.api.shortcut import prediction_shortcut
 from meanmap.app.processes import noticing_signals, when_parent_dies
-from meanmap.app.serving import Shelf
+from meanmap.app.services.backend import Backend
 from meanmap.app.settings import Settings, read_settings
 from meanmap.app.store import schema
 from meanmap.app.store.database import Database
-from meanmap.app.store.queue import FitQueue
 
 DESCRIPTION = """
 Learns a classifier from **bags** of rows and each bag's label proportions.
@@ -45,17 +45,14 @@ def create_app(settings: Settings) -> FastAPI:
     logs.configure(settings.log_level)
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Parts]]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, AppState]]:
         # Requests are the parallelism here. BLAS threads would wait on cores that a fit holds.
         with closing(Database(settings.database_url)) as database, threadpool_limits(1):
             schema.require_current(database)
-            shelf = Shelf(database, settings.max_cache_bytes)
-            with shelf.kept_fresh(), closing(Helpers(settings.max_helper_bytes)) as helpers:
-                yield {
-                    "parts": Parts(
-                        settings, database, FitQueue(database), shelf, helpers, noticing_signals()
-                    )
-                }
+            backend = Backend.of(settings, database)
+            executor = RequestExecutor(settings.max_helper_bytes)
+            with backend.cache.kept_fresh(), closing(executor):
+                yield {"meanmap": AppState(settings, backend, executor, noticing_signals())}
 
     app = FastAPI(
         title="meanmap",
@@ -63,7 +60,7 @@ def create_app(settings: Settings) -> FastAPI:
         description=DESCRIPTION,
         lifespan=lifespan,
         redoc_url=None,
-        telemetry={"tracing": False, "metrics": False, "logs": False},  # the gate does those
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # ours does those
         generate_unique_id_function=lambda route: route.name,
         # Clients fold `bags/..` into `/models/NAME/`, which must not lead on to the model itself.
         redirect_slashes=False,
@@ -71,17 +68,15 @@ def create_app(settings: Settings) -> FastAPI:
     for routes in (predictions, bags, previews, versions, transfers, models, health):
         app.include_router(routes.router)
     console.install(app)
-    quick = (
-        route for route in predictions.router.routes if isinstance(route, predictions.QuickRoute)
-    )
-    app.add_middleware(Gate, settings, {route.path: route for route in quick})
+    app.add_middleware(prediction_shortcut)
+    app.add_middleware(RequestMiddleware, settings)
     problems.install(app)
     openapi.install(app)
     return app
 
 
 def served_app() -> FastAPI:
-    """For each process of `meanmap serve`."""
+    """Return the application for one process of `meanmap serve`."""
     when_parent_dies(lambda: signal.raise_signal(signal.SIGTERM))
     sys.setswitchinterval(0.0005)  # so that a thread that reads an upload soon gives way
     tempfile.gettempdir()  # chosen once, by a trial write, which would fail on a disk that is full

@@ -10,14 +10,12 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
-from meanmap.app.api.helpers import Helpers
+from meanmap.app.api.executor import RequestExecutor
 from meanmap.app.errors import Unsupported
 from meanmap.app.inputs.body import Body, spool
 from meanmap.app.inputs.reading import check_size
-from meanmap.app.serving import Shelf
+from meanmap.app.services.backend import Backend
 from meanmap.app.settings import Limits, Settings
-from meanmap.app.store.database import Database
-from meanmap.app.store.queue import FitQueue
 from meanmap.core.errors import quoted
 
 # Options are parsed in the API's own process.
@@ -25,26 +23,24 @@ OPTIONS_LIMITS = Limits(max_json_bytes=16 * 2**20, max_helper_bytes=64 * 2**20)
 
 
 @dataclass(frozen=True)
-class Parts:
+class AppState:
     settings: Settings
-    database: Database
-    queue: FitQueue
-    shelf: Shelf
-    helpers: Helpers
+    backend: Backend
+    executor: RequestExecutor
     stopping: Event
 
 
-async def parts_of(request: Request) -> Parts:
-    parts: Parts = request.scope["state"]["parts"]
-    return parts
+async def state_of(request: Request) -> AppState:
+    state: AppState = request.scope["state"]["meanmap"]
+    return state
 
 
-Service = Annotated[Parts, Depends(parts_of)]
+State = Annotated[AppState, Depends(state_of)]
 
 
 async def received(request: Request, limit: int, files: ExitStack) -> Body:
-    """The whole body, unpacked. It lasts as long as `files`."""
-    headers, max_json_bytes = request.headers, (await parts_of(request)).settings.max_json_bytes
+    """Return the whole body, unpacked. It lasts as long as `files`."""
+    headers, max_json_bytes = request.headers, (await state_of(request)).settings.max_json_bytes
     if (encoding := headers.get("content-encoding", "identity").lower()) not in (
         "identity",
         "gzip",
@@ -67,9 +63,9 @@ async def received(request: Request, limit: int, files: ExitStack) -> Body:
     return body
 
 
-async def _upload(request: Request, service: Service) -> AsyncIterator[Body]:
+async def _upload(request: Request, state: State) -> AsyncIterator[Body]:
     with ExitStack() as files:
-        yield await received(request, service.settings.max_upload_bytes, files)
+        yield await received(request, state.settings.max_upload_bytes, files)
 
 
 async def _options(request: Request) -> AsyncIterator[Body]:

@@ -1,12 +1,13 @@
-"""Predictions as JSON, CSV or Parquet. They skip the reply schema, which would cost too much."""
+"""Writes predictions as JSON, CSV or Parquet."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property, lru_cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,12 @@ import polars as pl
 from pydantic_core import to_json
 
 from meanmap.app import media_types
-from meanmap.app.inputs.notes import Note
+from meanmap.app.replies import Note
 from meanmap.app.store import chunks
 from meanmap.core.arrays import Floats, Ints
-from meanmap.core.features.cells import Column, as_list
-from meanmap.core.features.table import Table
-from meanmap.core.fitted.model import Reason
+from meanmap.core.data.cells import Column, as_list
+from meanmap.core.data.table import Table
+from meanmap.core.model.explanations import Reason
 
 ROWS_PER_BLOCK = 50_000  # that are written at once, which bounds the scratch memory
 MAX_HEADER_BYTES = 3000  # nginx passes 4 kB of headers in all
@@ -46,7 +47,7 @@ class Predictions:
         return {label: count for label, count in zip(self.labels, counts, strict=False) if count}
 
     def written(self, accept: str) -> tuple[str, bytes]:
-        """In the first form that `accept` names, or else as JSON."""
+        """Return the media type and the content: the first form that `accept` names, or JSON."""
         writers = {
             media_types.JSON: self._json,
             media_types.CSV: self._csv,
@@ -58,10 +59,10 @@ class Predictions:
         return form, writers[form]()
 
     def headers(self, media_type: str) -> dict[str, str]:
-        """A table has no place for the notes, so as many as fit go into a header."""
+        """Return a header with as many notes as fit, since a table has no place for them."""
         if media_type == media_types.JSON or not self.notes:
             return {}
-        notes = [asdict(note) | {"lines": note.lines[:MAX_LINES_IN_HEADER]} for note in self.notes]
+        notes = [{**note, "lines": note["lines"][:MAX_LINES_IN_HEADER]} for note in self.notes]
         notes.sort(key=lambda note: note["code"] != "skipped_lines")
         while len(text := json.dumps(notes, separators=(",", ":"))) > MAX_HEADER_BYTES:
             notes.pop()
@@ -76,26 +77,33 @@ class Predictions:
         return (slice(start, start + ROWS_PER_BLOCK) for start in starts)
 
     def _json(self) -> bytes:
-        rows = b"},{".join(map(self._json_rows, self._blocks()))
-        notes = b',"notes":' + to_json(self.notes) if self.notes else b""
-        parts = (to_json(self.model), self.version, rows, notes)
-        return b'{"model":%s,"version":%d,"predictions":[{%s}]%s}' % parts
+        """Return `replies.Predictions`, without the cost of validating it."""
+        blocks = (orjson.dumps(self._json_rows(rows))[1:-1] for rows in self._blocks())
+        predictions = orjson.Fragment(b"[%s]" % b",".join(blocks))
+        reply = {"model": self.model, "version": self.version, "predictions": predictions}
+        return orjson.dumps(reply | {"notes": self.notes} if self.notes else reply)
 
-    def _json_rows(self, rows: slice) -> bytes:
-        """Numbers go into templates, since a dict for each row would take most of the time."""
-        numbers = orjson.dumps(self.probabilities[rows].ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
-        by_label = _templates(tuple(self.labels))
-        templates: Iterable[bytes] = map(by_label.__getitem__, self._likeliest[rows].tolist())
+    def _json_rows(self, rows: slice) -> list[dict[str, Any]]:
+        by_label = map(dict, map(zip, repeat(self.labels), self.probabilities[rows].tolist()))
+        found: list[dict[str, Any]] = [
+            {"label": self.labels[likeliest], "probabilities": probabilities}
+            for likeliest, probabilities in zip(
+                self._likeliest[rows].tolist(), by_label, strict=True
+            )
+        ]
+        extras: dict[str, Sequence[Any]] = {}
+        if self.ids is not None:  # which may be integers that are too long for orjson
+            extras["id"] = [
+                orjson.Fragment(to_json(id, inf_nan_mode="null")) for id in self.ids[rows]
+            ]
         if self.lines is not None:
-            lines = self.lines[rows].tolist()
-            templates = (b'"line":%d,%s' % pair for pair in zip(lines, templates, strict=True))
-        if self.ids is not None:
-            ids = map(_literal, self.ids[rows])
-            templates = (b'"id":%s,%s' % pair for pair in zip(ids, templates, strict=True))
+            extras["line"] = self.lines[rows].tolist()
         if self.explanations is not None:
-            pairs = zip(templates, map(_literal, self.explanations[rows]), strict=True)
-            templates = (b'%s,"explanation":%s' % pair for pair in pairs)
-        return b"},{".join(templates) % tuple(numbers[1:-1].split(b","))
+            extras["explanation"] = self.explanations[rows]
+        for key, values in extras.items():
+            for prediction, value in zip(found, values, strict=True):
+                prediction[key] = value
+        return found
 
     def _csv(self) -> bytes:
         columns = self._columns()
@@ -120,24 +128,11 @@ class Predictions:
         return columns
 
 
-@lru_cache(256)
-def _templates(labels: tuple[str, ...]) -> list[bytes]:
-    """For a row of each likeliest label."""
-    names = list(map(_literal, labels))
-    probabilities = b",".join(name + b":%s" for name in names)
-    return [b'"label":' + name + b',"probabilities":{' + probabilities + b"}" for name in names]
-
-
-def _literal(value: object) -> bytes:
-    """As JSON that a template leaves alone."""
-    return to_json(value, inf_nan_mode="null").replace(b"%", b"%%")
-
-
 def _in_one_cell(reasons: list[Reason]) -> str:
     return "; ".join(f"{reason['feature']} {reason['weight']:+.3f}" for reason in reasons)
 
 
 def _as_text(cell: object) -> object:
-    """Keeps a spreadsheet from running a user's text as a formula."""
+    """Keep a spreadsheet from running a user's text as a formula."""
     risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if risky else cell

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from meanmap.app.api import replies
+from meanmap.app import replies
 from meanmap.app.api.uploads import tables_in
 from meanmap.app.inputs.body import Body
 from meanmap.app.inputs.reading import Reading
+from meanmap.core.data.cells import Cell, as_list
+from meanmap.core.data.column_stats import column_stats
+from meanmap.core.data.schema import Schema
 from meanmap.core.errors import InputError
-from meanmap.core.features.cells import Cell, as_list
-from meanmap.core.features.columns import column_kinds, survey, with_texts
 from meanmap.core.features.text import mime
 
 SHOWN_ROWS = 5
@@ -22,9 +23,9 @@ def of_body(reading: Reading, body: Body) -> replies.Preview:
     for name, column in first.columns.items():  # one by one, so that a problem stays with its own
         alone = replace(first, columns={name: column}, matrix=None)
         try:
-            kinds |= with_texts(alone, column_kinds(survey(alone), {}, first.kind), {})
+            kinds |= Schema.infer(column_stats(alone), {}, first.kind).with_texts(alone).kinds
         except InputError as problem:
-            problems.append(replies.Fault.model_validate(problem))
+            problems.append(replies.Fault(code=problem.code, detail=problem.detail))
     columns = [as_list(column[:SHOWN_ROWS]) for column in first.columns.values()]
     return replies.Preview(
         row_kind=first.kind,

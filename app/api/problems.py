@@ -14,10 +14,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from meanmap.app.errors import (
+    ApiError,
     Forbidden,
     InsufficientStorage,
     Invalid,
-    Refusal,
     TooLarge,
     Unauthorized,
     Unavailable,
@@ -41,10 +41,10 @@ class Problem(BaseModel):
     )
 
 
-def documented(*refusals: type[Refusal]) -> dict[int | str, dict[str, Any]]:
+def documented(*refusals: type[ApiError]) -> dict[int | str, dict[str, Any]]:
     """A route's `responses`. Any route may refuse its caller or its input, or lack the database."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    kinds: list[type[Refusal]] = [*refusals, Unauthorized, Forbidden, Invalid, Unavailable]
+    kinds: list[type[ApiError]] = [*refusals, Unauthorized, Forbidden, Invalid, Unavailable]
     if TooLarge in refusals:  # the route takes a body, which may wait on disk
         kinds.append(InsufficientStorage)
     return {
@@ -53,7 +53,14 @@ def documented(*refusals: type[Refusal]) -> dict[int | str, dict[str, Any]]:
 
 
 def install(app: FastAPI) -> None:
-    known = (Refusal, InputError, RequestValidationError, HTTPException, ClientDisconnect, *OUTAGES)
+    known = (
+        ApiError,
+        InputError,
+        RequestValidationError,
+        HTTPException,
+        ClientDisconnect,
+        *OUTAGES,
+    )
     for kind in known:
         app.add_exception_handler(kind, _handle)
 
@@ -67,7 +74,7 @@ async def _handle(request: Request, error: Exception) -> Response:
 
 def reply_to(error: Exception) -> Response:
     match error:
-        case Refusal():
+        case ApiError():
             return _reply(error.status, error.code, error.detail, error.headers)
         case InputError():
             return _reply(Invalid.status, error.code, error.detail)

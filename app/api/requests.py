@@ -9,18 +9,19 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SkipValidatio
 
 from meanmap.app.inputs import envelopes
 from meanmap.app.inputs.formats import json_rows, mail
+from meanmap.app.inputs.names import check_bag_name
 from meanmap.app.inputs.reading import Mark, Reading
 from meanmap.app.inputs.results.options import ResultsOptions
 from meanmap.app.settings import Limits
 from meanmap.app.store.pages import Paging
-from meanmap.core.bags.proportions import Proportions, Unit, check_bag_name, read_proportions
+from meanmap.core.data.dates import Order
+from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, concerning, quoted
-from meanmap.core.features.dates import Order
-from meanmap.core.features.table import Table
+from meanmap.core.evidence.proportions import LabelProportions, Unit, read_proportions
 from meanmap.core.options import FitOptions, Method
 
 MODEL_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
-LARGEST_VERSION = 2**31 - 1
+MAX_VERSION = 2**31 - 1
 
 
 BagName = Annotated[str, AfterValidator(check_bag_name)]
@@ -31,7 +32,7 @@ Stated = Annotated[
 
 ModelInPath = Annotated[str, Path(pattern=MODEL_NAME, examples=["spam"])]
 BagInPath = Annotated[BagName, Path(examples=["inbox"])]
-VersionInPath = Annotated[int, Path(ge=1, le=LARGEST_VERSION, examples=[1])]
+VersionInPath = Annotated[int, Path(ge=1, le=MAX_VERSION, examples=[1])]
 IdempotencyKey = Annotated[
     str | None,
     Header(min_length=1, max_length=255, description="A repeat within a day gets the first reply."),
@@ -95,10 +96,10 @@ class Statement(Strict):
     """The label that takes what is left."""
 
     def stated(self) -> object:
-        """The values by label, as they were sent."""
+        """Return the values by label, as they were sent."""
         raise NotImplementedError
 
-    def read(self) -> Proportions | None:
+    def read(self) -> LabelProportions | None:
         stated = self.stated()
         if stated is None and self.unit is None and self.rest is None:
             return None
@@ -111,7 +112,7 @@ class Statement(Strict):
         return read_proportions(stated, self.unit, self.rest)
 
 
-def one_statement(query: Statement, body: Statement | None) -> Proportions | None:
+def one_statement(query: Statement, body: Statement | None) -> LabelProportions | None:
     in_query, in_body = query.read(), body.read() if body else None
     if in_query and in_body:
         detail = "There are proportions in the query and in the body. Keep one of them."
@@ -192,11 +193,11 @@ class FitBody(FitOptions):
 
 
 class ActiveBody(Strict):
-    version: int = Field(ge=1, le=LARGEST_VERSION, strict=True)
+    version: int = Field(ge=1, le=MAX_VERSION, strict=True)
 
 
 class PruneBody(Strict):
-    keep: int = Field(ge=0, le=LARGEST_VERSION, strict=True)
+    keep: int = Field(ge=0, le=MAX_VERSION, strict=True)
     """How many of the newest ready versions stay, beside the active one."""
 
 
@@ -226,7 +227,7 @@ class WaitQuery(Strict):
 
 class ServingQuery(ReadingQuery):
     model: str = Field(pattern=MODEL_NAME, examples=["spam"])
-    version: int | None = Field(None, ge=1, le=LARGEST_VERSION)
+    version: int | None = Field(None, ge=1, le=MAX_VERSION)
     """By default, the active one."""
 
     @classmethod

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import IO
 
 from meanmap.app import media_types
-from meanmap.app.api.helpers import Helpers
+from meanmap.app.api.executor import RequestExecutor
 from meanmap.app.api.requests import (
     BagBody,
     BagQuery,
@@ -19,15 +19,15 @@ from meanmap.app.api.requests import (
 from meanmap.app.errors import Invalid
 from meanmap.app.inputs import envelopes, forms
 from meanmap.app.inputs.body import GRIDS, Body, spool
-from meanmap.app.inputs.notes import Note
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.inputs.results import lines
 from meanmap.app.inputs.results.matching import Matching
+from meanmap.app.replies import Note
 from meanmap.app.settings import Limits
 from meanmap.app.store import uploads
-from meanmap.core.bags.proportions import Proportions
+from meanmap.core.data.table import Table
 from meanmap.core.errors import concerning, listed, quoted
-from meanmap.core.features.table import Table
+from meanmap.core.evidence.proportions import LabelProportions
 
 RESULTS, ROWS = "The table of proportions", "The table of rows"
 
@@ -35,18 +35,18 @@ RESULTS, ROWS = "The table of proportions", "The table of rows"
 @dataclass(frozen=True)
 class NewBags:
     manifest: uploads.Manifest
-    proportions: dict[str, Proportions | None]
+    proportions: dict[str, LabelProportions | None]
     notes: list[Note] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
 
 
 @contextmanager
 def packed(
-    read: Callable[[Body, IO[bytes]], NewBags], body: Body, helpers: Helpers
+    read: Callable[[Body, IO[bytes]], NewBags], body: Body, executor: RequestExecutor
 ) -> Iterator[tuple[NewBags, uploads.Upload]]:
     """Have `read` write the body's rows to a file as chunks, which last as long as the block."""
     with ExitStack() as files:
-        new = helpers.read(read, body, chunks := spool(files))
+        new = executor.read(read, body, chunks := spool(files))
         yield new, uploads.Upload(**vars(new.manifest), file=chunks)
 
 
@@ -80,7 +80,7 @@ def _from_json(limits: Limits, body: Body, chunks: IO[bytes]) -> NewBags:
     names, reading = [bag.name for bag in sent], BagQuery().for_upload(limits)
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise Invalid("duplicate_bag", f"Bag {listed(repeated)} appears twice. Merge or rename.")
-    proportions: dict[str, Proportions | None] = {}
+    proportions: dict[str, LabelProportions | None] = {}
 
     def tables() -> Iterator[uploads.Owned]:
         for position, bag in enumerate(sent):

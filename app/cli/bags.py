@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from meanmap.app import replies
 from meanmap.app.cli import options, terminal
 from meanmap.app.cli.sources import rows_in
-from meanmap.app.client import replies
 from meanmap.app.client.payloads import media_type_of
 from meanmap.app.client.routes import Client, Reading
 
@@ -149,10 +149,10 @@ def upload(
         return
     terminal.tell(*many["notes"])
     if skipped := many["skipped"]:
-        more = f" and {len(skipped) - terminal.MOST_ROWS:,} more" * (
-            len(skipped) > terminal.MOST_ROWS
+        more = f" and {len(skipped) - terminal.MAX_ROWS:,} more" * (
+            len(skipped) > terminal.MAX_ROWS
         )
-        terminal.note(f"Skipped these bags: {', '.join(skipped[: terminal.MOST_ROWS])}{more}.")
+        terminal.note(f"Skipped these bags: {', '.join(skipped[: terminal.MAX_ROWS])}{more}.")
     if json:
         terminal.as_json(many)
     else:
@@ -189,8 +189,8 @@ def show_bags(bags: Sequence[replies.Bag]) -> None:
         ["bag", "rows", "proportions"],
         (
             [bag["name"], f"{bag['row_count']:,}", terminal.shares(bag["proportions"])]
-            for bag in bags[: terminal.MOST_ROWS]
+            for bag in bags[: terminal.MAX_ROWS]
         ),
     )
-    if bags[terminal.MOST_ROWS :]:
+    if bags[terminal.MAX_ROWS :]:
         terminal.say(f"… {len(bags):,} bags in all, of {sum(b['row_count'] for b in bags):,} rows.")

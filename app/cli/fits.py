@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from meanmap.app import replies
 from meanmap.app.cli import options, reports, terminal
-from meanmap.app.client import replies
 from meanmap.app.client.errors import ServiceError
 from meanmap.app.client.routes import Client
 

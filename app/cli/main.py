@@ -9,7 +9,7 @@ import typer
 
 from meanmap.app.cli import answers, bags, fits, models, service, terminal, versions
 from meanmap.app.client.errors import ServiceError
-from meanmap.app.errors import StartupError
+from meanmap.app.startup import StartupError
 
 REFUSED, UNREACHABLE, NOT_ALLOWED = 1, 3, 4  # exit codes; 2 is a mistake in the arguments
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from meanmap.app import replies
 from meanmap.app.cli import terminal
-from meanmap.app.client import replies
 
-MOST_FEATURES = 10
+MAX_FEATURES = 10
 
 
 def accuracy(version: replies.Version) -> str | None:
@@ -39,17 +39,17 @@ def details(report: dict[str, Any]) -> None:
                 terminal.shares(bag["proportions"]),
                 terminal.shares(bag["predicted_proportions"]),
             ]
-            for bag in bags[: terminal.MOST_ROWS]
+            for bag in bags[: terminal.MAX_ROWS]
         ),
     )
-    if bags[terminal.MOST_ROWS :]:
+    if bags[terminal.MAX_ROWS :]:
         terminal.say("… and more, which --json lists.")
     terminal.say()
     terminal.table(
         ["feature", "moves probabilities by", "towards"],
         (
             [entry["feature"], f"{entry['importance']:.2%}", entry["label"]]
-            for entry in report["features"][:MOST_FEATURES]
+            for entry in report["features"][:MAX_FEATURES]
         ),
     )
     if report["thresholds"]:  # for the rarer label, which is the one that people flag

@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from meanmap.app.client.replies import Note, Notice
+from meanmap.app.replies import Note, Notice
 
-MOST_ROWS = 50  # of a table that only confirms
+MAX_ROWS = 50  # of a table that only confirms
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FLAGS = {"labels": "--label", "columns": "--column"} | {

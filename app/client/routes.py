@@ -16,8 +16,7 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 from urllib.parse import quote
 
-from meanmap.app import media_types
-from meanmap.app.client import replies
+from meanmap.app import media_types, replies
 from meanmap.app.client.calls import Call, Sent, Steps
 from meanmap.app.client.drivers import Awaiting, Blocking, Connection, operation
 from meanmap.app.client.errors import ServiceError

@@ -18,8 +18,8 @@ from meanmap.app.inputs.envelopes import Envelope
 from meanmap.app.inputs.formats import delimited, json_rows, mail
 from meanmap.app.inputs.reading import Reading, check_size
 from meanmap.app.settings import BYTES_IN_MEMORY, Limits
+from meanmap.core.data.table import Table
 from meanmap.core.errors import quoted
-from meanmap.core.features.table import Table
 
 GRIDS = (media_types.CSV, media_types.TSV, media_types.XLSX)  # laid out for people
 COMPRESSED = (media_types.PARQUET, media_types.XLSX)

@@ -1,11 +1,9 @@
 """JSON bodies, which are parsed whole, and the fields of forms."""
 
 import codecs
-from contextlib import suppress
 from itertools import islice
 from typing import IO, Any, TypeVar, get_origin
 
-import orjson
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
@@ -27,34 +25,34 @@ def check_json(file: IO[bytes], size: int, limits: Limits) -> None:
     if size <= min(limits.max_json_rows, limits.max_helper_bytes // max(BYTES_PER_SIGN.values())):
         return
     counts = dict.fromkeys(BYTES_PER_SIGN, 0)
-    mend = "Send it in parts, or as JSON Lines, CSV or Parquet, which are read as they come."
+    advice = "Send it in parts, or as JSON Lines, CSV or Parquet, which are read as they come."
     while block := file.read(2**20):
         counts = {sign: count + block.count(sign) for sign, count in counts.items()}
         if counts[b"["] + counts[b"{"] > limits.max_json_rows + 2:  # two are the body and its list
             detail = f"The JSON has over {limits.max_json_rows:,} rows, lists or objects."
-            raise TooLarge("too_many_rows", f"{detail} {mend}")
+            raise TooLarge("too_many_rows", f"{detail} {advice}")
         memory = 2 * size + sum(BYTES_PER_SIGN[sign] * count for sign, count in counts.items())
         if memory > limits.max_helper_bytes:
             detail = f"This JSON would take over {limits.max_helper_bytes:,} bytes of memory."
-            raise TooLarge("body_too_large", f"{detail} {mend}")
+            raise TooLarge("body_too_large", f"{detail} {advice}")
 
 
-def read(data: bytes, envelope: type[Envelope], has_codes: bool = True) -> Envelope:
-    """No body at all is an empty object."""
-    if not isinstance(fields := parse(data or b"{}", "The body", has_codes), dict):
+def read(data: bytes, envelope: type[Envelope]) -> Envelope:
+    """Return the body's fields. No body at all is an empty object."""
+    if not isinstance(fields := parse(data or b"{}", "The body"), dict):
         expected = ", ".join(f'"{name}": …' for name in envelope.model_fields)
         raise InputError("invalid_request", f"The body must be an object: {{{expected}}}.")
-    return _validated(fields, envelope)
+    return validated(fields, envelope)
 
 
 def from_form(given: dict[str, list[str]], envelope: type[Envelope]) -> Envelope:
-    """From a query or a form, where only a list's name may repeat."""
+    """Return the fields of a query or a form, where only a list's name may repeat."""
     lists = {
         name
         for name, field in envelope.model_fields.items()
         if get_origin(field.annotation) is list
     }
-    return _validated(
+    return validated(
         {
             name: values if name in lists or values[1:] else values[0]
             for name, values in given.items()
@@ -63,7 +61,7 @@ def from_form(given: dict[str, list[str]], envelope: type[Envelope]) -> Envelope
     )
 
 
-def _validated(fields: dict[str, Any], envelope: type[Envelope]) -> Envelope:
+def validated(fields: dict[str, Any], envelope: type[Envelope]) -> Envelope:
     if len(fields) > MAX_FIELDS:  # each would make an error of its own
         fields = dict(islice(fields.items(), MAX_FIELDS))
     try:
@@ -78,11 +76,7 @@ def _validated(fields: dict[str, Any], envelope: type[Envelope]) -> Envelope:
     raise InputError("invalid_request", detail)
 
 
-def parse(data: bytes, subject: str, has_codes: bool = True) -> Any:
-    """orjson is quicker, but rounds integers beyond 64 bits, which may be a category's code."""
-    if not has_codes:
-        with suppress(ValueError):
-            return orjson.loads(data)
+def parse(data: bytes, subject: str) -> Any:
     try:
         # NaN and Infinity are not JSON, but Python writes them: let the error name their cell.
         return from_json(data.removeprefix(codecs.BOM_UTF8), allow_inf_nan=True)

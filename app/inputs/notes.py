@@ -3,17 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from meanmap.app.replies import Note
 from meanmap.core.errors import listed
 
 MAX_LINES_LISTED = 1000
 MAX_LINES_IN_MESSAGE = 8
-
-
-@dataclass(frozen=True)
-class Note:
-    code: str
-    message: str
-    lines: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -48,7 +42,7 @@ class Notes:
             lines = sorted(found.first)
             place = ", ".join(filter(None, [subject, _in_words(lines, found.count)]))
             place = place and f"{place[0].upper()}{place[1:]}: "
-            notes.append(Note(code, place + message, lines))
+            notes.append(Note(code=code, message=place + message, lines=lines))
         return notes
 
 

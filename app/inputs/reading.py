@@ -7,8 +7,8 @@ from typing import AnyStr, Literal, TypeVar
 from meanmap.app.errors import TooLarge
 from meanmap.app.inputs.notes import Notes
 from meanmap.app.settings import Limits
-from meanmap.core.features.dates import Order
-from meanmap.core.features.table import Table
+from meanmap.core.data.dates import Order
+from meanmap.core.data.table import Table
 
 Item = TypeVar("Item")
 Mark = Literal["point", "comma"]
@@ -56,8 +56,8 @@ class Reading:
             detail = f"There are {count:,} columns or more, and the limit is {limit:,}. Drop some."
             raise TooLarge("too_many_columns", detail)
 
-    def check_row(self, size: int, mend: str = "Shorten it.") -> None:
-        _check_row(size, self.max_table_row_bytes, mend)
+    def check_row(self, size: int, advice: str = "Shorten it.") -> None:
+        _check_row(size, self.max_table_row_bytes, advice)
 
     def check_message(self, size: int) -> None:
         _check_row(size, self.limits.max_row_bytes, "Shorten it.")
@@ -84,9 +84,9 @@ def check_size(size: int, limit: int) -> None:
         raise TooLarge("body_too_large", detail)
 
 
-def _check_row(size: int, limit: int, mend: str) -> None:
+def _check_row(size: int, limit: int, advice: str) -> None:
     if size > limit:
-        detail = f"A row or message is over the limit of {limit:,} bytes. {mend}"
+        detail = f"A row or message is over the limit of {limit:,} bytes. {advice}"
         raise TooLarge("row_too_large", detail)
 
 

@@ -10,13 +10,14 @@ from contextlib import closing, suppress
 from threadpoolctl import threadpool_limits
 
 from meanmap.app import logs, metrics
-from meanmap.app.errors import Refusal
+from meanmap.app.errors import ApiError
 from meanmap.app.processes import when_parent_dies
-from meanmap.app.serving import Loaded, Shelf
+from meanmap.app.services.model_cache import LoadedModel, ModelCache
 from meanmap.app.settings import Settings, Spamd
 from meanmap.app.spamd.protocol import PONG, Refused, Request, Status
 from meanmap.app.spamd.verdict import Verdict
 from meanmap.app.store.database import OUTAGES, Database
+from meanmap.core.data.frames import as_table
 
 logger = logging.getLogger(__name__)
 
@@ -25,18 +26,18 @@ LINGER_SECONDS = 2
 
 
 def listen(settings: Settings, spamd: Spamd, listening: socket.socket) -> None:
-    """Until SIGINT or SIGTERM."""
+    """Answer until SIGINT or SIGTERM."""
     logs.configure(settings.log_level)
     when_parent_dies(lambda: signal.raise_signal(signal.SIGTERM))
     with closing(Database(settings.database_url)) as database, threadpool_limits(1):
-        shelf = Shelf(database, settings.max_cache_bytes)
-        with shelf.kept_fresh():
-            asyncio.run(Listener(settings, spamd, shelf).serve(listening))
+        cache = ModelCache(database, settings.max_cache_bytes)
+        with cache.kept_fresh():
+            asyncio.run(Listener(settings, spamd, cache).serve(listening))
 
 
 class Listener:
-    def __init__(self, settings: Settings, spamd: Spamd, shelf: Shelf) -> None:
-        self._settings, self._spamd, self._shelf = settings, spamd, shelf
+    def __init__(self, settings: Settings, spamd: Spamd, cache: ModelCache) -> None:
+        self._settings, self._spamd, self._cache = settings, spamd, cache
         self._connections: set[asyncio.Task[None]] = set()
 
     async def serve(self, listening: socket.socket) -> None:
@@ -102,11 +103,11 @@ class Listener:
             return self._judged(request, loaded)
         return await asyncio.to_thread(self._judged, request, loaded)
 
-    async def _active(self) -> Loaded:
+    async def _active(self) -> LoadedModel:
         address = (self._spamd.model, None)
         try:
-            loaded = self._shelf.find(address) or await asyncio.to_thread(self._shelf.load, address)
-        except (Refusal, *OUTAGES):
+            loaded = self._cache.find(address) or await asyncio.to_thread(self._cache.load, address)
+        except (ApiError, *OUTAGES):
             raise Refused(Status.EX_TEMPFAIL, "the model has no active version at hand") from None
         if loaded.model.encoder.row_kind != "mail":
             raise Refused(Status.EX_CONFIG, "the model was not fitted on mail")
@@ -114,8 +115,8 @@ class Listener:
             raise Refused(Status.EX_CONFIG, "the model lacks the label that --spamd-label names")
         return loaded
 
-    def _judged(self, request: Request, loaded: Loaded) -> bytes:
-        [probabilities] = loaded.model.probabilities([request.message])
+    def _judged(self, request: Request, loaded: LoadedModel) -> bytes:
+        [probabilities] = loaded.model.probabilities([as_table([request.message])])
         probability = float(probabilities[loaded.model.labels.index(self._spamd.label)])
         metrics.count_predictions(
             self._spamd.model, {loaded.model.labels[probabilities.argmax()]: 1}

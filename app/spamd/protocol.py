@@ -9,7 +9,7 @@ from meanmap.app.spamd.verdict import REQUIRED, Verdict
 
 VERBS = ("PING", "CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "HEADERS", "PROCESS")
 PONG = b"SPAMD/1.5 0 PONG\r\n"
-MOST_HEADERS = 20
+MAX_HEADERS = 20
 
 _REQUEST_LINE = re.compile(r"([A-Z_]+) SPAMC/(\d\.\d)")
 _SPAMC_END_OF_HEADERS = re.compile(rb"\r\n\r\n|\n\n")
@@ -37,7 +37,7 @@ class Request:
     message: bytes
 
     @classmethod
-    async def read(cls, stream: asyncio.StreamReader, most_bytes: int) -> "Request":
+    async def read(cls, stream: asyncio.StreamReader, max_bytes: int) -> "Request":
         found = _REQUEST_LINE.fullmatch(await _line(stream))
         if found is None or found[1] not in VERBS:
             raise Refused(Status.EX_PROTOCOL, "unknown command")
@@ -46,7 +46,7 @@ class Request:
         headers = await _headers(stream)
         if "compress" in headers:
             raise Refused(Status.EX_PROTOCOL, "compression is not supported")
-        return cls(found[1], found[2], await _message(stream, headers, most_bytes))
+        return cls(found[1], found[2], await _message(stream, headers, max_bytes))
 
     def reply(self, verdict: Verdict) -> bytes:
         content = self._content(verdict)
@@ -91,7 +91,7 @@ async def _line(stream: asyncio.StreamReader) -> str:
 
 async def _headers(stream: asyncio.StreamReader) -> dict[str, str]:
     headers: dict[str, str] = {}
-    for _ in range(MOST_HEADERS):
+    for _ in range(MAX_HEADERS):
         if not (line := await _line(stream)):
             return headers
         name, _, value = line.partition(":")

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 REQUIRED = 5.0  # points, as in SpamAssassin, so that existing rules carry over
-FURTHEST = 20.0  # points either side of that
+MAX_MARGIN = 20.0  # points either side of that
 
 _BLANK_LINE = re.compile(rb"^\r?\n", re.MULTILINE)
 _SPAM_HEADER = re.compile(rb"^X-Spam-.*\n?(?:[ \t].*\n?)*", re.IGNORECASE | re.MULTILINE)
@@ -25,7 +25,7 @@ class Verdict:
     def points(self) -> float:
         """One for each factor of e in the odds. Rounded down, since Exim compares the numbers."""
         margin = math.floor(10 * (_log_odds(self.probability) - _log_odds(self.threshold))) / 10
-        low, high = (0, FURTHEST) if self.is_spam else (-FURTHEST, -0.1)
+        low, high = (0, MAX_MARGIN) if self.is_spam else (-MAX_MARGIN, -0.1)
         return REQUIRED + min(max(margin, low), high)
 
     @property

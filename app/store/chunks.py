@@ -1,9 +1,9 @@
 """Rows as Parquet, kept as they were sent: text stays text, and types are worked out at the fit."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from meanmap.core.arrays import Ints, Mask
-from meanmap.core.features import cells
-from meanmap.core.features.cells import Column, as_list
-from meanmap.core.features.table import Table
+from meanmap.core.data import cells
+from meanmap.core.data.cells import Column, as_list
+from meanmap.core.data.table import Table
 
 FORMAT = 1
 # A chunk is held in memory whole, and is rewritten whole when one of its bags is erased.
@@ -21,14 +21,14 @@ BYTES_PER_CHUNK = 32 * 2**20
 
 
 @dataclass(frozen=True)
-class Places:
+class RowLocations:
     """Each row's bag, and its number there. One chunk may hold many small bags."""
 
     bags: Ints
     numbers: Ints
 
-    def __getitem__(self, rows: Mask) -> "Places":
-        return Places(self.bags[rows], self.numbers[rows])
+    def __getitem__(self, rows: Mask) -> "RowLocations":
+        return RowLocations(self.bags[rows], self.numbers[rows])
 
     def pack(self) -> bytes:
         return pack(
@@ -72,20 +72,11 @@ def unpack(chunk: bytes) -> Table:
     return Table({column.name: column for column in frame}, len(frame))
 
 
-def compacted(column: Column) -> pl.Series:
-    """A number column's text as numbers, which take half the memory, unless one is not."""
-    values = cells.numbers(column)
-    return pl.Series(column if cells.unusable(values).any() else values)
-
-
-def joined(parts: Sequence[pl.Series]) -> pl.Series:
-    """One column, however each of its chunks typed it."""
-    types = {part.dtype for part in parts}
-    if pl.String in types:  # Python's spelling of a float, which is how a row to predict has it
-        parts = [part if part.dtype == pl.String else _text(part.to_list()) for part in parts]
-    elif pl.Float64 in types:
-        parts = [part.cast(pl.Float64) for part in parts]
-    return pl.concat([part.rename("cells") for part in parts])
+def with_parsed_numbers(table: Table, names: Collection[str]) -> Table:
+    """Return the table with these columns as floats, which take half the memory of their text."""
+    parsed = {name: cells.numbers(table.columns[name]) for name in names}
+    floats = {name: pl.Series(of) for name, of in parsed.items() if not cells.unusable(of).any()}
+    return replace(table, columns=table.columns | floats)
 
 
 def _series(column: Column) -> pl.Series:

@@ -67,7 +67,7 @@ class Database:
         return engine
 
 
-def patiently(action: Callable[[], Result], give_up: Callable[[], bool] = lambda: False) -> Result:
+def retry(action: Callable[[], Result], give_up: Callable[[], bool] = lambda: False) -> Result:
     """Try `action` again and again, until the database is back."""
     while True:
         try:

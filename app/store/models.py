@@ -4,24 +4,22 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from meanmap.app.errors import NotFound
 from meanmap.app.store.pages import Page, Paging
 from meanmap.app.store.tables import Model
-from meanmap.core.errors import quoted
 
 
-def get(session: Session, name: str) -> Model:
-    return _found(session.scalar(sa.select(Model).where(Model.name == name)), name)
+def find(session: Session, name: str) -> Model | None:
+    return session.scalar(sa.select(Model).where(Model.name == name))
 
 
 def page(session: Session, paging: Paging) -> Page[Model]:
     return paging.of(session, sa.select(Model), Model.id)
 
 
-def lock(session: Session, name: str) -> Model:
+def lock(session: Session, name: str) -> Model | None:
     """Wait for other writes to the model, and hold them off until the session commits."""
     update = sa.update(Model).where(Model.name == name).values(revision=Model.revision + 1)
-    return _found(session.scalar(update.returning(Model)), name)
+    return session.scalar(update.returning(Model))
 
 
 def lock_or_create(session: Session, name: str) -> Model:
@@ -36,11 +34,5 @@ def lock_or_create(session: Session, name: str) -> Model:
 
 
 def delete(session: Session, model: Model) -> None:
-    """Its bags and versions go with it, and a running fit stops when it finds its version gone."""
+    """Delete it with its bags and versions. A running fit stops when it finds its version gone."""
     session.delete(model)
-
-
-def _found(model: Model | None, name: str) -> Model:
-    if model is None:
-        raise NotFound("model_not_found", f"There is no model {quoted(name)}. Upload a bag first.")
-    return model

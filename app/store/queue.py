@@ -14,7 +14,7 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from dbos import error as dbos_errors
 from sqlalchemy.orm import Session
 
-from meanmap.app.errors import StartupError
+from meanmap.app.startup import StartupError
 from meanmap.app.store.database import NO_PREPARED_STATEMENTS, Database
 
 APPLICATION = "meanmap"

@@ -5,35 +5,37 @@ bag's `since`, and so can read the rows as they were while the bag moves on. Row
 any more are erased from their chunk.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
-import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, load_only
 
 from meanmap.app.store import blobs, chunks
-from meanmap.app.store.chunks import Places
+from meanmap.app.store.chunks import RowLocations
 from meanmap.app.store.tables import Bag, Chunk, Model, Version, VersionBag, under_way
-from meanmap.app.store.uploads import SURVEY, Upload, surveyed
+from meanmap.app.store.uploads import STATS, Upload, stats_of
 from meanmap.core.arrays import Ints, Mask
+from meanmap.core.data.column_stats import ColumnStats, TableStats, merged
+from meanmap.core.data.dataset import Dataset
+from meanmap.core.data.names import respellings
+from meanmap.core.data.schema import Kind, Schema
+from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError
-from meanmap.core.features.columns import Survey, merged
-from meanmap.core.features.names import respellings
-from meanmap.core.features.table import Table
 
 
 def add(session: Session, model: Model, upload: Upload, ids: Ints, rows_before: int = 0) -> None:
-    """`ids` are those of the upload's bags."""
-    for part, data in upload.chunks():
-        in_upload = part.places
-        places = Places(ids[in_upload.bags], in_upload.numbers + rows_before)
-        tallies = {name: tally.shifted(rows_before) for name, tally in part.survey.items()}
+    """Store the upload's chunks, given the ids of its bags."""
+    for part, data in upload.read():
+        in_upload = part.locations
+        locations = RowLocations(ids[in_upload.bags], in_upload.numbers + rows_before)
+        stats = {name: _renumbered(column, rows_before) for name, column in part.stats.items()}
         values = {"model_id": model.id, "added": model.revision}
-        blobs.CHUNK_DATA.insert(session, data, **values, **_metadata(model, places, tallies))
+        blobs.CHUNK_DATA.insert(session, data, **values, **_metadata(model, locations, stats))
 
 
 def outdate(session: Session, model: Model, since: Mapping[int, int]) -> None:
@@ -49,54 +51,51 @@ def outdate(session: Session, model: Model, since: Mapping[int, int]) -> None:
 
 
 def sweep(session: Session, model: Model) -> None:
-    """Outdated rows stay only while a fit that was requested before still has to read them."""
+    """Erase the outdated rows that no fit which was requested before has still to read."""
     _sweep(session, model, sa.and_(Chunk.model_id == model.id, Chunk.stale))
 
 
-def survey(session: Session, model: Model, unused: Collection[int]) -> Survey:
-    """Of all bags but those, as far as whole chunks tell. The fit looks at exactly its rows."""
-    query = sa.select(Chunk.first_bag, Chunk.last_bag, Chunk.survey)
+def column_stats(session: Session, model: Model, unused: Collection[int]) -> TableStats:
+    """Return the statistics of the chunks that hold no outdated rows, and none of these bags."""
+    query = sa.select(Chunk.first_bag, Chunk.last_bag, Chunk.stats)
     found = session.execute(
         query.where(Chunk.model_id == model.id, ~Chunk.stale).order_by(Chunk.id)
     )
-    surveys = (
-        tallies for first, last, tallies in found if not any(first <= bag <= last for bag in unused)
+    usable = (
+        stats for first, last, stats in found if not any(first <= bag <= last for bag in unused)
     )
-    nothing = SURVEY.validate_python({name: {} for name in model.columns})
-    return reduce(merged, map(SURVEY.validate_python, surveys), nothing)
+    nothing = dict.fromkeys(model.columns, ColumnStats())
+    return reduce(merged, map(STATS.validate_python, usable), nothing)
 
 
-def of_version(session: Session, version: Version) -> tuple[Table, list[str]]:
-    """The rows as they were when the fit was requested, and the name of each one's bag."""
-    snapshot = sa.select(VersionBag.bag_id, VersionBag.since, VersionBag.name)
-    ids, since, names = zip(
-        *session.execute(snapshot.where(VersionBag.version_id == version.id)), strict=True
-    )
-    name_of = dict(zip(ids, names, strict=True))
-    columns: dict[str, list[pl.Series]] = {name: [] for name in version.columns}
-    bag_of_row: list[str] = []
-    for table, places in _seen(session, version, np.array(ids), np.array(since)):
-        table = table.respelled(columns)
-        for name, kind in version.columns.items():
-            column = table.columns[name]
-            columns[name].append(
-                chunks.compacted(column) if kind == "number" else pl.Series(column)
-            )
-        bag_of_row += map(name_of.__getitem__, places.bags.tolist())
-    whole = {name: chunks.joined(columns.pop(name)) for name in list(columns)}
-    return Table({**whole}, len(bag_of_row), version.row_kind), bag_of_row
+def of_version(
+    session: Session, version: Version, bags: Sequence[Any], stated: Mapping[str, Kind]
+) -> tuple[Dataset, Ints]:
+    """Return the rows as they were when the fit was requested, and their positions in `bags`."""
+    ids, since = np.array([(bag.bag_id, bag.since) for bag in bags]).T
+    names = {bag.bag_id: bag.name for bag in bags}
 
+    def read(chunk_id: int, seen: Mask) -> Table:
+        table = chunks.unpack(blobs.CHUNK_DATA.read(session, chunk_id))
+        table = replace(table, kind=version.row_kind).respelled(version.columns)
+        return table if seen.all() else table.take(np.flatnonzero(seen))
 
-def _seen(
-    session: Session, version: Version, ids: Ints, since: Ints
-) -> Iterator[tuple[Table, Places]]:
-    earlier = sa.and_(Chunk.model_id == version.model_id, Chunk.added <= version.revision)
-    found = sa.select(Chunk.id, Chunk.added, Chunk.places).where(earlier).order_by(Chunk.id)
-    for chunk_id, added, packed_places in session.execute(found).all():
-        places = Places.unpack(packed_places)
-        if (seen := np.isin(places.bags, ids[since <= added])).any():
-            table = chunks.unpack(blobs.CHUNK_DATA.read(session, chunk_id))
-            yield table if seen.all() else table.take(np.flatnonzero(seen)), places[seen]
+    query = sa.select(Chunk.id, Chunk.added, Chunk.locations, Chunk.stats).order_by(Chunk.id)
+    query = query.where(Chunk.model_id == version.model_id, Chunk.added <= version.revision)
+    used, owners, stats = [], [], TableStats()
+    for chunk_id, added, packed, stored in session.execute(query).all():
+        locations = RowLocations.unpack(packed)
+        if (seen := np.isin(locations.bags, ids[since <= added])).any():
+            used.append((chunk_id, seen))
+            owners.append(locations.bags[seen])
+            if seen.all() and stored.keys() == version.columns.keys():
+                stats = merged(stats, STATS.validate_python(stored))
+            else:
+                stats = merged(stats, stats_of(read(chunk_id, seen), locations[seen], names))
+    schema = Schema.infer({name: stats[name] for name in version.columns}, stated, version.row_kind)
+    tables = (chunks.with_parsed_numbers(read(*chunk), schema.of_kind("number")) for chunk in used)
+    by_id = np.argsort(ids)
+    return Dataset.of(tables, schema), by_id[np.searchsorted(ids[by_id], np.concatenate(owners))]
 
 
 def _sweep(session: Session, model: Model, condition: sa.ColumnElement[bool]) -> None:
@@ -125,7 +124,11 @@ def _sweep(session: Session, model: Model, condition: sa.ColumnElement[bool]) ->
     with session.no_autoflush:
         for chunk in found:
             is_shared = chunk.first_bag != chunk.last_bag
-            bags = Places.unpack(chunk.places).bags if is_shared else np.array([chunk.first_bag])
+            bags = (
+                RowLocations.unpack(chunk.locations).bags
+                if is_shared
+                else np.array([chunk.first_bag])
+            )
             applies = (since <= chunk.added) & (chunk.added <= until)
             needed = np.isin(bags, ids[applies])
             if not needed.any():
@@ -141,23 +144,32 @@ def _rewrite(
     session: Session, model: Model, chunk: Chunk, kept: Mask, names: dict[int, str]
 ) -> None:
     table = chunks.unpack(blobs.CHUNK_DATA.read(session, chunk.id)).take(np.flatnonzero(kept))
-    places = Places.unpack(chunk.places)[kept]
-    tallies: Survey = {}
+    locations = RowLocations.unpack(chunk.locations)[kept]
+    stats: TableStats = {}
     with suppress(InputError):  # that is for a fit to raise; it must not stop an erasure
-        tallies = surveyed(replace(table, kind=model.row_kind), places, names)
+        stats = stats_of(replace(table, kind=model.row_kind), locations, names)
     blobs.CHUNK_DATA.write(session, chunk.id, chunks.pack(table))
-    for name, value in _metadata(model, places, tallies).items():
+    for name, value in _metadata(model, locations, stats).items():
         setattr(chunk, name, value)
 
 
-def _metadata(model: Model, places: Places, tallies: Survey) -> Mapping[str, object]:
-    names = respellings(tallies, model.columns)
+def _renumbered(stats: ColumnStats, rows_before: int) -> ColumnStats:
+    """Return the statistics of an upload whose rows follow others in a bag."""
+    non_number, non_date = (
+        cell and replace(cell, row=rows_before + cell.row)
+        for cell in (stats.non_number, stats.non_date)
+    )
+    return replace(stats, non_number=non_number, non_date=non_date)
+
+
+def _metadata(model: Model, locations: RowLocations, stats: TableStats) -> Mapping[str, object]:
+    names = respellings(stats, model.columns)
     return {
         "format": chunks.FORMAT,
-        "places": places.pack(),
-        "first_bag": int(places.bags.min()),
-        "last_bag": int(places.bags.max()),
-        "survey": SURVEY.dump_python(
-            {names.get(name, name): tally for name, tally in tallies.items()}
+        "locations": locations.pack(),
+        "first_bag": int(locations.bags.min()),
+        "last_bag": int(locations.bags.max()),
+        "stats": STATS.dump_python(
+            {names.get(name, name): column for name, column in stats.items()}
         ),
     }

@@ -6,18 +6,18 @@ with an id of its own, and only the version's latest run can write to it.
 
 import uuid
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from meanmap.app.replies import Status
 from meanmap.app.store import blobs, rows
-from meanmap.app.store.tables import UNFINISHED, Model, Status, Version, VersionBag, now, under_way
-from meanmap.core.bags.proportions import Proportions
+from meanmap.app.store.tables import UNFINISHED, Model, Version, VersionBag, now, under_way
 from meanmap.core.errors import quoted
-from meanmap.core.features.table import Table
+from meanmap.core.model.file import archive
 
-MOST_LOST_RUNS = 3  # a fit that takes its worker's machine down must not take them all
+MAX_LOST_RUNS = 3  # a fit that takes its worker's machine down must not take them all
 ACTIVATION = {"activate": True, "strict": False}  # the options that the estimator does not have
 
 
@@ -28,17 +28,14 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Inputs:
-    options: dict[str, Any]
-    table: Table
-    bag_of_row: list[str]
-    proportions: dict[str, Proportions | None]
-
-
-@dataclass(frozen=True)
-class Fitted:
+class FitResult:
     model_file: bytes
     report: dict[str, Any]
+    columns: dict[str, str]
+
+    @classmethod
+    def of(cls, artifact: archive.ModelArtifact) -> Self:
+        return cls(archive.dump(artifact), artifact.origin.report, {**artifact.model.encoder.kinds})
 
 
 @dataclass(frozen=True)
@@ -53,13 +50,13 @@ def unfinished(session: Session) -> list[uuid.UUID]:
 
 
 def begin(session: Session, run: Run) -> bool:
-    """Make this the version's run. False if there is nothing left to do."""
+    """Make this the version's run. Return False if there is nothing left to do."""
     if not (found := _locked(session, run.version_id, Version.status.in_(UNFINISHED))):
         return False
     model, version = found
     version.lost_runs += version.status == "running" and version.run_id != run.id
-    if version.lost_runs >= MOST_LOST_RUNS:
-        detail = f"{MOST_LOST_RUNS} workers died during this fit. See their logs and their memory."
+    if version.lost_runs >= MAX_LOST_RUNS:
+        detail = f"{MAX_LOST_RUNS} workers died during this fit. See their logs and their memory."
         finish(session, model, version, "failed", Failure("worker_lost", detail))
         return False
     version.status, version.run_id, version.started_at = "running", run.id, now()
@@ -71,27 +68,15 @@ def is_wanted(session: Session, run: Run) -> bool:
     return session.scalar(sa.select(Version.id).where(_is(run))) is not None
 
 
-def inputs(session: Session, run: Run) -> Inputs | None:
-    """The bags as they were when the fit was requested."""
-    if (version := session.scalar(sa.select(Version).where(_is(run)))) is None:
-        return None
-    snapshot = sa.select(VersionBag.name, VersionBag.proportions).where(
-        VersionBag.version_id == version.id
-    )
-    table, bag_of_row = rows.of_version(session, version)
-    return Inputs(
-        options={name: value for name, value in version.options.items() if name not in ACTIVATION},
-        table=table,
-        bag_of_row=bag_of_row,
-        proportions=dict(session.execute(snapshot).all()),
-    )
+def version_of(session: Session, run: Run) -> Version | None:
+    return session.scalar(sa.select(Version).where(_is(run)))
 
 
 def note_progress(session: Session, run: Run, progress: float, stage: str) -> None:
     session.execute(sa.update(Version).where(_is(run)).values(progress=progress, stage=stage))
 
 
-def end(session: Session, run: Run, outcome: Fitted | Failure) -> None:
+def end(session: Session, run: Run, outcome: FitResult | Failure) -> None:
     if not (found := _locked(session, run.version_id, _is(run))):
         return
     model, version = found
@@ -101,11 +86,9 @@ def end(session: Session, run: Run, outcome: Fitted | Failure) -> None:
         publish(session, model, version, outcome)
 
 
-def publish(session: Session, model: Model, version: Version, fitted: Fitted) -> None:
+def publish(session: Session, model: Model, version: Version, fitted: FitResult) -> None:
     version.report, version.progress = fitted.report, 1
-    version.columns = fitted.report["columns"]  # only the rows themselves show what is text
-    session.add(version)  # an imported one is new
-    session.flush()
+    version.columns = fitted.columns  # only the rows themselves show what is text
     blobs.MODEL_FILE.write(session, version.id, fitted.model_file)
     finish(session, model, version, "ready")
     if version.options["strict"] and _has_new_warning(session, model, fitted.report):
@@ -115,7 +98,7 @@ def publish(session: Session, model: Model, version: Version, fitted: Fitted) ->
 
 
 def give_back(session: Session, run: Run) -> None:
-    """For a worker that is asked to stop: the fit waits for another."""
+    """Let the fit wait for another worker, since this one is asked to stop."""
     queued = {"status": "queued", "stage": "queued", "progress": 0.0, "started_at": None}
     session.execute(sa.update(Version).where(_is(run)).values(queued))
 
@@ -137,7 +120,7 @@ def finish(
 
 
 def _has_new_warning(session: Session, model: Model, report: dict[str, Any]) -> bool:
-    """Somebody has accepted those of the active version."""
+    """Return whether it has a warning that nobody accepted by making a version active."""
     active = sa.and_(Version.model_id == model.id, Version.number == model.active_version)
     before = session.scalar(sa.select(Version.report).where(active)) or {"warnings": []}
     accepted = {warning["code"] for warning in before["warnings"]}
@@ -147,7 +130,7 @@ def _has_new_warning(session: Session, model: Model, report: dict[str, Any]) -> 
 def _locked(
     session: Session, version_id: uuid.UUID, condition: sa.ColumnElement[bool]
 ) -> tuple[Model, Version] | None:
-    """The version and its model, if the condition holds once the model is locked."""
+    """Return the version and its model, if the condition holds once the model is locked."""
     owner = sa.select(Version.model_id).where(Version.id == version_id).scalar_subquery()
     model = session.scalar(sa.select(Model).where(Model.id == owner).with_for_update())
     version = session.scalar(sa.select(Version).where(Version.id == version_id, condition))

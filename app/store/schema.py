@@ -10,7 +10,7 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from meanmap.app.errors import StartupError
+from meanmap.app.startup import StartupError
 from meanmap.app.store import queue
 from meanmap.app.store.database import Database
 from meanmap.app.store.tables import Base

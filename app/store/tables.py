@@ -2,14 +2,13 @@
 
 import uuid
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from meanmap.core.features.table import RowKind
+from meanmap.app.replies import RowKind, Status
 
-Status = Literal["queued", "running", "ready", "failed", "cancelled"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
 # SQLite numbers rows only for a key that is declared as INTEGER, which there has 64 bits.
@@ -22,8 +21,12 @@ def now() -> datetime:
 
 
 def in_utc(moment: datetime) -> datetime:
-    """SQLite forgets the time zone, and Postgres answers in its own."""
+    """Return the moment in UTC. SQLite forgets the time zone, and Postgres answers in its own."""
     return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+
+
+def timestamp(moment: datetime) -> str:
+    return in_utc(moment).isoformat().replace("+00:00", "Z")
 
 
 def _child_of(parent: str, **options: Any) -> Mapped[Any]:
@@ -73,6 +76,7 @@ class Bag(Base):
     model_id: Mapped[int] = _child_of("models.id")
     name: Mapped[str]
     proportions: Mapped[dict[str, float] | None] = mapped_column(Json)
+    counts: Mapped[dict[str, float] | None] = mapped_column(Json)  # if they were sent as such
     row_count: Mapped[int]
     since: Mapped[int]  # the revision at which its rows were last replaced
     updated_at: Mapped[datetime] = mapped_column(default=now, onupdate=now)
@@ -90,8 +94,8 @@ class Chunk(Base):
     last_bag: Mapped[int]
     stale: Mapped[bool] = mapped_column(default=False)  # it may hold outdated rows
     format: Mapped[int]
-    survey: Mapped[dict[str, Any]] = mapped_column(Json)
-    places: Mapped[bytes]
+    stats: Mapped[dict[str, Any]] = mapped_column("survey", Json)
+    locations: Mapped[bytes] = mapped_column("places")
     data: Mapped[bytes] = mapped_column(deferred=True)  # use it through `blobs`
 
 
@@ -142,7 +146,7 @@ class VersionOverflow(Base):
 
 
 def under_way(model: Model) -> sa.ColumnElement[bool]:
-    """The condition for its versions whose fit has not ended."""
+    """Return the condition for its versions whose fit has not ended."""
     return sa.and_(Version.model_id == model.id, Version.status.in_(UNFINISHED))
 
 
@@ -154,11 +158,12 @@ class VersionBag(Base):
     version_id: Mapped[uuid.UUID] = _child_of("versions.id", primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     proportions: Mapped[dict[str, float] | None] = mapped_column(Json)
+    counts: Mapped[dict[str, float] | None] = mapped_column(Json)
     bag_id: Mapped[int] = mapped_column(default=0)  # 0 for a version that was imported
     since: Mapped[int] = mapped_column(default=0)
 
 
-class Receipt(Base):
+class IdempotencyRecord(Base):
     """The reply to a request that carried an Idempotency-Key."""
 
     __tablename__ = "receipts"

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -12,34 +13,35 @@ from pydantic import TypeAdapter
 
 from meanmap.app.settings import BYTES_IN_MEMORY
 from meanmap.app.store import chunks
-from meanmap.app.store.chunks import Places
+from meanmap.app.store.chunks import RowLocations
 from meanmap.core.arrays import Ints
-from meanmap.core.features.columns import Survey, survey
-from meanmap.core.features.table import RowKind, Table, stacked
+from meanmap.core.data.column_stats import TableStats, column_stats
+from meanmap.core.data.table import RowKind, Table
+from meanmap.core.evidence.folds import rank_in_bag
 
 CELLS_PER_CHUNK = 500_000
-SURVEY = TypeAdapter(Survey)
+STATS = TypeAdapter(TableStats)
 
 Owned = tuple[Table, Ints | int]  # rows, and the position of each one's bag
 
 
 @dataclass(frozen=True)
-class Part:
+class ChunkInfo:
     """What is known of one chunk. It stays packed, as an upload may have thousands."""
 
     kind: RowKind
-    packed_survey: bytes
-    packed_places: bytes
+    packed_stats: bytes
+    packed_locations: bytes
     size: int  # in bytes
 
     @property
-    def survey(self) -> Survey:
-        return SURVEY.validate_json(zlib.decompress(self.packed_survey))
+    def stats(self) -> TableStats:
+        return STATS.validate_json(zlib.decompress(self.packed_stats))
 
     @property
-    def places(self) -> Places:
-        """Its bags are positions in the upload's names."""
-        return Places.unpack(self.packed_places)
+    def locations(self) -> RowLocations:
+        """The rows' bags are positions in the upload's names."""
+        return RowLocations.unpack(self.packed_locations)
 
 
 @dataclass(frozen=True)
@@ -48,26 +50,31 @@ class Manifest:
 
     names: Sequence[str]
     row_counts: Ints
-    parts: list[Part]
+    chunks: list[ChunkInfo]
+
+    @cached_property
+    def filled(self) -> dict[str, int]:
+        """The number of rows of each bag that has any."""
+        return {name: n for name, n in zip(self.names, self.row_counts.tolist(), strict=True) if n}
 
 
 @dataclass(frozen=True)
 class Upload(Manifest):
     file: IO[bytes]
 
-    def chunks(self) -> Iterator[tuple[Part, bytes]]:
+    def read(self) -> Iterator[tuple[ChunkInfo, bytes]]:
         self.file.seek(0)
-        return ((part, self.file.read(part.size)) for part in self.parts)
+        return ((part, self.file.read(part.size)) for part in self.chunks)
 
 
 def pack(names: Sequence[str], tables: Iterable[Owned], file: IO[bytes]) -> Manifest:
     """Write the rows of the bags with these names to `file`, as chunks."""
     counts, parts = np.zeros(len(names), dtype=np.int64), []
     for table, owners in _in_chunks(tables):
-        places = Places(owners, counts[owners] + _running_counts(owners))
+        locations = RowLocations(owners, counts[owners] + rank_in_bag(owners) + 1)
         counts += np.bincount(owners, minlength=len(names))
-        tallies = zlib.compress(SURVEY.dump_json(surveyed(table, places, names)), 1)
-        parts.append(Part(table.kind, tallies, places.pack(), file.write(chunks.pack(table))))
+        stats = zlib.compress(STATS.dump_json(stats_of(table, locations, names)), 1)
+        parts.append(ChunkInfo(table.kind, stats, locations.pack(), file.write(chunks.pack(table))))
     return Manifest(names, counts, parts)
 
 
@@ -77,13 +84,17 @@ def packed(names: Sequence[str], tables: Iterable[Owned]) -> Iterator[Upload]:
         yield Upload(**vars(pack(names, tables, file)), file=file)
 
 
-def surveyed(table: Table, places: Places, names: Sequence[str] | dict[int, str]) -> Survey:
-    return survey(table, lambda row: (int(places.numbers[row]), names[places.bags[row]]))
+def stats_of(
+    table: Table, locations: RowLocations, names: Sequence[str] | dict[int, str]
+) -> TableStats:
+    return column_stats(
+        table, lambda row: (int(locations.numbers[row]), names[locations.bags[row]])
+    )
 
 
 def _in_chunks(tables: Iterable[Owned]) -> Iterator[tuple[Table, Ints]]:
     for run in _runs(tables):
-        table = run[0][0] if len(run) == 1 else stacked([table for table, _ in run])
+        table = run[0][0] if len(run) == 1 else Table.concat([table for table, _ in run])
         owners = np.concatenate([np.broadcast_to(owners, len(table)) for table, owners in run])
         table = chunks.typed(table)
         for start, stop in chunks.cuts(table):
@@ -91,7 +102,7 @@ def _in_chunks(tables: Iterable[Owned]) -> Iterator[tuple[Table, Ints]]:
 
 
 def _runs(tables: Iterable[Owned]) -> Iterator[list[Owned]]:
-    """Small bags that have the same columns go together. One bag's parts are large already."""
+    """Group small bags that have the same columns. The parts of one bag are large already."""
     run: list[Owned] = []
     cell_count = 0
     for table, owners in tables:
@@ -108,11 +119,3 @@ def _follows(last: Owned, following: Owned) -> bool:
     (table, bag), (other, other_bag) = last, following
     alike = table.kind == other.kind and table.columns.keys() == other.columns.keys()
     return alike and isinstance(bag, int) and bag != other_bag
-
-
-def _running_counts(owners: Ints) -> Ints:
-    """1 for a bag's first row here, 2 for its second, and so on."""
-    order = np.argsort(owners, kind="stable")
-    counts = np.empty_like(order)
-    counts[order] = np.arange(1, len(order) + 1) - np.searchsorted(owners[order], owners[order])
-    return counts

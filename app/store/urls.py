@@ -7,7 +7,7 @@ import psycopg
 import sqlalchemy as sa
 from psycopg.conninfo import conninfo_to_dict
 
-from meanmap.app.errors import StartupError
+from meanmap.app.startup import StartupError
 
 FORMS = "MEANMAP_DATABASE_URL must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."
 

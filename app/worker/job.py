@@ -6,29 +6,34 @@ import signal
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
+import numpy as np
+
 from meanmap.app import logs
 from meanmap.app.cores import idle_cores, step_back
 from meanmap.app.processes import when_parent_dies
-from meanmap.app.store import runs
-from meanmap.app.store.database import Database, patiently
-from meanmap.app.store.runs import Failure, Fitted, Run
+from meanmap.app.store import bags, rows, runs, versions
+from meanmap.app.store.database import Database, retry
+from meanmap.app.store.runs import Failure, FitResult, Run
+from meanmap.core.data.dataset import Dataset
 from meanmap.core.errors import InputError
-from meanmap.core.fitted import model_format
+from meanmap.core.evidence.bags import Bags
+from meanmap.core.evidence.evidence import Evidence
+from meanmap.core.options import FitOptions, parse_options
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Step:
-    progress: float
+class Progress:
+    fraction: float
     stage: str
 
 
-Message = Step | Fitted | Failure
+Message = Progress | FitResult | Failure
 
 
 def main(database_url: str, run: Run, threads: int | None, worker: Connection) -> None:
-    """Sends the worker some steps and then the outcome. Writes nothing to the database."""
+    """Send the worker the fit's progress and then its outcome. This writes to no database."""
     logs.configure("WARNING")
     when_parent_dies(lambda: os._exit(1))
     for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the worker decides
@@ -37,9 +42,14 @@ def main(database_url: str, run: Run, threads: int | None, worker: Connection) -
     worker.send(_outcome(Database(database_url), run, worker))
 
 
-def _outcome(database: Database, run: Run, worker: Connection) -> Fitted | Failure:
+def _outcome(database: Database, run: Run, worker: Connection) -> FitResult | Failure:
+    from meanmap.core.fit import pipeline  # only the fork server loads it, and not the worker
+
     try:
-        return _fit(database, run, worker)
+        if (inputs := retry(lambda: _inputs(database, run))) is None:
+            return Failure("cancelled", "The fit is no longer wanted.")
+        database.close()
+        return FitResult.of(pipeline.fit(*inputs, lambda *step: worker.send(Progress(*step))))
     except InputError as error:
         return Failure(error.code, error.detail)
     except MemoryError:
@@ -49,20 +59,16 @@ def _outcome(database: Database, run: Run, worker: Connection) -> Fitted | Failu
         return Failure("internal_error", f"The fit raised {type(error).__name__}. See the log.")
 
 
-def _fit(database: Database, run: Run, worker: Connection) -> Fitted | Failure:
-    from meanmap.core.estimator import MeanMapClassifier  # the fork server has loaded it
-
-    def read() -> runs.Inputs | None:
-        with database.reading() as session:
-            return runs.inputs(session, run)
-
-    if (inputs := patiently(read)) is None:
-        return Failure("cancelled", "The fit is no longer wanted.")
-    database.close()
-    classifier = MeanMapClassifier(**inputs.options).fit(
-        inputs.table,
-        bags=inputs.bag_of_row,
-        proportions=inputs.proportions,
-        progress=lambda fraction, stage: worker.send(Step(fraction, stage)),
-    )
-    return Fitted(model_format.dump(classifier._saved), classifier.report_)
+def _inputs(database: Database, run: Run) -> tuple[Dataset, Evidence, FitOptions] | None:
+    """Return the rows and bags as they were when the fit was requested, and its options."""
+    with database.reading() as session:
+        if (version := runs.version_of(session, run)) is None:
+            return None
+        options = parse_options(
+            {k: v for k, v in version.options.items() if k not in runs.ACTIVATION}
+        )
+        snapshot = versions.bag_snapshot(session, version)
+        dataset, bag_index = rows.of_version(session, version, snapshot, options.columns)
+    sizes = dict(zip([bag.name for bag in snapshot], np.bincount(bag_index).tolist(), strict=True))
+    used = Bags.of(bags.stated_proportions(snapshot), sizes, options)
+    return dataset, Evidence.disjoint(used, bag_index), options

@@ -18,8 +18,8 @@ from sqlalchemy.orm import Session
 
 from meanmap.app.settings import Limits
 from meanmap.app.store import runs
-from meanmap.app.store.database import OUTAGES, Database, patiently
-from meanmap.app.store.runs import Failure, Fitted, Run
+from meanmap.app.store.database import OUTAGES, Database, retry
+from meanmap.app.store.runs import Failure, FitResult, Run
 from meanmap.app.worker import job
 
 logger = logging.getLogger(__name__)
@@ -29,11 +29,11 @@ CHECK_SECONDS = 0.25  # how soon a fit stops that is cancelled or over a limit
 
 # A fork of the worker would inherit its threads' locks, and a fresh interpreter takes seconds.
 _children = multiprocessing.get_context("forkserver")
-_children.set_forkserver_preload(["__main__", job.__name__, "meanmap.core.estimator"])
+_children.set_forkserver_preload(["__main__", job.__name__, "meanmap.core.fit.pipeline"])
 
 
 def warm_up() -> None:
-    """The fork server takes seconds to load the numerics, which the first fit need not wait for."""
+    """Start the fork server, so that the first fit need not wait for it to load the numerics."""
     forkserver.ensure_running()
 
 
@@ -56,7 +56,7 @@ class Supervisor:
             ending = f"failed: {outcome.code}" if isinstance(outcome, Failure) else "ended"
             logger.info("Fit %s %s", version_id, ending)
 
-    def _end(self, run: Run, outcome: Fitted | Failure) -> None:
+    def _end(self, run: Run, outcome: FitResult | Failure) -> None:
         try:
             self._write(lambda session: runs.end(session, run, outcome))
         except OUTAGES:
@@ -66,8 +66,8 @@ class Supervisor:
             failure = Failure("internal_error", "The version could not be stored. See the log.")
             self._write(lambda session: runs.end(session, run, failure))
 
-    def _run_child(self, run: Run) -> Fitted | Failure | None:
-        """None if the fit was cancelled, or this worker is stopping."""
+    def _run_child(self, run: Run) -> FitResult | Failure | None:
+        """Return the fit's outcome, or None if it was cancelled, or this worker is stopping."""
         receiver, sender = _children.Pipe(duplex=False)
         child = _children.Process(
             target=job.main, args=(self.database.dsn, run, self.limits.fit_threads, sender)
@@ -90,30 +90,30 @@ class Supervisor:
                 child.kill()
                 child.join()
 
-    def _follow(self, run: Run, child: Connection, pid: int | None) -> Fitted | Failure | None:
+    def _follow(self, run: Run, child: Connection, pid: int | None) -> FitResult | Failure | None:
         began = time.monotonic()
         while not self.stopping.is_set():
             message: job.Message | None = child.recv() if child.poll(CHECK_SECONDS) else None
-            if isinstance(message, Fitted | Failure):
+            if isinstance(message, FitResult | Failure):
                 return message
             if failure := self._over_a_limit(time.monotonic() - began, _memory_of(pid)):
                 return failure
             with suppress(*OUTAGES):  # the fit needs no database until it ends
                 if message is not None:
                     with self.database.writing() as session:
-                        runs.note_progress(session, run, message.progress, message.stage)
+                        runs.note_progress(session, run, message.fraction, message.stage)
                 with self.database.reading() as session:
                     if not runs.is_wanted(session, run):
                         break
         return None
 
     def _over_a_limit(self, seconds: float, memory: int) -> Failure | None:
-        mend = "Use fewer rows, columns or labels, or raise"
+        advice = "Use fewer rows, columns or labels, or raise"
         if memory > (most := self.limits.max_fit_bytes):
-            detail = f"The fit needed over {most:,} bytes. {mend} MEANMAP_MAX_FIT_BYTES."
+            detail = f"The fit needed over {most:,} bytes. {advice} MEANMAP_MAX_FIT_BYTES."
             return Failure("out_of_memory", detail)
         if seconds > (longest := self.limits.max_fit_seconds):
-            detail = f"The fit took over {longest:g} seconds. {mend} MEANMAP_MAX_FIT_SECONDS."
+            detail = f"The fit took over {longest:g} seconds. {advice} MEANMAP_MAX_FIT_SECONDS."
             return Failure("out_of_time", detail)
         return None
 
@@ -122,7 +122,7 @@ class Supervisor:
             with self.database.writing() as session:
                 return change(session)
 
-        return patiently(attempt, give_up=self.stopping.is_set)
+        return retry(attempt, give_up=self.stopping.is_set)
 
 
 def _memory_of(pid: int | None) -> int:

@@ -12,7 +12,7 @@ import polars as pl
 from meanmap.app.inputs.formats.mail import read_mailbox
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.settings import Limits
-from meanmap.core.features.table import MESSAGE, stacked
+from meanmap.core.data.table import MESSAGE, Table
 from meanmap.core.features.text.mime import parse
 
 TEST_SHARE = 0.3
@@ -31,7 +31,7 @@ class Corpus:
         rows, is_spam = [], []
         for path in sorted((data / "mail").glob("*.mbox.gz")):
             with gzip.open(path) as file:
-                messages = stacked(
+                messages = Table.concat(
                     list(read_mailbox(file, Reading(Limits(), 10**9, 10**6)))
                 ).columns[MESSAGE]
             rows += messages

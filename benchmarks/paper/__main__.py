@@ -1,5 +1,5 @@
 from benchmarks import paper, running
-from benchmarks.paper import figure_2, table_3, table_4, table_5
+from benchmarks.paper import figure_2, joint, table_3, table_4, table_5
 
 running.main(
     paper.__doc__,
@@ -8,5 +8,6 @@ running.main(
         "table-4": table_4.main,
         "table-5": table_5.main,
         "figure-2": figure_2.main,
+        "joint": joint.main,
     },
 )

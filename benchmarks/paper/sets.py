@@ -16,7 +16,7 @@ BINARY = [name for name in PUBLISHED if not name.startswith("dna")]
 COMPARABLE = [name for name in BINARY if PUBLISHED[name]["comparable"]]
 QUICK = ["heart", "wdbc", "dna A"]
 
-MOST_BINARY_ROWS = 3000
+MAX_BINARY_ROWS = 3000
 TEST_SHARE = 0.2
 
 # The share of each label's rows that each bag gets. The last bag is the target.
@@ -43,7 +43,7 @@ def load(data: Path, name: str, seed: int) -> tuple[Labelled, Labelled]:
     classes = [members.split() for members in PUBLISHED[name]["classes"].split(" / ")]
     labelled = Labelled.read(data / "paper" / f"{name.split()[0]}.csv.gz", classes)
     random = np.random.default_rng([seed, zlib.crc32(name.encode())])
-    return labelled.split(random, TEST_SHARE, MOST_BINARY_ROWS if name in BINARY else None)
+    return labelled.split(random, TEST_SHARE, MAX_BINARY_ROWS if name in BINARY else None)
 
 
 def section_8(data: Path, name: str, seed: int, pure: int = 0) -> Task:

@@ -16,7 +16,7 @@ from benchmarks.mail.corpus import Corpus, fill_inbox
 from benchmarks.speed import servers, synthetic
 from meanmap import Client, MeanMapClassifier
 from meanmap.app.client.mailboxes import ENVELOPE
-from meanmap.core.mean_map import FINAL_TOLERANCE
+from meanmap.core.fit.plans import MEAN_MAP_TOLERANCE
 from tests.support import postgres
 from tests.support.processes import MEANMAP
 
@@ -29,7 +29,7 @@ def in_process(setup: running.Setup) -> None:
         (
             1_000_000,
             MeanMapClassifier("mean_map", kernel="linear", regularization=0.5),
-            LogisticRegression(C=1, tol=FINAL_TOLERANCE),  # the same objective and tolerance
+            LogisticRegression(C=1, tol=MEAN_MAP_TOLERANCE),  # the same objective and tolerance
         ),
         (
             200_000,

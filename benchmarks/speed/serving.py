@@ -46,7 +46,7 @@ def tables(setup: running.Setup) -> None:
         people = [{"rows": [row]} for row in adult.test.rows.head(100).to_dicts()]
         loads = {
             (ONE, "an empty FastAPI route"): (plain, "/empty", [b""]),
-            (ONE, "meanmap, the blend for adult"): (ours, "/predict?model=adult", people),
+            (ONE, "meanmap, the ensemble for adult"): (ours, "/predict?model=adult", people),
         }
         for work, batch in {ONE: rows[:1], THOUSAND: rows[:1000]}.items():
             loads[work, "meanmap"] = ours, LINEAR, [{"rows": batch.tolist()}]

@@ -1,46 +1,61 @@
-"""Rows as numbers: a dense part for numbers and categories, and a sparse part for tokens."""
+"""Rows as numbers: a dense part for numbers, dates and categories, and a sparse part for tokens."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
+import scipy.sparse
 
-from meanmap.core.arrays import Floats, Ints, Mask
+from meanmap.core.arrays import Floats
 
-BLOCK = 4096  # rows that are worked on at once
+BLOCK_ROWS = 4096  # that are worked on at once
 SKETCH_WIDTH = 61
+MAX_DEVIATIONS = 3.0
 
 
 @dataclass(frozen=True)
 class Encoded:
-    values: Floats
-    tokens: sparse.csr_array | None = None
+    dense: Floats
+    sparse: scipy.sparse.csr_array | None = None
+    sparse_norm: float = 1.0  # of a typical row of the sparse part
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.dense)
 
-    def __getitem__(self, rows: Ints | Mask | slice) -> Self:
-        tokens = None if self.tokens is None else self.tokens[rows]
-        return replace(self, values=self.values[rows], tokens=tokens)
+    def take(self, rows: Any) -> Self:
+        sparse = None if self.sparse is None else self.sparse[rows]
+        return replace(self, dense=self.dense[rows], sparse=sparse)
 
-    def blocks(self) -> Iterator[Self]:
-        return (self[start : start + BLOCK] for start in range(0, len(self), BLOCK))
+    def slice(self, start: int, stop: int) -> Self:
+        return self.take(np.s_[start:stop])
+
+    @staticmethod
+    def concat(blocks: Sequence["Encoded"]) -> "Encoded":
+        if len(blocks) == 1:
+            return blocks[0]
+        parts = [block.sparse for block in blocks if block.sparse is not None]
+        sparse = scipy.sparse.vstack(parts, "csr") if parts else None
+        return replace(blocks[0], dense=np.vstack([block.dense for block in blocks]), sparse=sparse)
 
     @cached_property
-    def summary(self) -> Floats:
-        """Few, dense features of about unit variance, for tests that compare sets of rows.
+    def sketch(self) -> Floats:
+        """The dense part, and a count sketch of the sparse one, which keeps distances on average.
 
-        Tokens are folded together with arbitrary signs, which keeps distances on average.
+        Its hash is part of the model format.
         """
-        if self.tokens is None:
-            return self.values
-        positions = np.arange(self.tokens.shape[1])
+        if self.sparse is None:
+            return self.dense
+        positions = np.arange(self.sparse.shape[1])
         signs = np.where(positions**2 * 2654435761 % 2**32 < 2**31, 1.0, -1.0)
-        folding = sparse.csr_array(
-            (signs * SKETCH_WIDTH**0.5, (positions, positions % SKETCH_WIDTH)),
+        hashing = scipy.sparse.csr_array(
+            (signs * SKETCH_WIDTH**0.5 / self.sparse_norm, (positions, positions % SKETCH_WIDTH)),
             shape=(len(positions), SKETCH_WIDTH),
         )
-        return np.hstack([self.values, (self.tokens @ folding).toarray()])
+        return np.hstack([self.dense, (self.sparse @ hashing).toarray()])
+
+    @property
+    def clipped_sketch(self) -> Floats:
+        """The sketch without its long tails, for tests that compare the means of sets of rows."""
+        return self.sketch.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)

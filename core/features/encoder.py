@@ -1,117 +1,114 @@
 """A model's whole feature recipe: from rows of any kind to their numbers."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from meanmap.core.arrays import Mask
+from meanmap.core.data.schema import Kind, Schema
+from meanmap.core.data.table import HOW_TO_SEND, SPARSE, TEXT, RowKind, Table, positions
 from meanmap.core.errors import InputError, listed
-from meanmap.core.features.columns import Kind
-from meanmap.core.features.encoded import BLOCK, Encoded
-from meanmap.core.features.table import HOW_TO_SEND, TEXT, RowKind, Table, positions
-from meanmap.core.features.tabular import TableEncoder
-from meanmap.core.features.text.vocabulary import Occurrences, Vocabulary
+from meanmap.core.features.encoded import BLOCK_ROWS, Encoded
+from meanmap.core.features.scaling import SparseScaler
+from meanmap.core.features.tabular import TabularEncoder, read_numbers
+from meanmap.core.features.text.vocabulary import Vocabulary, count_tokens
+
+SparseBlock = Vocabulary | SparseScaler  # each turns one column into named, sparse features
 
 
 @dataclass(frozen=True)
 class Encoder:
     row_kind: RowKind
     array_width: int | None  # for rows that are arrays
-    tabular: TableEncoder
-    vocabularies: dict[str, Vocabulary]
+    kinds: dict[str, Kind]  # of every column, in the order that the fit had them
+    tabular: TabularEncoder
+    sparse_blocks: dict[str, SparseBlock]
 
     @classmethod
     def fit(
-        cls, table: Table, kinds: Mapping[str, Kind], unwanted: Callable[[sparse.csr_array], Mask]
+        cls, table: Table, schema: Schema, is_leaky: Callable[[sparse.csr_array], Mask]
     ) -> tuple[Self, Encoded, list[str]]:
-        """The encoder, the table encoded, and the tokens that `unwanted` struck out."""
-        vocabularies, matrices, struck = {}, [], []
-        for name, kind in sorted(kinds.items()):
-            if kind in ("text", "mail"):
-                found = Occurrences.of(table.columns[name], kind)
-                dropped = unwanted(found.presence)
-                vocabularies[name], matrix = Vocabulary.fit(found, ~dropped)
-                matrices.append(matrix)
-                struck += [
-                    _name(table.kind, name, found.tokens[i]) for i in np.flatnonzero(dropped)
-                ]
-        encoder = cls(table.kind, table.array_width, TableEncoder.fit(table, kinds), vocabularies)
-        return encoder, Encoded(encoder.tabular(table), _side_by_side(matrices)), struck
+        """Return the encoder, the table encoded, and the tokens that `is_leaky` had left out."""
+        blocks: dict[str, SparseBlock] = {}
+        matrices, leaky = [], []
+        for name in schema.of_kind("text", "mail", "sparse"):
+            column, kind = table.columns[name], schema.kinds[name]
+            if kind == "text" or kind == "mail":
+                tokens, presence = count_tokens(column, kind)
+                dropped = is_leaky(presence)
+                leaky += [_name(table.kind, name, token) for token in tokens[dropped]]
+                blocks[name], matrix = Vocabulary.fit(kind, tokens[~dropped], presence[:, ~dropped])
+            else:
+                blocks[name] = scaler = SparseScaler.fit(column)
+                matrix = scaler(column)
+            matrices.append(matrix)
+        tabular = TabularEncoder.fit(table, schema)
+        encoder = cls(table.kind, table.array_width, schema.kinds, tabular, blocks)
+        return encoder, encoder._joined(table, matrices), leaky
 
     @cached_property
     def columns(self) -> list[str]:
-        return [*self.tabular.columns, *self.vocabularies]
-
-    @cached_property
-    def takes_only_numbers(self) -> bool:
-        return self.columns == self.tabular.number_columns
+        """The columns that a row must have."""
+        if self.takes_sparse:
+            return positions(self.array_width or 0)
+        return [*self.tabular.columns, *self.sparse_blocks]
 
     @cached_property
     def feature_names(self) -> list[str]:
-        """Of what an explanation may name: each column of values, and then each token."""
+        """What an explanation may name: each tabular column, and then each sparse feature."""
         return self.tabular.columns + [
-            _name(self.row_kind, column, token)
-            for column, vocabulary in self.vocabularies.items()
-            for token in vocabulary.tokens
+            _name(self.row_kind, column, name)
+            for column, block in self.sparse_blocks.items()
+            for name in block.names
         ]
 
     def __call__(self, table: Table, first_row: int = 1) -> Encoded:
-        return self._encoded(self._checked(table), first_row)
+        """Return the rows encoded. An error counts them from `first_row`."""
+        table = self._checked(table)
+        if self.takes_sparse and not table.is_sparse:
+            table = Table.of_sparse(read_numbers(table, self.columns, [], (), first_row))
+        matrices = [encode(table.columns[name]) for name, encode in self.sparse_blocks.items()]
+        return self._joined(table, matrices, first_row)
 
     def blocks(self, table: Table, first_row: int = 1) -> Iterator[Encoded]:
-        if len(table) <= BLOCK:
-            yield self(table, first_row)
-            return
-        for index, block in enumerate(self._checked(table).blocks(BLOCK)):
-            yield self._encoded(block, first_row + index * BLOCK)
+        for index, block in enumerate(table.blocks(BLOCK_ROWS)):
+            yield self(block, first_row + index * BLOCK_ROWS)
 
-    def all_of(self, table: Table) -> Encoded:
-        """Block by block, which needs no scratch space the size of the result."""
-        values, tokens = np.empty((len(table), len(self.tabular.means)), order="F"), []
-        for start, block in zip(count(0, BLOCK), self.blocks(table)):
-            values[start : start + BLOCK] = block.values
-            tokens.append(None if block.tokens is None else block.tokens.astype(np.float32))
-        return Encoded(values, sparse.vstack(tokens, "csr") if self.vocabularies else None)
+    def _joined(self, table: Table, parts: list[sparse.csr_array], first_row: int = 1) -> Encoded:
+        matrix = sparse.hstack(parts, format="csr") if parts[1:] else next(iter(parts), None)
+        norm = np.sqrt(max(parts[0].shape[1], 1)) if self.takes_sparse else 1.0
+        return Encoded(self.tabular(table, first_row), matrix, norm)
 
-    def _encoded(self, table: Table, first_row: int) -> Encoded:
-        matrices = [encode(table.columns[name]) for name, encode in self.vocabularies.items()]
-        return Encoded(self.tabular(table, first_row), _side_by_side(matrices))
+    @cached_property
+    def takes_sparse(self) -> bool:
+        return self.kinds.get(SPARSE) == "sparse"
 
     def _checked(self, table: Table) -> Table:
-        if table.kind == "text" and self.row_kind != "mail" and self._has_only_a_text:
+        """Return the table with the columns that the model knows, or say what is wrong with it."""
+        has_only_a_text = len(self.columns) == len(self.sparse_blocks) == 1
+        if table.kind == "text" and self.row_kind != "mail" and has_only_a_text:
             return Table({self.columns[0]: table.columns[TEXT]}, len(table))
         if table.kind != self.row_kind and (table.kind, self.row_kind) != ("table", "text"):
             raise InputError("wrong_row_kind", HOW_TO_SEND[self.row_kind])
-        if table.columns.keys() == self._needed:
-            return table
-        if self.array_width and table.array_width and table.array_width != self.array_width:
+        if self.array_width and table.array_width not in (None, self.array_width):
             raise InputError(
                 "wrong_row_length",
                 f"The rows have {table.array_width} values, but the model's have "
                 f"{self.array_width}. Send the same ones in order, with null for a missing one.",
             )
+        if table.is_sparse and self.array_width:
+            return table if self.takes_sparse else table.densified()
         table = table.respelled(self.columns)
         if absent := [name for name in self.columns if name not in table.columns]:
-            raise InputError(
-                "missing_column", f"Row 1 lacks column {listed(absent)}. {self._mend(table)}"
-            )
+            detail = f"Row 1 lacks column {listed(absent)}. {self._advice(table)}"
+            raise InputError("missing_column", detail)
         return table
 
-    @cached_property
-    def _needed(self) -> set[str]:
-        """The columns of rows that are exactly right."""
-        return set(positions(self.array_width) if self.array_width else self.columns)
-
-    @property
-    def _has_only_a_text(self) -> bool:
-        return len(self.columns) == len(self.vocabularies) == 1
-
-    def _mend(self, table: Table) -> str:
+    def _advice(self, table: Table) -> str:
         if self.row_kind == "text":
             return HOW_TO_SEND["text"]
         if self.array_width:
@@ -121,9 +118,5 @@ class Encoder:
         return "Add it, with null or an empty cell where the value is not known."
 
 
-def _name(row_kind: RowKind, column: str, token: str) -> str:
-    return f"{column}: {token}" if row_kind == "table" else token
-
-
-def _side_by_side(matrices: list[sparse.csr_array]) -> sparse.csr_array | None:
-    return sparse.hstack(matrices, format="csr") if matrices[1:] else next(iter(matrices), None)
+def _name(row_kind: RowKind, column: str, feature: str) -> str:
+    return f"{column}: {feature}" if row_kind == "table" and column != SPARSE else feature

@@ -10,7 +10,7 @@ from meanmap.core.arrays import Floats
 from meanmap.core.options import KernelName
 
 # Up to this many rows, each is a landmark and the kernel is exact. Beyond, this is Nyström.
-MOST_LANDMARKS = 1000
+MAX_LANDMARKS = 1000
 
 
 @dataclass(frozen=True)
@@ -39,22 +39,23 @@ Kernel = LinearKernel | RadialKernel
 
 
 @dataclass(frozen=True)
-class KernelChoice:
+class KernelSpec:
     name: KernelName
-    stretch: float = 1.0  # the width, in median distances
+    width: float = 1.0  # in median distances
+    landmark_count: int = MAX_LANDMARKS
 
     def __str__(self) -> str:
-        return self.name if self.name == "linear" else f"{self.name} of width {self.stretch:g}"
+        return self.name + f" of width {self.width:g}" * (self.width != 1)
 
-    def on(self, rows: Floats) -> Kernel:
-        """The kernel for these rows, which are in random order."""
+    def fit(self, rows: Floats) -> Kernel:
+        """Return the kernel for these rows, which must be in random order."""
         if self.name == "linear":
             return LinearKernel()
-        landmarks = rows[:MOST_LANDMARKS].copy()
+        landmarks = rows[: self.landmark_count].copy()
         distances = _distances(self.name, landmarks[:200], landmarks)
         apart = distances[distances > 1e-9]
         median = float(np.median(apart)) if len(apart) else 1.0
-        return RadialKernel(self.name, landmarks, self.stretch * median)
+        return RadialKernel(self.name, landmarks, self.width * median)
 
 
 def _distances(name: KernelName, rows: Floats, landmarks: Floats) -> Floats:

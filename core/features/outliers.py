@@ -3,15 +3,13 @@
 One such cell sets its column's standard deviation, and the other cells then all look the same.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints
-from meanmap.core.features import cells, dates
-from meanmap.core.features.columns import Kind
-from meanmap.core.features.table import Table
+from meanmap.core.data import cells, dates
+from meanmap.core.data.dataset import Dataset
 
 # A long tail thins out by degrees, so outliers are told by a gap and not by a z-score.
 MIN_GAP = 30  # the ratio of an outlier's distance from the median to that of any other cell
@@ -21,40 +19,48 @@ MAX_SHARE = 0.25  # of the cells that differ from the median
 MAX_DISTINCT, MAX_DISTINCT_SHARE = 5, 0.01
 # Predictions are not winsorized, so a value that is common must stay for the model to learn it.
 MAX_WINSORIZED_SHARE = 0.02
+SCREENING_ROWS = 5000
 
 
 @dataclass(frozen=True)
 class Outliers:
     column: str
     count: int
-    position: int  # in the table, of the furthest
+    position: int  # in the dataset, of the furthest
     text: str  # of that cell
     winsorized: bool
 
 
-def winsorize(table: Table, kinds: Mapping[str, Kind]) -> tuple[Table, list[Outliers]]:
-    """Return the table with rare outliers set to their column's nearest other cell, and all found.
-
-    A table that needs no change is returned itself.
-    """
-    found = []
-    for name, kind in kinds.items():
-        if kind not in ("number", "date"):
+def winsorize(dataset: Dataset) -> tuple[Dataset, list[Outliers]]:
+    """Return the dataset with rare outliers set to the nearest other cell, and all that it had."""
+    sample, found = dataset.systematic_sample(SCREENING_ROWS), []
+    for name in dataset.schema.of_kind("number", "date"):
+        read = dates.days if dataset.schema.kinds[name] == "date" else cells.numbers
+        stats = dataset.schema.stats[name]
+        if _has_short_tails(read(sample.columns[name]), stats.low, stats.high):
             continue
-        column = table.columns[name]
-        values = cells.numbers(column) if kind == "number" else dates.days(column)
+        table = dataset.column(name)
+        values = read(table.columns[name])
         values = np.where(cells.unusable(values), np.nan, values)  # the encoder refuses those
-        if not len(rows := outlying_rows(values)):
-            continue
-        is_rare = len(rows) <= max(MAX_WINSORIZED_SHARE * len(table), 1)
-        found.append(Outliers(name, len(rows), int(rows[0]), str(column[int(rows[0])]), is_rare))
-        if is_rare:
-            mended = Table({name: column}, len(table)).take(_nearest_inliers(values, rows))
-            table = replace(table, columns=table.columns | mended.columns, matrix=None)
-    return table, found
+        if len(rows := _outlying_rows(values)):
+            is_rare = len(rows) <= max(MAX_WINSORIZED_SHARE * len(table), 1)
+            text = str(table.columns[name][int(rows[0])])
+            found.append(Outliers(name, len(rows), int(rows[0]), text, is_rare))
+            if is_rare:
+                dataset = dataset.with_columns(table.take(_nearest_inliers(values, rows)))
+    return dataset, found
 
 
-def outlying_rows(values: Floats) -> Ints:
+def _has_short_tails(sample: Floats, low: float, high: float) -> bool:
+    """Return whether a column's range is too small for outliers, which spares reading it all."""
+    if not len(sample := sample[np.isfinite(sample)]):
+        return False
+    distances = np.abs(sample - (median := np.median(sample)))
+    typical = np.median(distances[distances > 0]) if distances.any() else 0
+    return bool(max(high - median, median - low) <= MIN_GAP / 2 * typical)
+
+
+def _outlying_rows(values: Floats) -> Ints:
     """Return the positions of the outliers, the furthest first. NaN is a missing value."""
     present, none = values[~np.isnan(values)], np.array([], dtype=np.int64)
     if len(present) <= MIN_INLIERS:

@@ -1,7 +1,7 @@
 """Numbers, dates and categories as a matrix: standardised, with flags for gaps, and one-hot."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import compress, count
@@ -10,47 +10,50 @@ from typing import Self
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints
-from meanmap.core.features import booleans, cells, dates
-from meanmap.core.features.columns import Finding, Kind, not_a_date, not_a_number
-from meanmap.core.features.table import Table
+from meanmap.core.data import booleans, cells, dates
+from meanmap.core.data.column_stats import CellLocation, not_a_date, not_a_number
+from meanmap.core.data.schema import Schema
+from meanmap.core.data.table import Table
 
-MOST_LEVELS = 200  # of one column; rarer ones are treated as unseen
-FURTHEST = 1e6  # standard deviations; keeps an absurd number from overflowing the scores
+MAX_LEVELS = 200  # of one column; rarer ones are treated as unseen
+MAX_DEVIATIONS = 1e6  # standard deviations; keeps an absurd number from overflowing the scores
 
 
 @dataclass(frozen=True)
-class TableEncoder:
-    """Columns are kept sorted by name, so the order they came in is lost."""
+class TabularEncoder:
+    """Its features are the numbers, the dates' parts, missing indicators and one-hot levels."""
 
     number_columns: list[str]
     date_columns: list[str]
     centers: Floats
     scales: Floats  # multipliers; 0 for a column that never varied
-    gappy: Ints  # the numbers that get a flag for a missing value
+    missing_indicators: Ints  # the numbers that get a flag for a missing value
     levels: dict[str, list[str]]
     means: Floats  # of the features
 
     @classmethod
-    def fit(cls, table: Table, kinds: Mapping[str, Kind]) -> Self:
-        names, dated, categorical = (
-            sorted(name for name, kind in kinds.items() if kind == wanted)
-            for wanted in ("number", "date", "category")
-        )
-        numbers = _numbers(table, names, dated, binary=names)
+    def fit(cls, table: Table, schema: Schema) -> Self:
+        names, dated = schema.of_kind("number"), schema.of_kind("date")
+        numbers = read_numbers(table, names, dated, binary=names)
         missing = np.isnan(numbers)
-        spreads = np.array([_spread(column) for column in numbers.T]).reshape(-1, 2)
-        gappy = np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0))
-        gappy = gappy[(gappy < len(names)) | ((gappy - len(names)) % dates.FEATURE_COUNT == 0)]
-        levels = {name: _levels(table.columns[name]) for name in categorical}
+        spreads = np.array([_standardization(column) for column in numbers.T]).reshape(-1, 2)
+        missing_indicators = np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0))
+        missing_indicators = missing_indicators[
+            (missing_indicators < len(names))
+            | ((missing_indicators - len(names)) % dates.FEATURE_COUNT == 0)
+        ]
+        levels = {name: _levels(table.columns[name]) for name in schema.of_kind("category")}
         frequencies = [share for shares in levels.values() for share in shares.values()]
         return cls(
             number_columns=names,
             date_columns=dated,
             centers=spreads[:, 0],
             scales=spreads[:, 1],
-            gappy=gappy,
+            missing_indicators=missing_indicators,
             levels={name: list(shares) for name, shares in levels.items()},
-            means=np.hstack([np.zeros(len(spreads)), missing[:, gappy].mean(axis=0), frequencies]),
+            means=np.hstack(
+                [np.zeros(len(spreads)), missing[:, missing_indicators].mean(axis=0), frequencies]
+            ),
         )
 
     @cached_property
@@ -59,26 +62,28 @@ class TableEncoder:
 
     @cached_property
     def column_of_feature(self) -> Ints:
-        """Positions in `columns`."""
+        """The position in `columns` of the column that each feature comes from."""
         widths = [1] * len(self.number_columns) + [dates.FEATURE_COUNT] * len(self.date_columns)
         widths += [len(levels) for levels in self.levels.values()]
         owners = np.arange(len(widths)).repeat(np.array(widths, dtype=int))
-        return np.insert(owners, len(self.centers), owners[self.gappy])
+        return np.insert(owners, len(self.centers), owners[self.missing_indicators])
 
     def __call__(self, table: Table, first_row: int = 1) -> Floats:
         matrix = np.zeros((len(table), len(self.means)), order="F")
         if not self.columns:
             return matrix
-        numbers = _numbers(
+        numbers = read_numbers(
             table, self.number_columns, self.date_columns, self._binary_columns, first_row, matrix
         )
         numbers -= self.centers
         numbers *= self.scales
-        if not _surely_within(numbers, FURTHEST):
+        if not _surely_within(numbers, MAX_DEVIATIONS):
             missing = np.isnan(numbers)
             numbers[missing] = 0
-            numbers.clip(-FURTHEST, FURTHEST, out=numbers)
-            matrix[:, len(self.centers) :][:, : len(self.gappy)] = missing[:, self.gappy]
+            numbers.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS, out=numbers)
+            matrix[:, len(self.centers) :][:, : len(self.missing_indicators)] = missing[
+                :, self.missing_indicators
+            ]
         if self.levels:
             codes = np.array(
                 [
@@ -92,7 +97,7 @@ class TableEncoder:
     @cached_property
     def _positions(self) -> dict[str, dict[str, int]]:
         """The position of each category's feature, under every spelling that it has."""
-        position = count(len(self.centers) + len(self.gappy))
+        position = count(len(self.centers) + len(self.missing_indicators))
         return {
             name: _with_synonyms(
                 {cells.shortest_float32(level): next(position) for level in levels}
@@ -120,7 +125,7 @@ def _with_synonyms(positions: dict[str, int]) -> dict[str, int]:
     } | positions
 
 
-def _numbers(
+def read_numbers(
     table: Table,
     names: Sequence[str],
     dated: Sequence[str],
@@ -128,7 +133,7 @@ def _numbers(
     first_row: int = 1,
     within: Floats | None = None,
 ) -> Floats:
-    """Rows × numbers, in the first columns of `within` if that is given.
+    """Return rows × numbers, in the first columns of `within` if that is given.
 
     The `binary` columns take true and false for 1 and 0.
     """
@@ -139,22 +144,22 @@ def _numbers(
         cells.fill(plain.T, [table.columns[name] for name in names])
     else:
         plain[:] = table.matrix[:, _places(tuple(table.columns), tuple(names))]
-    if not _surely_within(plain, cells.LARGEST_NUMBER):
+    if not _surely_within(plain, cells.MAX_NUMBER):
         for index in np.flatnonzero(cells.unusable(plain).any(axis=0)).tolist():
             if names[index] in binary:
                 plain[:, index] = booleans.as_numbers(table.columns[names[index]])
             for row in np.flatnonzero(cells.unusable(plain[:, index]))[:1].tolist():
-                raise not_a_number(names[index], _finding(table, names[index], row, first_row))
+                raise not_a_number(names[index], _location(table, names[index], row, first_row))
     for start, name in zip(count(len(names), dates.FEATURE_COUNT), dated):
         days = dates.days(table.columns[name])
         for row in np.flatnonzero(np.isinf(days))[:1].tolist():
-            raise not_a_date(name, _finding(table, name, row, first_row))
+            raise not_a_date(name, _location(table, name, row, first_row))
         matrix[:, start : start + dates.FEATURE_COUNT] = dates.features(days)
     return matrix
 
 
 def _surely_within(values: Floats, bound: float) -> bool:
-    """And with none missing. One pass shows that of most rows, which spares them several."""
+    """Return True if one quick pass shows that no value is missing or beyond the bound."""
     return bool(np.vdot(values.T, values.T) < bound**2)
 
 
@@ -164,11 +169,12 @@ def _places(columns: tuple[str, ...], wanted: tuple[str, ...]) -> Ints:
     return np.array([places[name] for name in wanted], dtype=np.int64)
 
 
-def _finding(table: Table, name: str, row: int, first_row: int) -> Finding:
-    return Finding(first_row + row, str(table.columns[name][row]))
+def _location(table: Table, name: str, row: int, first_row: int) -> CellLocation:
+    return CellLocation(first_row + row, str(table.columns[name][row]))
 
 
-def _spread(column: Floats) -> tuple[float, float]:
+def _standardization(column: Floats) -> tuple[float, float]:
+    """Return a column's mean, and the inverse of its standard deviation."""
     # Sorted, so that not even the rounding depends on the order of the rows.
     values = np.sort(column[~np.isnan(column)])
     if not len(values) or values[0] == values[-1] or (deviation := values.std()) < 1e-150:
@@ -177,10 +183,10 @@ def _spread(column: Floats) -> tuple[float, float]:
 
 
 def _levels(column: cells.Column) -> dict[str, float]:
-    """The categories that get a feature, with their frequencies."""
+    """Return the categories that get a feature, with their frequencies."""
     categories = booleans.unified(cells.categories(column))
     counts = Counter(sorted(categories))  # sorted, since ties go to the first seen
-    commonest = counts.most_common(MOST_LEVELS)
+    commonest = counts.most_common(MAX_LEVELS)
     return {
         level: rows / len(column) for level, rows in sorted(commonest) if 1 < rows < len(column)
     }

@@ -6,63 +6,55 @@ Each figure is a mean of something over the rows of one label, and class means a
 import numpy as np
 
 from meanmap.core.arrays import Floats
-from meanmap.core.bags.bounds import labelled_rows
-from meanmap.core.fitted.model import reweighted
-from meanmap.core.learning import HeldOut
-from meanmap.core.report.fit import Fit, Report
+from meanmap.core.evidence.bags import Bags
+from meanmap.core.evidence.bounds import effective_sample_size
+from meanmap.core.evidence.folds import HeldOut
+from meanmap.core.model.links import shift_prior
+from meanmap.core.report.summary import FitSummary, Report
 
 THRESHOLDS = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 Z = 1.96
-WIDEST_MARGIN = 0.3
+MAX_MARGIN = 0.3
 WITHHELD = {"estimated_accuracy": None, "labels": None, "thresholds": None}
 
 
-def estimates(fit: Fit) -> Report:
-    """Under the target's prior. Withheld, as null, where the bags cannot bear them out."""
-    held_out, prior = fit.learned.held_out, fit.model.prior
-    if held_out is None or fit.verdict.holds is False or fit.sample.differences is not None:
+def estimates(fit: FitSummary) -> Report:
+    """Return the estimates under the target's prior, or nulls where the bags cannot bear them."""
+    held_out, prior = fit.search.held_out, fit.model.prior
+    if held_out is None or fit.assumption.holds is False or fit.bags.is_underdetermined:
         return WITHHELD
 
-    probabilities = reweighted(held_out.probabilities, held_out.prior, prior)
+    probabilities = shift_prior(held_out.probabilities, held_out.evidence.bags.prior, prior)
     predicted = np.eye(len(prior))[probabilities.argmax(axis=1)]
     rates = (held_out.class_weights @ predicted).clip(0, 1)  # true × predicted
     confusion = prior[:, None] * rates / rates.sum(axis=1, keepdims=True)
     accuracy = float(np.trace(confusion))
-    margin = Z * _standard_error(held_out, prior, confusion / prior[:, None])
-    if margin > WIDEST_MARGIN:
+    margin = Z * _standard_error(held_out.evidence.bags, prior, confusion / prior[:, None])
+    if margin > MAX_MARGIN:
         return WITHHELD
+    low, high = max(accuracy - margin, 0.0), min(accuracy + margin, 1.0)
+    sums = np.column_stack([np.diag(confusion), confusion.sum(axis=0), confusion.sum(axis=1)])
     return {
-        "estimated_accuracy": {
-            "value": accuracy,
-            "low": max(accuracy - margin, 0.0),
-            "high": min(accuracy + margin, 1.0),
-        },
+        "estimated_accuracy": {"value": accuracy, "low": low, "high": high},
         "labels": {
             label: {"precision": hits / called if called else None, "recall": hits / share}
-            for label, hits, called, share in zip(
-                fit.bags.labels,
-                np.diag(confusion).tolist(),
-                confusion.sum(axis=0).tolist(),
-                confusion.sum(axis=1).tolist(),
-                strict=True,
-            )
+            for label, (hits, called, share) in zip(fit.bags.labels, sums.tolist(), strict=True)
         },
         "thresholds": _thresholds(fit, held_out, probabilities) if len(prior) == 2 else None,
     }
 
 
-def _standard_error(held_out: HeldOut, prior: Floats, rates: Floats) -> float:
-    """A row that is predicted as y adds its signed label for y to the accuracy."""
-    sample = held_out.sample
-    seen = labelled_rows(sample) * sample.prior[:, None]
+def _standard_error(bags: Bags, prior: Floats, rates: Floats) -> float:
+    """Return the accuracy's. A row that is predicted as y adds its signed label for y to it."""
+    seen = effective_sample_size(bags) * bags.prior[:, None]
     rates = (rates * seen + 1 / len(prior)) / (seen + 1)  # no mistakes seen is not none made
-    signed = prior[:, None] * sample.unmixing / np.maximum(sample.sizes, 1)
+    signed = prior[:, None] * bags.unmixing / bags.sizes
     variances = rates @ signed**2 - (rates @ signed) ** 2  # true labels × bags
-    return float(np.sqrt(np.sum(variances * sample.proportions.T * sample.sizes)))
+    return float(np.sqrt(np.sum(variances * bags.proportions.T * bags.sizes)))
 
 
-def _thresholds(fit: Fit, held_out: HeldOut, probabilities: Floats) -> Report:
-    """For each label, what flagging the rows whose probability reaches a threshold would do."""
+def _thresholds(fit: FitSummary, held_out: HeldOut, probabilities: Floats) -> Report:
+    """Return, for each label, what flagging the rows that reach each probability would do."""
     tables = {}
     for index, label in enumerate(fit.bags.labels):
         rates = held_out.class_weights @ (probabilities[:, [index]] >= THRESHOLDS)

@@ -4,18 +4,17 @@ import math
 
 import numpy as np
 
-from meanmap.core.bags import bounds
-from meanmap.core.mean_map import MeanMapFit
-from meanmap.core.report.fit import Fit, Report
+from meanmap.core.evidence import bounds
+from meanmap.core.report.summary import FitSummary, Report
 
 CONFIDENCE = 0.95
 
 
-def guarantees(fit: Fit) -> Report:
+def guarantees(fit: FitSummary) -> Report:
     reason = _why_neither_applies(fit)
     errors = {
-        "theorem_5": None if reason else bounds.theorem_5(fit.everything, CONFIDENCE),
-        "theorem_6": None if reason else bounds.theorem_6(fit.everything, CONFIDENCE),
+        "theorem_5": None if reason else bounds.mean_operator_bound(fit.bags, CONFIDENCE),
+        "theorem_6": None if reason else bounds.pure_bag_bound(fit.bags, CONFIDENCE),
     }
     reason = reason or "it is for two bags and two labels, with a pure bag and the other as target"
     return {
@@ -29,26 +28,22 @@ def guarantees(fit: Fit) -> Report:
     }
 
 
-def _kernel(fit: Fit) -> str:
-    """For `auto`, the bound is on the mean operator in the feature space of equation (15)."""
-    own = isinstance(fit.learned, MeanMapFit) and fit.learned.scorer
-    return (own or fit.model.by_mean_map.scorer).kernel.name
-
-
-def _why_neither_applies(fit: Fit) -> str | None:
-    if _kernel(fit) == "linear":
+def _why_neither_applies(fit: FitSummary) -> str | None:
+    # The mean operator of an ensemble is taken in the feature space of (15).
+    penalized, of_quantifier = fit.search.penalized, fit.model.mean_map_quantifier.predictor.kernel
+    if (penalized.kernel if penalized else of_quantifier.name) == "linear":
         return "it needs a kernel between 0 and 1, and the linear kernel has no bound"
     if fit.options.penalty == "l1":
         return "it is for the kernel's own norm, and the l1 penalty uses another"
-    if fit.everything.differences is not None:
+    if fit.bags.is_underdetermined:
         return "the proportions do not tell all labels apart"
-    if not fit.everything.known.all():
+    if not fit.bags.is_exact.all():
         return "the target's proportions are an estimate"
     return None
 
 
-def _guarantee(fit: Fit, error: float) -> Report:
-    trivial = float(np.linalg.norm(fit.everything.prior))  # the error of guessing μ = 0
+def _guarantee(fit: FitSummary, error: float) -> Report:
+    trivial = float(np.linalg.norm(fit.bags.prior))  # the error of guessing μ = 0
     entries = {"mean_operator": _entry(error, trivial)}
     sentences = [
         f"With {CONFIDENCE:.0%} confidence, the mean operator is within "
@@ -58,12 +53,12 @@ def _guarantee(fit: Fit, error: float) -> Report:
         growth = math.ceil((error / trivial) ** 2)
         sentences.append(f"The bound would say something with {growth:,} times the rows.")
 
-    if isinstance(fit.learned, MeanMapFit):
-        size = int(fit.everything.target_rows.sum())
-        given = (error, size, fit.learned.regularization)
-        at_random = size * math.log(fit.everything.label_count)
-        entries["coefficients"] = _entry(bounds.lemma_7(*given), fit.learned.coefficient_norm)
-        entries["log_posterior"] = _entry(bounds.corollary_9(*given), at_random)
+    if solution := fit.search.penalized:
+        size, norm = float(fit.bags.target_counts.sum()), solution.coefficient_norm
+        given = error, size, solution.regularization
+        at_random = size * math.log(len(fit.bags.labels))
+        entries["coefficients"] = _entry(bounds.coefficient_bound(*given), norm)
+        entries["log_posterior"] = _entry(bounds.objective_bound(*given), at_random)
         sentences.append(
             "For a fixed intercept, that keeps the coefficients within "
             f"{_in_words(entries['coefficients'])} of theirs, and the log-posterior within "
@@ -77,7 +72,7 @@ def _guarantee(fit: Fit, error: float) -> Report:
 
 
 def _entry(bound: float, without_data: float) -> Report:
-    """A bound is vacuous if a guess that needs no data meets it too."""
+    """Return a bound, which is vacuous if a guess that needs no data meets it too."""
     return {"bound": bound, "vacuous": bound >= without_data}
 
 

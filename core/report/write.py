@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from meanmap.core.auto.candidates import unavailable_warnings
-from meanmap.core.mean_map import MeanMapFit
-from meanmap.core.report import mixing
+from meanmap.core.model.explanations import attributions
+from meanmap.core.report import conditioning
 from meanmap.core.report.accuracy import estimates
-from meanmap.core.report.fit import Fit, Report
 from meanmap.core.report.guarantees import guarantees
+from meanmap.core.report.summary import FitSummary, Report
 from meanmap.core.report.warnings import warnings
 
-MOST_FEATURES = 20
-MOST_GIVEAWAYS = 100
+MAX_FEATURES = 20
+MAX_LEAKY_TOKENS = 100
 CELLS_TO_WEIGH = 10_000  # each takes a prediction
 
 ASSUMPTION = {
@@ -22,35 +21,37 @@ ASSUMPTION = {
 }
 
 
-def write_report(fit: Fit) -> Report:
-    mean_map = fit.learned if isinstance(fit.learned, MeanMapFit) else None
-    untried = [] if mean_map else unavailable_warnings(fit.options, fit.rows)
+def write_report(fit: FitSummary) -> Report:
+    search, holds, penalized = fit.search, fit.assumption.holds, fit.search.penalized
+    estimated = dict(zip(fit.bags.names, fit.bags.proportions, strict=True))
+    sample_bags = fit.inputs.sample_evidence.bags.with_estimates(estimated)
     return {
-        "warnings": [*warnings(fit), *untried],
+        "warnings": warnings(fit),
         **estimates(fit),
-        "assumption": {"holds": fit.verdict.holds, "summary": ASSUMPTION[fit.verdict.holds]},
-        "method": "mean_map" if mean_map else "auto",
-        "candidates": fit.learned.candidates,
-        "chosen": max(fit.learned.candidates, key=lambda c: c["weight"], default={}).get("name"),
-        "kernel": mean_map and mean_map.scorer.kernel.name,
-        "regularization": mean_map and mean_map.regularization,
-        "converged": fit.learned.converged,
-        "columns": fit.kinds,
-        "features": _weightiest(fit),
-        "giveaway_tokens": fit.giveaways[:MOST_GIVEAWAYS],
+        "assumption": {"holds": holds, "summary": ASSUMPTION[holds]},
+        "method": search.method,
+        "candidates": search.candidates,
+        "chosen": max(search.candidates, key=lambda one: one["weight"], default={}).get("name"),
+        "kernel": penalized and penalized.kernel,
+        "regularization": penalized and penalized.regularization,
+        "converged": search.converged,
+        "columns": fit.model.encoder.kinds,
+        "features": _feature_importances(fit),
+        "giveaway_tokens": fit.inputs.leaky_tokens[:MAX_LEAKY_TOKENS],
         "prior": fit.by_label(fit.model.prior),
-        "bags": mixing.bag_entries(fit),
-        "conditioning": mixing.conditioning(fit.bags, fit.everything),
-        "sensitivity": mixing.sensitivity(fit.sample, fit.bag_means),
+        "bags": conditioning.bag_entries(fit),
+        "conditioning": conditioning.conditioning(fit.bags),
+        "sensitivity": conditioning.sensitivity(sample_bags, fit.bag_means),
         "bounds": guarantees(fit),
     }
 
 
-def _weightiest(fit: Fit) -> list[Report]:
-    """By how much probability each column or token moves, on average over some rows."""
+def _feature_importances(fit: FitSummary) -> list[Report]:
+    """Return the columns and tokens that move the most probability, on average over some rows."""
     encoder = fit.model.encoder
-    rows = fit.rows[: np.clip(CELLS_TO_WEIGH // len(encoder.columns), 10, 500)]
-    features, _, changes = fit.model.effects(rows)
+    width = len(encoder.tabular.columns) + len(encoder.sparse_blocks)
+    rows = fit.inputs.sample_rows.slice(0, np.clip(CELLS_TO_WEIGH // width, 10, 500))
+    features, _, changes = attributions(fit.model, rows)
     moved = np.bincount(features, np.abs(changes).sum(axis=1)) / (2 * len(rows))
     return [
         {
@@ -61,5 +62,5 @@ def _weightiest(fit: Fit) -> list[Report]:
             if feature >= len(encoder.tabular.columns)
             else None,
         }
-        for feature in np.argsort(-moved)[:MOST_FEATURES]
+        for feature in np.argsort(-moved)[:MAX_FEATURES]
     ]

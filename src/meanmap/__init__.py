@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from meanmap.app.client.errors import ServiceError
     from meanmap.app.client.routes import AsyncClient, Client
-    from meanmap.core.bags.coupons import coupon_proportions
     from meanmap.core.errors import InputError
-    from meanmap.core.estimator import MeanMapClassifier
+    from meanmap.core.estimator.classifier import MeanMapClassifier
+    from meanmap.core.evidence.coupons import coupon_proportions
 
 __all__ = [
     "AsyncClient",
@@ -27,9 +27,9 @@ _HOMES = {
     "AsyncClient": "meanmap.app.client.routes",
     "Client": "meanmap.app.client.routes",
     "InputError": "meanmap.core.errors",
-    "MeanMapClassifier": "meanmap.core.estimator",
+    "MeanMapClassifier": "meanmap.core.estimator.classifier",
     "ServiceError": "meanmap.app.client.errors",
-    "coupon_proportions": "meanmap.core.bags.coupons",
+    "coupon_proportions": "meanmap.core.evidence.coupons",
 }
 
 

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from meanmap import MeanMapClassifier
-from meanmap.core.bags.sample import Sample
+from meanmap.core.evidence.bags import Bags
+from meanmap.core.evidence.evidence import Evidence
+from meanmap.core.evidence.proportions import LabelProportions
+from meanmap.core.options import FitOptions
 
 
 def mail_rows(size, spam_share, seed=0):
@@ -40,6 +43,16 @@ def labels_with(shares, size):
     return np.repeat(np.arange(len(shares)), np.round(np.multiply(shares, size)).astype(int))
 
 
+def evidence_of(bag_index, shares, target=None, **options):
+    names = [str(bag).zfill(len(str(len(shares) - 1))) for bag in range(len(shares))]
+    stated = {
+        name: LabelProportions({f"{label:02}": share for label, share in enumerate(line)})
+        for name, line in zip(names, shares, strict=True)
+    }
+    options = FitOptions(target=None if target is None else names[target], **options)
+    return Evidence.disjoint(Bags.of(stated, dict.fromkeys(names, 1), options), bag_index)
+
+
 @dataclass
 class Task:
     rows: np.ndarray
@@ -64,10 +77,8 @@ class Task:
     def proportions(self):
         return {bag: dict(enumerate(shares)) for bag, shares in enumerate(self.matrix)}
 
-    def sample(self, target=None, **fields):
-        everyone = np.ones(len(self.matrix), dtype=bool)
-        is_target = everyone if target is None else np.arange(len(everyone)) == target
-        return Sample(self.bags, self.matrix, everyone, is_target, **fields)
+    def evidence(self, target=None, **options):
+        return evidence_of(self.bags, self.matrix, target, **options)
 
     def fit(self, method="mean_map", **options):
         classifier = MeanMapClassifier(method, **options)

@@ -13,8 +13,8 @@ from meanmap.app.inputs.body import Body
 from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.settings import Limits
-from meanmap.core.features.cells import as_list
-from meanmap.core.features.table import stacked
+from meanmap.core.data.cells import as_list
+from meanmap.core.data.table import Table
 from tests.support.data import as_csv
 
 READING = Reading(Limits(), max_bytes=10**8, max_rows=10**6)
@@ -22,7 +22,7 @@ READING = Reading(Limits(), max_bytes=10**8, max_rows=10**6)
 
 def read(data, content_type=media_types.CSV, **how):
     body = Body(io.BytesIO(data), len(data), content_type)
-    table = stacked(list(body.tables(replace(READING, **{"notes": Notes(), **how}))))
+    table = Table.concat(list(body.tables(replace(READING, **{"notes": Notes(), **how}))))
     return {name: list(as_list(column)) for name, column in table.columns.items()}
 
 

@@ -3,12 +3,10 @@
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from meanmap.app import metrics
-from meanmap.app.api import replies
-from meanmap.app.api.dependencies import Service
+from meanmap.app import metrics, replies
+from meanmap.app.api.dependencies import State
 from meanmap.app.api.problems import documented
-from meanmap.app.errors import Unavailable
-from meanmap.app.store import versions, workers
+from meanmap.app.services import health
 
 router = APIRouter(tags=["health"])
 
@@ -17,7 +15,7 @@ router = APIRouter(tags=["health"])
 @router.get("/health/live")
 async def live() -> replies.Health:
     """The process answers."""
-    return replies.Health()
+    return {"status": "ok"}
 
 
 @router.head("/health/ready", include_in_schema=False)
@@ -27,23 +25,17 @@ async def ready() -> replies.Health:
 
     This holds while the database is down, because loaded versions keep predicting.
     """
-    return replies.Health()
+    return {"status": "ok"}
 
 
 @router.get("/health/workers", responses=documented())
-def live_workers(service: Service) -> replies.Workers:
+def live_workers(state: State) -> replies.Workers:
     """503 if no worker is alive, in which case fits only wait."""
-    with service.database.reading() as session:
-        alive = workers.alive(session, service.settings.worker_timeout)
-        queued = versions.count_by_status(session)["queued"]
-    if not alive:
-        detail = f"No worker is alive, so fits wait ({queued} now). Start `meanmap worker`."
-        raise Unavailable("no_worker", detail)
-    return replies.Workers(workers=alive, queued_fits=queued)
+    return health.live_workers(state.backend)
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def read_metrics(service: Service) -> Response:
+def read_metrics(state: State) -> Response:
     """For Prometheus."""
-    text = metrics.exposition(service.database, service.settings.worker_timeout)
+    text = metrics.exposition(state.backend.database, state.settings.worker_timeout)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -4,35 +4,27 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from meanmap.app.api import replies
-from meanmap.app.api.dependencies import Service
+from meanmap.app import replies
+from meanmap.app.api.dependencies import State
 from meanmap.app.api.problems import documented
 from meanmap.app.api.requests import ModelInPath, NoQuery, PageQuery
 from meanmap.app.errors import NotFound
-from meanmap.app.store import models
+from meanmap.app.services import models
 
 router = APIRouter(prefix="/models", tags=["models"], responses=documented())
 
 
 @router.get("")
-def list_models(
-    query: Annotated[PageQuery, Query()], service: Service
-) -> replies.Page[replies.Model]:
-    with service.database.reading() as session:
-        page = models.page(session, query.paging)
-        items = [replies.Model.of(session, model, service.settings) for model in page.rows]
-        return replies.Page(items=items, next_cursor=page.next_cursor)
+def list_models(query: Annotated[PageQuery, Query()], state: State) -> replies.Page[replies.Model]:
+    return models.page(state.backend, query.paging)
 
 
 @router.get("/{model}", responses=documented(NotFound))
-def get_model(model: ModelInPath, _: NoQuery, service: Service) -> replies.Model:
-    with service.database.reading() as session:
-        return replies.Model.of(session, models.get(session, model), service.settings)
+def get_model(model: ModelInPath, _: NoQuery, state: State) -> replies.Model:
+    return models.get(state.backend, model)
 
 
 @router.delete("/{model}", status_code=204, responses=documented(NotFound))
-def delete_model(model: ModelInPath, _: NoQuery, service: Service) -> None:
+def delete_model(model: ModelInPath, _: NoQuery, state: State) -> None:
     """Erases its bags and versions, and stops its fits."""
-    with service.database.writing() as session:
-        models.delete(session, models.lock(session, model))
-    service.shelf.refresh(model)
+    models.delete(state.backend, model)

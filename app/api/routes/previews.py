@@ -6,8 +6,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from meanmap.app.api import openapi, previews, replies
-from meanmap.app.api.dependencies import Service, Upload
+from meanmap.app import replies
+from meanmap.app.api import openapi, previews
+from meanmap.app.api.dependencies import State, Upload
 from meanmap.app.api.problems import documented
 from meanmap.app.api.requests import PreviewQuery, RowsBody
 from meanmap.app.errors import TooLarge, Unsupported
@@ -16,11 +17,9 @@ router = APIRouter(tags=["bags"], responses=documented(TooLarge, Unsupported))
 
 
 @router.post("/preview", openapi_extra=openapi.body(RowsBody, tables=True))
-def preview(
-    query: Annotated[PreviewQuery, Query()], body: Upload, service: Service
-) -> replies.Preview:
+def preview(query: Annotated[PreviewQuery, Query()], body: Upload, state: State) -> replies.Preview:
     """The first rows as they are read, and the kinds that a fit of these rows alone would infer."""
-    reading = query.for_upload(service.settings)
+    reading = query.for_upload(state.settings)
     if query.results:
         reading = replace(reading, purpose="results")
-    return service.helpers.read(partial(previews.of_body, reading), body)
+    return state.executor.read(partial(previews.of_body, reading), body)

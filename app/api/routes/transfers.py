@@ -4,9 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from meanmap.app import media_types
-from meanmap.app.api import replies
-from meanmap.app.api.dependencies import Service, Upload
+from meanmap.app import media_types, replies
+from meanmap.app.api.dependencies import State, Upload
 from meanmap.app.api.problems import documented
 from meanmap.app.api.requests import (
     IdempotencyKey,
@@ -18,8 +17,8 @@ from meanmap.app.api.requests import (
 from meanmap.app.errors import Conflict, NotFound, TooLarge, Unsupported
 from meanmap.app.inputs import model_files
 from meanmap.app.inputs.reading import check_size
-from meanmap.app.store import models, receipts, versions
-from meanmap.core.fitted import model_format
+from meanmap.app.services import versions
+from meanmap.app.services.idempotency import Idempotency
 
 router = APIRouter(prefix="/models/{model}", tags=["versions"], responses=documented())
 
@@ -32,11 +31,10 @@ FILE = {"content": {media_types.ZIP: {"schema": {"type": "string", "format": "bi
     responses={200: FILE, **documented(NotFound, Conflict)},
 )
 def export_version(
-    model: ModelInPath, version: VersionInPath, _: NoQuery, service: Service
+    model: ModelInPath, version: VersionInPath, _: NoQuery, state: State
 ) -> Response:
     """One file with the model, its options and its report. It holds no code."""
-    with service.database.reading() as session:
-        data = versions.model_file(session, versions.resolve(session, model, version)[0])
+    data = versions.export(state.backend, model, version)
     disposition = f'attachment; filename="{model}-{version}.meanmap"'
     return Response(data, media_type=media_types.ZIP, headers={"Content-Disposition": disposition})
 
@@ -51,23 +49,14 @@ def import_version(
     model: ModelInPath,
     query: Annotated[ImportQuery, Query()],
     body: Upload,
-    service: Service,
+    state: State,
     response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> replies.Version:
     """Adds an exported version to the model, which is created if need be."""
-    check_size(body.size, service.settings.max_cache_bytes)
-    fingerprint = f"import {query.activate} {body.digest()}"
-    saved = model_files.read(body, service.settings)
-    data = model_format.dump(saved)  # so that nothing else in the file is kept
-    with service.database.writing() as session:
-        owner = models.lock_or_create(session, model)
-
-        def add() -> replies.Version:
-            version = versions.add_ready(session, owner, saved, data, query.activate)
-            return replies.Version.of(session, owner, version)
-
-        reply = receipts.once(session, owner, idempotency_key, fingerprint, replies.Version, add)
-    service.shelf.refresh(model)
-    response.headers["Location"] = f"/models/{model}/versions/{reply.version}"
+    check_size(body.size, state.settings.max_cache_bytes)
+    idempotency = Idempotency(idempotency_key, f"import {query.activate} {body.digest()}")
+    artifact = model_files.read(body, state.settings)
+    reply = versions.import_artifact(state.backend, model, artifact, query.activate, idempotency)
+    response.headers["Location"] = f"/models/{model}/versions/{reply['version']}"
     return reply

@@ -7,8 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from meanmap.app.api import openapi, replies
-from meanmap.app.api.dependencies import OPTIONS_LIMITS, Options, Service
+from meanmap.app import replies
+from meanmap.app.api import openapi
+from meanmap.app.api.dependencies import OPTIONS_LIMITS, Options, State
 from meanmap.app.api.problems import documented
 from meanmap.app.api.requests import (
     ActiveBody,
@@ -22,8 +23,8 @@ from meanmap.app.api.requests import (
     WaitQuery,
 )
 from meanmap.app.errors import Busy, Conflict, NotFound, TooLarge, Unsupported
-from meanmap.app.store import models, receipts, versions
-from meanmap.app.store.tables import UNFINISHED
+from meanmap.app.services import versions
+from meanmap.app.services.idempotency import Idempotency
 
 router = APIRouter(prefix="/models/{model}", tags=["versions"], responses=documented(NotFound))
 
@@ -40,37 +41,24 @@ def fit(
     model: ModelInPath,
     _: NoQuery,
     body: Options,
-    service: Service,
+    state: State,
     response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> replies.Version:
     """Queues a fit of the bags as they are now. Bags that cannot be fitted are refused here."""
     options = body.envelope(FitBody, OPTIONS_LIMITS)
-    fingerprint = f"fit {options.model_dump_json()}"
-    with service.database.writing() as session:
-        owner = models.lock(session, model)
-
-        def request() -> replies.Version:
-            version = versions.request(session, service.queue, owner, options, service.settings)
-            return replies.Version.of(session, owner, version)
-
-        reply = receipts.once(
-            session, owner, idempotency_key, fingerprint, replies.Version, request
-        )
-    response.headers["Location"] = f"/models/{model}/versions/{reply.version}"
+    idempotency = Idempotency(idempotency_key, f"fit {options.model_dump_json()}")
+    reply = versions.request_fit(state.backend, model, options, idempotency)
+    response.headers["Location"] = f"/models/{model}/versions/{reply['version']}"
     return reply
 
 
 @router.get("/versions")
 def list_versions(
-    model: ModelInPath, query: Annotated[VersionsQuery, Query()], service: Service
+    model: ModelInPath, query: Annotated[VersionsQuery, Query()], state: State
 ) -> replies.Page[replies.Version]:
     """Oldest first."""
-    with service.database.reading() as session:
-        owner = models.get(session, model)
-        page = versions.page(session, owner, query.paging, query.bag)
-        items = [replies.Version.of(session, owner, version) for version in page.rows]
-        return replies.Page(items=items, next_cursor=page.next_cursor)
+    return versions.page(state.backend, model, query.paging, query.bag)
 
 
 @router.get("/versions/{version}")
@@ -78,60 +66,40 @@ async def get_version(
     model: ModelInPath,
     version: VersionInPath,
     query: Annotated[WaitQuery, Query()],
-    service: Service,
+    state: State,
     request: Request,
 ) -> replies.Version:
     """With `wait`, answers when the fit ends or the time is up, whichever is first."""
-
-    def look(impatient: bool) -> replies.Version | None:
-        with service.database.reading() as session:
-            found = versions.get(session, owner := models.get(session, model), version)
-            ended = found.status not in UNFINISHED
-            return replies.Version.of(session, owner, found) if ended or impatient else None
-
     deadline = time.monotonic() + query.wait
-    while True:
-        left = deadline - time.monotonic()
-        impatient = left <= 0 or service.stopping.is_set() or await request.is_disconnected()
-        if reply := await run_in_threadpool(look, impatient):
-            break
+    while (
+        (left := deadline - time.monotonic()) > 0
+        and not state.stopping.is_set()
+        and not await request.is_disconnected()
+        and not await run_in_threadpool(versions.has_ended, state.backend, model, version)
+    ):
         await asyncio.sleep(min(POLL_SECONDS, left))
-    if reply.active:  # whoever has seen that expects their next prediction to come from it
-        await run_in_threadpool(service.shelf.refresh, model)
-    return reply
+    return await run_in_threadpool(versions.get, state.backend, model, version)
 
 
 @router.post("/versions/{version}/cancel", responses=documented(Conflict))
 def cancel_version(
-    model: ModelInPath, version: VersionInPath, _: NoQuery, service: Service
+    model: ModelInPath, version: VersionInPath, _: NoQuery, state: State
 ) -> replies.Version:
-    with service.database.writing() as session:
-        owner = models.lock(session, model)
-        return replies.Version.of(session, owner, versions.cancel(session, owner, version))
+    return versions.cancel(state.backend, model, version)
 
 
 @router.delete("/versions/{version}", status_code=204, responses=documented(Conflict))
-def delete_version(
-    model: ModelInPath, version: VersionInPath, _: NoQuery, service: Service
-) -> None:
+def delete_version(model: ModelInPath, version: VersionInPath, _: NoQuery, state: State) -> None:
     """Stops its fit, if that is under way. The active version cannot be deleted."""
-    with service.database.writing() as session:
-        versions.delete(session, models.lock(session, model), version)
-    service.shelf.refresh(model)
+    versions.delete(state.backend, model, version)
 
 
 @router.post(
     "/prune", responses=documented(TooLarge, Unsupported), openapi_extra=openapi.body(PruneBody)
 )
-def prune_versions(
-    model: ModelInPath, _: NoQuery, body: Options, service: Service
-) -> replies.Pruned:
+def prune_versions(model: ModelInPath, _: NoQuery, body: Options, state: State) -> replies.Pruned:
     """Deletes the versions whose fit has ended, but for the active one and the newest ready."""
-    keep = body.envelope(PruneBody, OPTIONS_LIMITS).keep
-    with service.database.writing() as session:
-        deleted = versions.prune(session, models.lock(session, model), keep)
-    service.shelf.refresh(model)
-    return replies.Pruned(deleted=deleted)
+    return versions.prune(state.backend, model, body.envelope(PruneBody, OPTIONS_LIMITS).keep)
 
 
 @router.put(
@@ -140,12 +108,8 @@ def prune_versions(
     openapi_extra=openapi.body(ActiveBody),
 )
 def activate_version(
-    model: ModelInPath, _: NoQuery, body: Options, service: Service
+    model: ModelInPath, _: NoQuery, body: Options, state: State
 ) -> replies.Version:
     """Promotes a version, or rolls back to one. Every process follows within 2 seconds."""
     number = body.envelope(ActiveBody, OPTIONS_LIMITS).version
-    with service.database.writing() as session:
-        owner = models.lock(session, model)
-        reply = replies.Version.of(session, owner, versions.activate(session, owner, number))
-    service.shelf.refresh(model)
-    return reply
+    return versions.activate(state.backend, model, number)

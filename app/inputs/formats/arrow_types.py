@@ -5,8 +5,8 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
+from meanmap.core.data.cells import Column
 from meanmap.core.errors import InputError, quoted
-from meanmap.core.features.cells import Column
 
 _TEXTS = (pa.string(), pa.large_string(), pa.string_view())
 # Impala and older versions of Hive and Spark do not mark their strings as such.

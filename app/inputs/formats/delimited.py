@@ -12,8 +12,8 @@ import chardet
 from meanmap.app.inputs.formats import csv_records, separators
 from meanmap.app.inputs.layout import grid
 from meanmap.app.inputs.reading import Reading, in_parts
+from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, quoted
-from meanmap.core.features.table import Table
 
 NO_CHARSETS = {"utf-7", "unicode-escape", "raw-unicode-escape", "idna", "punycode"}
 # What spreadsheets save as, in Europe, the Middle East and East Asia.

@@ -11,7 +11,7 @@ from openpyxl.utils.datetime import from_excel
 from openpyxl.utils.escape import unescape
 
 from meanmap.app.inputs.layout.records import Number
-from meanmap.core.features import dates
+from meanmap.core.data import dates
 
 # The built-in formats of Chinese, Japanese, Korean and Thai dates, which openpyxl does not know.
 ASIAN_DATE_FORMATS = {*range(27, 37), *range(50, 59), *range(71, 82)}

@@ -9,9 +9,9 @@ import numpy as np
 
 from meanmap.app.inputs.envelopes import parse
 from meanmap.app.inputs.reading import BYTES_PER_CELL, Reading, in_parts
+from meanmap.core.data.frames import as_table
+from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError
-from meanmap.core.features.shapes import as_table
-from meanmap.core.features.table import Table
 
 MAX_CELLS_PER_PART = 500_000
 

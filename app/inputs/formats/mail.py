@@ -11,9 +11,9 @@ from typing import IO, Any
 import numpy as np
 
 from meanmap.app.inputs.reading import Reading, in_parts
+from meanmap.core.data.frames import as_table
+from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError
-from meanmap.core.features.shapes import as_table
-from meanmap.core.features.table import Table
 
 # Some writers leave `From ` lines in a body unquoted, so an envelope line must have more to show:
 # its date or, where it has none, a header below it.

@@ -17,9 +17,9 @@ import pyarrow.parquet as pq
 from meanmap.app.inputs.formats.arrow_types import as_column, check_type, is_text
 from meanmap.app.inputs.reading import BYTES_PER_CELL, Reading
 from meanmap.core.arrays import Ints
+from meanmap.core.data.names import check_distinct, found_among
+from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError
-from meanmap.core.features.names import check_distinct, found_among
-from meanmap.core.features.table import Table
 
 BYTES_PER_BATCH = 16 * 2**20
 MAX_DICTIONARY_BYTES = 8 * 2**20  # packed; a larger column is mostly distinct texts

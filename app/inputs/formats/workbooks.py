@@ -9,15 +9,15 @@ from typing import IO, Any
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.worksheet.cell_range import CellRange
 
-from meanmap.app.errors import Refusal
+from meanmap.app.errors import ApiError
 from meanmap.app.inputs.formats.excel_cells import shown
 from meanmap.app.inputs.formats.workbook_scan import ScannedArchive, Sheet
 from meanmap.app.inputs.layout import grid
 from meanmap.app.inputs.layout.records import Record
 from meanmap.app.inputs.reading import Reading
+from meanmap.core.data.names import respellings
+from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed, quoted
-from meanmap.core.features.names import respellings
-from meanmap.core.features.table import Table
 
 warnings.filterwarnings("ignore", module="openpyxl")  # of styles and such, which are not read
 
@@ -46,18 +46,18 @@ def _records(file: IO[bytes], reading: Reading) -> Iterator[Record]:
 
 def _chosen(sheets: dict[Any, Sheet], reading: Reading) -> Any:
     titles = {sheet.title: sheet for sheet in sheets}
-    mend = f"Set `{'proportions_sheet' if reading.purpose == 'results' else 'sheet'}` to one of"
+    advice = f"Set `{'proportions_sheet' if reading.purpose == 'results' else 'sheet'}` to one of"
     if reading.sheet is not None:
         found = next(iter(respellings(titles, [reading.sheet])), reading.sheet)
         if found not in titles:
-            detail = f"There is no sheet {quoted(found)}. {mend} {listed(titles)}."
+            detail = f"There is no sheet {quoted(found)}. {advice} {listed(titles)}."
             raise InputError("unknown_sheet", detail)
         return titles[found]
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     filled = [sheet for sheet in visible if sheets[sheet].width]
     if filled[1:]:
         detail = f"The workbook has the sheets {listed(sheet.title for sheet in filled)}."
-        raise InputError("unknown_sheet", f"{detail} {mend} them.")
+        raise InputError("unknown_sheet", f"{detail} {advice} them.")
     return (filled or visible)[0]
 
 
@@ -86,7 +86,7 @@ def _unmerged(
 def _unreadable_if_broken() -> Iterator[None]:
     try:
         yield
-    except (InputError, Refusal, MemoryError):
+    except (InputError, ApiError, MemoryError):
         raise
     except Exception:  # a damaged file can raise nearly anything
         detail = "The file is not a workbook that can be read. Save it as .xlsx, with no password."

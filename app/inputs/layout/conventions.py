@@ -14,10 +14,10 @@ from typing import cast
 from meanmap.app.inputs.layout.records import Number
 from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Reading
+from meanmap.core.data import cells, dates
+from meanmap.core.data.names import found_among
+from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, quoted
-from meanmap.core.features import cells, dates
-from meanmap.core.features.names import found_among
-from meanmap.core.features.table import Table
 
 Texts = dict[str, Sequence[str]]
 
@@ -40,7 +40,7 @@ class Convention:
 
     answers: Callable[[str], Collection[str] | None]  # None for a cell that does not raise it
     rewrite: Callable[[str, str], str]
-    mend: str
+    advice: str
     stated: str | None
     notes: Notes
     # The answers that a cell may have, given those that the file has shown so far.
@@ -95,23 +95,23 @@ class Convention:
         answer = self._of_column[name] = min(likely)
         if (read := self.rewrite(cell, answer)) != cell or not self.is_plain:
             message = f"Read {quoted(cell)} in column {quoted(name)} as {read}."
-            self.notes.add("assumed_convention", f"{message} If that is wrong: {self.mend}")
+            self.notes.add("assumed_convention", f"{message} If that is wrong: {self.advice}")
         return answer
 
     def _ambiguous(self, name: str, cell: str, fault: str) -> InputError:
-        detail = f"Column {quoted(name)} holds {quoted(cell)}, which {fault}. {self.mend}"
+        detail = f"Column {quoted(name)} holds {quoted(cell)}, which {fault}. {self.advice}"
         return InputError("ambiguous_value", detail)
 
 
 def settled(tables: Iterable[Table], reading: Reading, separator: str | None) -> Iterator[Table]:
     """Yield the tables, whose cells are all text, with plain numbers and ISO dates."""
     likely = partial(_likely_marks, separator=separator, counts=reading.counts)
-    mend = "Set `decimal` to point or comma."
+    advice = "Set `decimal` to point or comma."
     marks = Convention(
-        _marks, _plain, mend, reading.decimal, reading.notes, likely, is_plain=separator == ","
+        _marks, _plain, advice, reading.decimal, reading.notes, likely, is_plain=separator == ","
     )
-    mend = "Set `dates` to dmy or mdy."
-    orders = Convention(dates.orders, _iso, mend, reading.dates, reading.notes)
+    advice = "Set `dates` to dmy or mdy."
+    orders = Convention(dates.orders, _iso, advice, reading.dates, reading.notes)
     for table in tables:
         columns = cast(Texts, dict(table.columns))
         names = found_among(columns, reading.needed or columns)

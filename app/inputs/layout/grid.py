@@ -12,8 +12,8 @@ from meanmap.app.inputs.layout import conventions, totals
 from meanmap.app.inputs.layout.headers import split_header
 from meanmap.app.inputs.layout.records import Record
 from meanmap.app.inputs.reading import BYTES_PER_CELL, Reading, in_parts
+from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError
-from meanmap.core.features.table import Table
 
 PREVIEW = 50  # records, from which the layout is judged
 MAX_PREVIEW_BYTES = 32 * 2**20

@@ -6,10 +6,10 @@ from itertools import accumulate, pairwise
 
 from meanmap.app.inputs.layout.records import Record, is_figure
 from meanmap.app.inputs.reading import Reading
+from meanmap.core.data import cells
+from meanmap.core.data.names import check_distinct, found_among
+from meanmap.core.data.table import positions
 from meanmap.core.errors import InputError
-from meanmap.core.features import cells
-from meanmap.core.features.names import check_distinct, found_among
-from meanmap.core.features.table import positions
 
 _WORD = re.compile(r"[^\W\d]{2}")  # which a mark such as (X), * or 250,000+ lacks
 

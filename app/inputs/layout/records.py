@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from meanmap.core.features import cells, dates
+from meanmap.core.data import cells, dates
 
 
 class Number(str):

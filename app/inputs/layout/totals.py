@@ -9,9 +9,9 @@ import numpy as np
 from meanmap.app.inputs.layout.sums import TOTAL_WORD, Sums, total_rows
 from meanmap.app.inputs.reading import Reading
 from meanmap.core.arrays import Floats, Ints
+from meanmap.core.data import cells
+from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, quoted
-from meanmap.core.features import cells
-from meanmap.core.features.table import Table
 
 MAX_COINCIDENCE = 0.002
 MIN_TERMS_AT_PREDICTION = 5  # where a missing answer does more harm than a needless one
@@ -97,7 +97,7 @@ def _figures(table: Table, names: Sequence[str]) -> Floats:
     figures = np.zeros((len(table), len(names)))
     for at, name in enumerate(names):
         figures[:, at] = cells.numbers(table.columns[name])
-    return np.where(np.abs(figures) <= cells.LARGEST_NUMBER, figures, 0)
+    return np.where(np.abs(figures) <= cells.MAX_NUMBER, figures, 0)
 
 
 def _without(table: Table, rows: list[int], reading: Reading) -> Table:

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
+from meanmap.core.data import cells
+from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed
-from meanmap.core.features import cells
-from meanmap.core.features.table import Table
 
 _ZERO_FRACTION = re.compile(r"(?<![^/])(\d+)\.0{1,2}(?![^/])")  # but 1.000 may be a thousand
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.(?![^/])")

@@ -14,9 +14,9 @@ from meanmap.app.inputs.results import long_form
 from meanmap.app.inputs.results.keys import folded, having, split_keys
 from meanmap.app.inputs.results.options import ResultsOptions
 from meanmap.app.inputs.results.wide import WideResults, chosen_labels
+from meanmap.core.data import cells
+from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed, quoted
-from meanmap.core.features import cells
-from meanmap.core.features.table import Table, stacked
 
 
 def reading_for(options: ResultsOptions, reading: Reading) -> Reading:
@@ -51,7 +51,7 @@ def with_plain_numbers(tables: Iterable[Table], reading: Reading) -> Iterator[Ta
 
 
 def read(tables: Iterable[Table], options: ResultsOptions, reading: Reading) -> WideResults:
-    table, filtered_by = _filtered(stacked(list(tables)), options.where, reading.notes)
+    table, filtered_by = _filtered(Table.concat(list(tables)), options.where, reading.notes)
     option = "proportions_bag_column" if options.proportions_bag_column else "bag_column"
     keys, table = split_keys(table, options.key_columns, option)
     if options.label_column:

@@ -15,10 +15,10 @@ from meanmap.app.inputs.results.keys import folded, having
 from meanmap.app.inputs.results.options import ResultsOptions
 from meanmap.app.inputs.results.wide import WideResults, chosen_labels, totals_among
 from meanmap.core.arrays import Floats
+from meanmap.core.data import cells
+from meanmap.core.data.names import found_among
+from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed, quoted
-from meanmap.core.features import cells
-from meanmap.core.features.names import found_among
-from meanmap.core.features.table import Table
 
 CELL = ["bag", "label"]  # of the wide table
 

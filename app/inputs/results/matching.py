@@ -12,8 +12,8 @@ from meanmap.app.inputs.results.keys import folded, split_keys, unpadded
 from meanmap.app.inputs.results.options import ResultsOptions
 from meanmap.app.inputs.results.wide import WideResults
 from meanmap.core.arrays import Ints
+from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed, quoted
-from meanmap.core.features.table import Table
 
 MAX_EXAMPLES = 5
 
@@ -85,8 +85,8 @@ class Matching:
         for key, bag in pairs:
             if folded(first := first_keys.setdefault(bag, key)) != folded(key):
                 detail = f"The rows have both {quoted(first)} and {quoted(key)}, and the results"
-                mend = "Spell one bag alike everywhere, or give each of the two its results."
-                raise InputError("unmatched_bags", f"{detail} only {quoted(bag)}. {mend}")
+                advice = "Spell one bag alike everywhere, or give each of the two its results."
+                raise InputError("unmatched_bags", f"{detail} only {quoted(bag)}. {advice}")
         if loose := [f"{quoted(key)} for {quoted(bag)}" for key, bag in pairs if key != bag]:
             more = f", and {len(loose) - MAX_EXAMPLES:,} more" * (len(loose) > MAX_EXAMPLES)
             notes.add("matched_keys", f"Took the rows' {', '.join(loose[:MAX_EXAMPLES])}{more}.")
@@ -106,13 +106,15 @@ class Matching:
         faults = [f"Bag {listed(bags, 30)} has {fault}." for fault, bags in sides.items() if bags]
         is_nothing_left = self.proportions.keys().isdisjoint(with_rows)
         if is_nothing_left or (faults and self._options.unmatched != "skip"):
-            mends = ["Spell the bags alike in both tables"] * bool(
+            options = ["Spell the bags alike in both tables"] * bool(
                 no_results or no_rows or not empty
             )
-            mends += ["Write 0 for none"] * bool(empty)
-            mend = ". ".join(mends) + ("." if is_nothing_left else ", or set `unmatched` to skip.")
+            options += ["Write 0 for none"] * bool(empty)
+            advice = ". ".join(options) + (
+                "." if is_nothing_left else ", or set `unmatched` to skip."
+            )
             code = "invalid_proportions" if empty else "unmatched_bags"
-            raise InputError(code, " ".join([*faults, mend]))
+            raise InputError(code, " ".join([*faults, advice]))
 
 
 def _unique_by(spell: Callable[[str], str], bags: Iterable[str]) -> dict[str, str]:

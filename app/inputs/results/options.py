@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from meanmap.core.bags.proportions import Unit
+from meanmap.core.evidence.proportions import Unit
 
 
 class ResultsOptions(BaseModel):

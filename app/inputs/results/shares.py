@@ -7,26 +7,26 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from meanmap.app.inputs.layout.sums import TOTAL_WORD, Sums, total_rows
+from meanmap.app.inputs.names import check_bag_name
 from meanmap.app.inputs.results.lines import repeated
 from meanmap.app.inputs.results.options import ResultsOptions
 from meanmap.app.inputs.results.wide import WideResults, totals_among
 from meanmap.core.arrays import Ints
-from meanmap.core.bags.proportions import (
+from meanmap.core.data.cells import Cell
+from meanmap.core.errors import InputError, concerning, listed, quoted
+from meanmap.core.evidence.proportions import (
     SLACK,
-    Proportions,
-    check_bag_name,
+    LabelProportions,
     read_proportions,
     read_value,
 )
-from meanmap.core.errors import InputError, concerning, listed, quoted
-from meanmap.core.features.cells import Cell
 
 
 @dataclass
 class Shares:
     """Each bag of the results is in one of these. A fault matters only if its bag has rows."""
 
-    proportions: dict[str, Proportions] = field(default_factory=dict)
+    proportions: dict[str, LabelProportions] = field(default_factory=dict)
     empty: set[str] = field(default_factory=set)  # whose values are blank, withheld or all 0
     totals: set[str] = field(default_factory=set)  # by both their names and their sums
     faults: dict[str, InputError] = field(default_factory=dict)
@@ -98,14 +98,16 @@ def _check_labels(results: WideResults, options: ResultsOptions) -> None:
 
 def _proportions(
     stated: Mapping[str, Cell], total: float | None, options: ResultsOptions
-) -> Proportions:
+) -> LabelProportions:
     if total is None:
         return read_proportions(stated, options.unit, options.rest)
     counts = {label: read_value(label, value, "count") for label, value in stated.items()}
     share = sum(counts.values()) / total
     if not 0 <= share <= 1 + SLACK or (share < 1 - SLACK and options.rest is None):
-        mend = "Name what is left with `rest`." if 0 <= share < 1 else "Check `total_column`."
+        advice = "Name what is left with `rest`." if 0 <= share < 1 else "Check `total_column`."
         detail = f"The counts add up to {sum(counts.values()):,g}, but the total is {total:,g}."
-        raise InputError("invalid_proportions", f"{detail} {mend}")
+        raise InputError("invalid_proportions", f"{detail} {advice}")
     fractions = {label: count / total for label, count in counts.items()}
-    return read_proportions(fractions, rest=options.rest)
+    if options.rest is not None:
+        counts[options.rest] = max(float(total) - sum(counts.values()), 0)
+    return read_proportions(fractions, rest=options.rest)._replace(counts=counts)

@@ -9,8 +9,8 @@ import numpy as np
 
 from meanmap.app.inputs.layout.sums import TOTAL_WORD
 from meanmap.core.arrays import Floats
-from meanmap.core.features import cells
-from meanmap.core.features.cells import Cell
+from meanmap.core.data import cells
+from meanmap.core.data.cells import Cell
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser
 
+from meanmap.core.data.cells import MAX_CHARACTERS
 from meanmap.core.features.text import words
 from meanmap.core.features.text.mime import Message, parse
 
@@ -19,12 +20,12 @@ NOTED = frozenset(
 )
 DELIVERED = ("delivered-to", "x-original-to", "envelope-to", "x-envelope-to")
 
-LONGEST_HEADER = 1000
+MAX_HEADER_LENGTH = 1000
 GREETING_WITHIN = 200  # characters
-SHORTEST_NAME = 6
-MOST_HTML = 200_000  # characters
-MOST_TAGS = 4000  # parsing takes time by the square of their depth
-MOST_ATTACHMENTS = 20
+MIN_NAME_LENGTH = 6
+MAX_HTML = 200_000  # characters
+MAX_TAGS = 4000  # parsing takes time by the square of their depth
+MAX_ATTACHMENTS = 20
 
 # Another filter's verdict: [SPAM], ***SPAM***, {Spam?}, [Possible junk 7.1], SPAM:
 _VERDICT = re.compile(
@@ -39,9 +40,9 @@ _TAG = re.compile(r"<([a-z][a-z0-9]{0,9})[\s>]")
 
 def tokens(raw: bytes) -> set[str]:
     message = parse(raw)
-    html = "<".join(" ".join(message.pages)[:MOST_HTML].split("<", MOST_TAGS)[:MOST_TAGS])
+    html = "<".join(" ".join(message.pages)[:MAX_HTML].split("<", MAX_TAGS)[:MAX_TAGS])
     subject = _ADDRESSEE.sub(" ", _VERDICT.sub(" ", _header(message, "subject")))
-    body = " ".join([*message.texts, _visible(html)])[: words.MOST_CHARACTERS].lower()
+    body = " ".join([*message.texts, _visible(html)])[:MAX_CHARACTERS].lower()
     in_subject = words.tokens(_impersonal(subject, message))
     found = words.tokens(_impersonal(body, message))
     found.update(in_subject, [f"subject:{token}" for token in in_subject])
@@ -50,7 +51,7 @@ def tokens(raw: bytes) -> set[str]:
 
 
 def _header(message: Message, name: str) -> str:
-    return message.header(name)[:LONGEST_HEADER].lower()
+    return message.header(name)[:MAX_HEADER_LENGTH].lower()
 
 
 def _visible(html: str) -> str:
@@ -62,13 +63,13 @@ def _visible(html: str) -> str:
 
 
 def _impersonal(text: str, message: Message) -> str:
-    """Without whom it greets, or the mailbox's name. A short name may be an ordinary word, whose
-    absence would give the mailbox away as surely as its presence."""
+    """Return the text without whom it greets or the mailbox's name. A short name stays: it may be
+    an ordinary word, whose absence would give the mailbox away as surely as its presence."""
     start = text.lstrip()
     text = _GREETING.sub(r"\1", start[:GREETING_WITHIN], count=1) + start[GREETING_WITHIN:]
     for name in DELIVERED:
         for address in message.headers.get(name, [])[:3]:
-            if len(user := address.partition("@")[0].strip("<").lower()) >= SHORTEST_NAME:
+            if len(user := address.partition("@")[0].strip("<").lower()) >= MIN_NAME_LENGTH:
                 text = text.replace(user, "x")
     return text
 
@@ -94,7 +95,7 @@ def _of_headers(message: Message) -> list[str]:
 def _of_parts(message: Message) -> set[str]:
     parts = {"text": any(message.texts), "html": any(message.pages), "broken": message.broken}
     found = {f"mime:{name}" for name, present in parts.items() if present}
-    for kind, filename in message.attachments[:MOST_ATTACHMENTS]:
+    for kind, filename in message.attachments[:MAX_ATTACHMENTS]:
         found.add(f"attachment:{kind[:80]}")
         if "." in filename:
             found.add(f"attachment:.{filename.rpartition('.')[2][:8].lower()}")

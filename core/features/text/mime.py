@@ -13,9 +13,9 @@ from fast_mail_parser import ParseError, PyLazyMimePart, parse_email, parse_emai
 
 from meanmap.core.features.text import charsets
 
-MOST_BYTES = 16 * 2**20  # the rest is cut; attachments are skipped undecoded, so this is quick
-MOST_BYTES_TO_SALVAGE = 256 * 2**10
-MOST_FORWARDED = 3
+MAX_BYTES = 16 * 2**20  # the rest is cut; attachments are skipped undecoded, so this is quick
+MAX_BYTES_TO_SALVAGE = 256 * 2**10
+MAX_FORWARDED = 3
 MAX_PARTS_TO_DETECT = 20
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]{1,40})""", re.IGNORECASE)
@@ -35,7 +35,7 @@ class Message:
 
 
 def parse(raw: bytes, depth: int = 0) -> Message:
-    raw = raw[:MOST_BYTES].removeprefix(b"\xef\xbb\xbf").lstrip()
+    raw = raw[:MAX_BYTES].removeprefix(b"\xef\xbb\xbf").lstrip()
     if raw.startswith(b"From "):  # a mailbox's envelope line
         raw = raw.partition(b"\n")[2]
     try:
@@ -51,7 +51,7 @@ def parse(raw: bytes, depth: int = 0) -> Message:
         if part.mimetype.startswith("text/") and " " in part.mimetype:  # lacks a semicolon
             return _salvaged(raw)
         message.attachments.append((part.mimetype, part.filename))
-        if part.mimetype == "message/rfc822" and depth + index < MOST_FORWARDED:
+        if part.mimetype == "message/rfc822" and depth + index < MAX_FORWARDED:
             with suppress(ParseError):
                 forwarded = parse(part.content, depth + 1)
                 message.texts += forwarded.texts
@@ -84,8 +84,8 @@ def _bodies(part: PyLazyMimePart) -> Iterator[PyLazyMimePart]:
 
 
 def _salvaged(raw: bytes) -> Message:
-    """The standard library is four times slower, but decodes what it can of a damaged part."""
-    raw = raw[:MOST_BYTES_TO_SALVAGE]
+    """Return what the standard library, which is four times slower, can read of a damaged one."""
+    raw = raw[:MAX_BYTES_TO_SALVAGE]
     head, *_ = re.split(rb"\n\r?\n", raw, maxsplit=1)
     message = Message({}, broken=True)
     with suppress(ParseError):

@@ -11,15 +11,15 @@ from typing import Any, Literal, Self
 import numpy as np
 from scipy import sparse
 
-from meanmap.core.arrays import Floats, Ints, Mask
-from meanmap.core.features.cells import Column, as_list
+from meanmap.core.arrays import Floats, Ints
+from meanmap.core.data.cells import Column, as_list
 from meanmap.core.features.text import mail, words
 
 Source = Literal["text", "mail"]
 
-MOST_TOKENS = 50_000  # the commonest
-FEWEST_ROWS = 2  # that hold a token
-LONGEST_TOKEN = 60
+MAX_TOKENS = 50_000  # the commonest
+MIN_ROWS = 2  # that hold a token
+MAX_TOKEN_LENGTH = 60
 # Of the inverse document frequency. Bags blur the evidence of common tokens most, so rare ones
 # get more than their usual weight.
 RARITY_POWER = 2
@@ -30,46 +30,38 @@ _TOKENS: dict[Source, Callable[[Any], set[str]]] = {
 }
 
 
-@dataclass(frozen=True)
-class Occurrences:
-    """Which rows of a fit hold which tokens. Tokens are sorted, so the rows' order is lost."""
-
-    source: Source
-    tokens: list[str]
-    presence: sparse.csr_array
-
-    @classmethod
-    def of(cls, column: Column, source: Source) -> Self:
-        numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        found = (map(numbers.__getitem__, _TOKENS[source](cell)) for cell in as_list(column))
-        positions, ends = _flattened(found)
-        counts = np.bincount(positions, minlength=len(numbers)).tolist()
-        usable = sorted(
-            (-counts[number], token)
-            for token, number in numbers.items()
-            if counts[number] >= FEWEST_ROWS and len(token) <= LONGEST_TOKEN
-        )
-        tokens = sorted(token for _, token in usable[:MOST_TOKENS])
-        ones = np.ones(len(positions), np.float32)
-        everything = sparse.csr_array((ones, positions, ends), (len(ends) - 1, len(numbers)))
-        return cls(source, tokens, everything[:, [numbers[token] for token in tokens]])
+def count_tokens(column: Column, source: Source) -> tuple[Any, sparse.csr_array]:
+    """Return the commonest tokens as a sorted array, and which rows hold them, as rows × tokens."""
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    found = (map(numbers.__getitem__, _TOKENS[source](cell)) for cell in as_list(column))
+    positions, ends = _flattened(found)
+    counts = np.bincount(positions, minlength=len(numbers)).tolist()
+    usable = sorted(
+        (-counts[number], token)
+        for token, number in numbers.items()
+        if counts[number] >= MIN_ROWS and len(token) <= MAX_TOKEN_LENGTH
+    )
+    tokens = sorted(token for _, token in usable[:MAX_TOKENS])
+    ones = np.ones(len(positions), np.float32)
+    everything = sparse.csr_array((ones, positions, ends), (len(ends) - 1, len(numbers)))
+    return np.array(tokens, dtype=object), everything[:, [numbers[token] for token in tokens]]
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """A row has each of its tokens once, weighted by rarity, and is then scaled to length 1."""
+    """Binary TF-IDF: a row has each of its tokens once, weighted by rarity, and has length 1."""
 
     source: Source
-    tokens: list[str]
+    names: list[str]  # the tokens
     weights: Floats
 
     @classmethod
-    def fit(cls, found: Occurrences, kept: Mask) -> tuple[Self, sparse.csr_array]:
-        """Of the `kept` tokens, and the rows that they were found in."""
-        presence = found.presence[:, kept]
+    def fit(
+        cls, source: Source, tokens: Iterable[str], presence: sparse.csr_array
+    ) -> tuple[Self, sparse.csr_array]:
+        """Return the vocabulary, and the rows that the tokens were counted in, encoded."""
         rarity = 1 + np.log(presence.shape[0] / presence.sum(axis=0, dtype=float))
-        tokens = [found.tokens[position] for position in np.flatnonzero(kept)]
-        vocabulary = cls(found.source, tokens, rarity**RARITY_POWER)
+        vocabulary = cls(source, list(tokens), rarity**RARITY_POWER)
         return vocabulary, vocabulary._matrix(presence.indices, presence.indptr)
 
     def __call__(self, column: Column) -> sparse.csr_array:
@@ -79,11 +71,11 @@ class Vocabulary:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {token: position for position, token in enumerate(self.tokens)}
+        return {token: position for position, token in enumerate(self.names)}
 
     def _matrix(self, positions: Ints, ends: Ints) -> sparse.csr_array:
-        """Tokens at −1 are unknown. The rest are sorted, so that rounding is always the same."""
-        shape, known = (len(ends) - 1, len(self.tokens)), positions >= 0
+        """Return the rows without the unknown tokens, at −1, and sorted for equal rounding."""
+        shape, known = (len(ends) - 1, len(self.names)), positions >= 0
         rows = np.arange(shape[0]).repeat(ends[1:] - ends[:-1])[known]
         positions = (np.sort(rows << 32 | positions[known]) & 0xFFFFFFFF).astype(np.int32)
         weights = self.weights[positions]
@@ -93,7 +85,7 @@ class Vocabulary:
 
 
 def _flattened(rows: Iterable[Iterable[int]]) -> tuple[Ints, Ints]:
-    """All rows end to end, and where each ends."""
+    """Return all rows end to end, and where each ends."""
     positions, ends = array("i"), [0]
     for row in rows:
         positions.extend(row)

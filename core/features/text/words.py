@@ -5,12 +5,8 @@ import string
 import unicodedata
 from itertools import filterfalse
 
-MOST_CHARACTERS = 30_000  # of one text; the rest is cut
+from meanmap.core.data.cells import MAX_CHARACTERS, UNSPACED
 
-# Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han and Hangul: no spaces, or very long words.
-_UNSPACED = re.compile(
-    "[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f]+"
-)
 _INVISIBLE = re.compile("[\u00ad\u034f\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufe00-\ufe0f\ufeff]")
 # Combining marks and the Indic vowel signs, which \w leaves out, belong to their word.
 _WORD = re.compile(r"[\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff]+")
@@ -27,11 +23,11 @@ _SIGNS = bytes(code if chr(code) in string.punctuation else ord(" ") for code in
 
 
 def tokens(text: str) -> set[str]:
-    """Its words and signs, and `url:HOST` for each link, whose path may name its reader.
+    """Return its words and signs, and `url:HOST` for each link, whose path may name its reader.
 
     Mail addresses are left out for the same reason.
     """
-    text = text[:MOST_CHARACTERS].lower()
+    text = text[:MAX_CHARACTERS].lower()
     pieces = _URL.split(text.replace("://www.", "://").replace("www.", "://"))
     prose = without_addresses(" ".join(pieces[::2]))
     found = words(prose)
@@ -44,18 +40,12 @@ def without_addresses(text: str) -> str:
     return " ".join([*(piece.rstrip(_IN_ADDRESS) for piece in before), last])
 
 
-def count(text: str) -> int:
-    """Roughly how many words it has, in the part that is read."""
-    text = text[:MOST_CHARACTERS]
-    return len(text.split()) + sum(map(len, _UNSPACED.findall(text))) // 2
-
-
 def links(text: str) -> list[str]:
     return _hosts(_URL.findall(text))
 
 
 def words(text: str) -> set[str]:
-    """In lower case. A number keeps only its length, so that dates and ids teach nothing."""
+    """Return them in lower case. A number keeps only its length, so that ids teach nothing."""
     found = _runs(text, _LETTERS)
     if text.isascii():
         return found
@@ -65,19 +55,19 @@ def words(text: str) -> set[str]:
     foreign = " ".join(_runs(foreign, _LETTERS))
     return {
         *filter(str.isascii, found),
-        *_WORD.findall(_UNSPACED.sub(" ", foreign)),
+        *_WORD.findall(UNSPACED.sub(" ", foreign)),
         *_SYMBOL.findall(foreign),
-        *_pairs(_UNSPACED.findall(foreign)),
+        *_pairs(UNSPACED.findall(foreign)),
     }
 
 
 def signs(text: str) -> list[str]:
-    """The start of each run of punctuation, such as `!!!` or `$`."""
+    """Return the start of each run of punctuation, such as `!!!` or `$`."""
     return [run[:3] for run in _runs(text, _SIGNS)]
 
 
 def domains(host: str) -> list[str]:
-    """`mail.example.co.uk` gives `example.co.uk`, `co.uk` and `uk`."""
+    """Return `example.co.uk`, `co.uk` and `uk` for `mail.example.co.uk`."""
     labels = host.strip(".").split(".")
     if labels[-1].isdigit():
         return ["0.0.0.0"]

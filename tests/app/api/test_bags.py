@@ -160,3 +160,15 @@ def test_appends_take_turns_and_a_retry_adds_nothing(api):
     assert sorted(counts) == [8, 8, 11, 11, 14, 14, 17, 17]
     assert_problem(append("a", ROWS[:1]), 422, "idempotency_key_reused")
     assert ok(api.http.get(INBOX))["row_count"] == 17
+
+
+def test_counts_are_kept_as_they_were_sent_and_reach_the_report(api, work):
+    api.upload(20)
+    counts, inbox = {"spam": 4, "ham": 16}, f"{MODEL}/bags/inbox"
+    changed = ok(api.http.patch(inbox, json={"proportions": counts, "unit": "count"}))
+    assert changed["counts"] == ok(api.http.get(inbox))["counts"] == counts
+    number = api.request_fit(kernel="linear", regularization=1.0)
+    assert "counts" not in ok(api.http.patch(inbox, json={"proportions": {"spam": 1}}))
+    work()
+    bags = api.version(number)["report"]["bags"]
+    assert {bag["name"]: bag["counts"] for bag in bags} == {"inbox": counts, "trap": None}

@@ -1,6 +1,6 @@
 import pytest
 
-from meanmap.app.serving import Shelf
+from meanmap.app.services.model_cache import ModelCache
 from tests.support.api import MODEL, assert_problem, ok
 from tests.support.data import mail_rows
 
@@ -48,9 +48,9 @@ def test_the_least_recently_used_version_leaves_the_cache(fitted, database):
     file = fitted.http.get(f"{MODEL}/versions/1/export").content
     for _ in range(2):
         ok(fitted.http.post(f"{MODEL}/import", content=file))
-    shelf = Shelf(database, 2 * Shelf(database, 1).load(("spam", 1)).size)
+    cache = ModelCache(database, 2 * ModelCache(database, 1).load(("spam", 1)).size)
     for number in (1, 2):
-        shelf.load(("spam", number))
-    shelf.find(("spam", 1))
-    shelf.load(("spam", 3))
-    assert [bool(shelf.find(("spam", number))) for number in (1, 2, 3)] == [True, False, True]
+        cache.load(("spam", number))
+    cache.find(("spam", 1))
+    cache.load(("spam", 3))
+    assert [bool(cache.find(("spam", number))) for number in (1, 2, 3)] == [True, False, True]

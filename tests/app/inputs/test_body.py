@@ -11,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from meanmap import InputError
-from meanmap.app.errors import Refusal, TooLarge
+from meanmap.app.errors import ApiError, TooLarge
 from meanmap.app.inputs import reading
 from meanmap.app.media_types import CSV, JSON_LINES, MAILBOX, PARQUET, XLSX
 from meanmap.app.settings import Limits
-from meanmap.core.features.cells import numbers
-from meanmap.core.features.columns import survey
-from meanmap.core.features.table import Table
+from meanmap.core.data.cells import numbers
+from meanmap.core.data.column_stats import column_stats
+from meanmap.core.data.table import Table
 from tests.support.data import mail_rows
 from tests.support.files import every_form, parquet, read, workbook
 from tests.support.mail import SPAM, as_mbox
@@ -105,12 +105,12 @@ def test_what_a_packed_format_unpacks_to_counts():
 
 
 def read_or_refuse(data, media_type):
-    with suppress(InputError, Refusal):
+    with suppress(InputError, ApiError):
         columns = read(data, media_type)
         [length] = {len(column) for column in columns.values()}
         assert length
         if media_type != MAILBOX:
-            survey(Table(columns, length))
+            column_stats(Table(columns, length))
 
 
 @pytest.mark.parametrize("media_type", FILES)

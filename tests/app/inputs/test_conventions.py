@@ -2,7 +2,7 @@ import pytest
 
 from meanmap import InputError
 from meanmap.app.inputs import reading
-from meanmap.core.features.cells import numbers
+from meanmap.core.data.cells import numbers
 from tests.support.files import read
 
 

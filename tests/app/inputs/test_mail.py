@@ -5,14 +5,14 @@ import pytest
 from meanmap import InputError
 from meanmap.app.inputs import reading
 from meanmap.app.inputs.formats import mail
-from meanmap.core.features.table import stacked
+from meanmap.core.data.table import Table
 from tests.support.files import READING
 
 BODY = b"Subject: a\n\nHello\n\nFrom here on\nNote: it is text\n"
 
 
 def read(data, reader=mail.read_mailbox):
-    return stacked(list(reader(io.BytesIO(data), READING))).columns["message"]
+    return Table.concat(list(reader(io.BytesIO(data), READING))).columns["message"]
 
 
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])

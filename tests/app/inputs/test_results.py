@@ -258,3 +258,10 @@ def test_labels_may_be_numbers(send):
 )
 def test_fields_that_do_not_fit_together_are_refused(send, fields, mention):
     assert_problem(send(**fields), 422, "invalid_request", mention)
+
+
+def test_counts_are_kept_with_the_rest_of_their_total(send):
+    assert ok(send())["items"][0]["counts"] == {"yes": 6, "no": 2}
+    results = "precinct,yes,cast / P1,6,8 / P2,3,12 / P3,4,10"
+    reply = ok(send(results, labels="yes", total_column="cast", rest="other"))
+    assert reply["items"][1]["counts"] == {"yes": 3, "other": 9}

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from meanmap.app.store import blobs, chunks, schema
 from meanmap.app.store.database import Database
 from meanmap.app.store.tables import Base, Chunk, ChunkOverflow, Version, VersionOverflow
-from meanmap.core.fitted import model_format
+from meanmap.core.model.file.schema import FORMAT
 from tests.support.api import ok
 from tests.support.processes import started
 
@@ -58,7 +58,7 @@ def database_url(case, request, tmp_path, monkeypatch):
 
 
 def test_today_s_formats_have_fixtures():
-    number = max(chunks.FORMAT, model_format.FORMAT)
+    number = max(chunks.FORMAT, FORMAT)
     assert FORMATS / str(number) in FILES
     assert FORMATS / f"{number}-postgres" in DUMPS
 

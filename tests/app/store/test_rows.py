@@ -1,10 +1,11 @@
 import pytest
 import sqlalchemy as sa
 
-from meanmap.app.store import chunks, rows, uploads
-from meanmap.app.store.tables import Chunk, Version
-from meanmap.core.features.cells import as_list, categories
+from meanmap.app.store import chunks, uploads
+from meanmap.app.store.tables import Chunk
+from meanmap.core.data.cells import categories
 from tests.support.api import MODEL, assert_problem, ok
+from tests.support.stored import read_by_fit
 
 SHARES = {"a": {"x": 1}, "b": {"y": 1}, "c": {"x": 0.5, "y": 0.5}}
 
@@ -17,17 +18,9 @@ def put(api, **cells_by_bag):
     return api.http.post(f"{MODEL}/bags", json={"bags": bags})
 
 
-def read_by_fit(database, number):
-    with database.reading() as session:
-        table, bags = rows.of_version(
-            session, session.scalar(sa.select(Version).where(Version.number == number))
-        )
-    return {name: list(as_list(column)) for name, column in table.columns.items()}, "".join(bags)
-
-
 def stored(database):
     with database.reading() as session:
-        found = session.execute(sa.select(Chunk.data, Chunk.survey).order_by(Chunk.id)).all()
+        found = session.execute(sa.select(Chunk.data, Chunk.stats).order_by(Chunk.id)).all()
     return [list(chunks.unpack(data).columns["v"]) for data, _ in found], str([s for _, s in found])
 
 

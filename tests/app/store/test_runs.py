@@ -3,7 +3,7 @@ import uuid
 import pytest
 
 from meanmap.app.store import runs
-from meanmap.app.store.runs import Failure, Fitted, Run
+from meanmap.app.store.runs import Failure, FitResult, Run
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_only_the_latest_run_can_write_and_only_once(api, database, begin):
 
     for report in ({"columns": {"a": "text"}}, {"columns": {}}):
         with database.writing() as session:
-            runs.end(session, latest, Fitted(b"", report))
+            runs.end(session, latest, FitResult(b"", report, {}))
     assert api.version(1)["report"] == {"columns": {"a": "text"}}
     assert not begin()
 

@@ -5,7 +5,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from meanmap.app.errors import StartupError
+from meanmap.app.startup import StartupError
 from meanmap.app.store import schema
 from meanmap.app.store.database import Database
 from meanmap.app.store.tables import Base

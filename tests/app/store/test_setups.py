@@ -10,7 +10,7 @@ import pytest
 import sqlalchemy as sa
 
 from meanmap.app import launch
-from meanmap.app.errors import StartupError
+from meanmap.app.startup import StartupError
 from meanmap.app.store import schema, urls
 from meanmap.app.store.database import Database
 from tests.support import postgres

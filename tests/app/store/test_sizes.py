@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from meanmap.app import media_types
 from meanmap.app.store import blobs, chunks, rows
 from meanmap.app.store.tables import Chunk, ChunkOverflow, Version, VersionOverflow
-from meanmap.core.features.cells import as_list
+from meanmap.core.data.cells import as_list
 from tests.support.api import MODEL, QUICK, ok
 from tests.support.data import as_csv, mail_rows
 from tests.support.files import parquet

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from meanmap import InputError
-from meanmap.core.features.columns import column_kinds, merged, mixed_columns, survey
-from meanmap.core.features.shapes import as_table
-from meanmap.core.features.tabular import TableEncoder
+from meanmap.core.data.column_stats import column_stats, merged
+from meanmap.core.data.frames import as_table
+from meanmap.core.data.schema import Schema
+from meanmap.core.features.tabular import TabularEncoder
 
 WORDS = [(True, False), ("true", "FALSE"), ("Yes", "no"), (1, 0), ("1.0", "0.0")]
 LETTERS = [("t", "f"), ("Y", "N")]
@@ -18,7 +19,7 @@ def table(cells):
 
 def fitted(cells, **stated):
     rows = table([*cells] * 2)
-    return TableEncoder.fit(rows, column_kinds(survey(rows), stated))
+    return TabularEncoder.fit(rows, Schema.infer(column_stats(rows), stated, "table"))
 
 
 def encoded(encoder, cells):
@@ -59,8 +60,13 @@ def test_codes_are_not_taken_for_true_and_false(at_fit):
 @pytest.mark.parametrize("numbers", [2, 10, 200])
 def test_bags_may_spell_them_differently(numbers):
     bags = [[1, 0] * numbers, ["true", "False", None], ["yes"] * 4]
-    tallies = merged(merged(*(survey(table(bag)) for bag in bags[:2])), survey(table(bags[2])))
-    assert (column_kinds(tallies, {}), mixed_columns(tallies, {})) == ({"x": "category"}, [])
+    stats = merged(
+        merged(*(column_stats(table(bag)) for bag in bags[:2])), column_stats(table(bags[2]))
+    )
+    assert (Schema.infer(stats, {}, "table").kinds, stats["x"].is_boolean) == (
+        {"x": "category"},
+        True,
+    )
     encoder = fitted([cell for bag in bags for cell in bag])
     assert encoded(encoder, [1, "yes", "true", 0, "False"]) == [[0, 0, 1]] * 3 + [[0, 1, 0]] * 2
 

@@ -6,11 +6,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from meanmap import InputError
-from meanmap.core.features.columns import column_kinds, survey
+from meanmap.core.data.column_stats import column_stats
+from meanmap.core.data.frames import as_table
+from meanmap.core.data.schema import Schema
+from meanmap.core.data.table import Table
 from meanmap.core.features.encoder import Encoder
-from meanmap.core.features.shapes import as_table
-from meanmap.core.features.table import Table
-from meanmap.core.features.tabular import TableEncoder
+from meanmap.core.features.tabular import TabularEncoder
 
 PEOPLE = [
     {"age": 20, "town": "Ayr"},
@@ -23,8 +24,8 @@ PEOPLE = [
 
 def encoding(rows, **stated):
     table = as_table(rows)
-    encoder, *_ = Encoder.fit(table, column_kinds(survey(table), stated), unwanted=None)
-    return lambda rows: encoder(as_table(rows, encoder.columns)).values
+    encoder, *_ = Encoder.fit(table, Schema.infer(column_stats(table), stated, "table"), None)
+    return lambda rows: encoder(as_table(rows, encoder.columns)).dense
 
 
 def test_numbers_missing_values_and_categories():
@@ -114,7 +115,7 @@ def test_arrays_must_be_as_long_as_the_model_s(rows, message):
 
 def test_a_float32_category_is_the_same_as_its_decimal():
     narrow = Table({"dose": pl.Series([0.1, 0.1, 0.7, 0.7], dtype=pl.Float32)}, 4)
-    encoder = TableEncoder.fit(narrow, {"dose": "category"})
+    encoder = TabularEncoder.fit(narrow, Schema({"dose": "category"}, {}, {}))
     as_released = replace(encoder, levels={"dose": ["0.10000000149011612", "0.699999988079071"]})
     for encode in (encoder, as_released):
         assert encode(Table({"dose": [0.1, "0.7"]}, 2)).tolist() == [[1, 0], [0, 1]]

@@ -1,0 +1,130 @@
+"""Where a body is read: on the event loop, in a thread, or in a helper process.
+
+Small requests then never wait for large ones, and a file that exhausts memory ends only its helper.
+"""
+
+import asyncio
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack, nullcontext, suppress
+from multiprocessing.reduction import DupFd
+from typing import IO, Any, TypeVar
+
+from fastapi.concurrency import run_in_threadpool
+
+from meanmap.app import logs, media_types
+from meanmap.app.cores import step_back
+from meanmap.app.errors import ApiError, TooLarge
+from meanmap.app.inputs.body import Body
+from meanmap.app.memory import limit_growth
+from meanmap.app.processes import when_parent_dies
+from meanmap.core.errors import InputError
+
+logger = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
+MAX_HELPERS = min(os.cpu_count() or 1, 4)
+# Up to these sizes, answering takes about as long as handing the work to a thread would.
+INLINE_BYTES = {media_types.JSON: 4096, media_types.MESSAGE: 32_768}
+BATCH_BYTES = 256 * 2**10
+
+
+class RequestExecutor:
+    def __init__(self, max_helper_bytes: int) -> None:
+        # Apart, since an upload may hold its helper for minutes.
+        self._for_batches, self._for_uploads = _Pool(max_helper_bytes), _Pool(max_helper_bytes)
+        self._turn = asyncio.Lock()  # batches side by side would only fight for the GIL
+
+    async def answer(self, job: Callable[[Body], Result], body: Body, quick: bool) -> Result:
+        """Run the job for a prediction. It is `quick` if it takes one pass over the rows."""
+        if quick and body.size < INLINE_BYTES.get(body.media_type, 0):
+            return job(body)
+        if body.may_be_large:
+            return await asyncio.wrap_future(self._for_batches.submit(job, body))
+        async with self._turn if quick and body.size > BATCH_BYTES else nullcontext():
+            return await run_in_threadpool(job, body)
+
+    def read(self, job: Callable[..., Result], body: Body, *files: IO[bytes]) -> Result:
+        """Run the job for an upload, which gets the body and these files to write to, and wait."""
+        if body.may_be_large:
+            return self._for_uploads.submit(job, body, *files).result()
+        return job(body, *files)
+
+    def close(self) -> None:
+        self._for_batches.close()
+        self._for_uploads.close()
+
+
+class _Pool:
+    """Helper processes, which start when first needed.
+
+    Each has an executor and a thread of its own: in a shared executor, one that died would fail the
+    jobs of all the others.
+    """
+
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self._threads = ThreadPoolExecutor(MAX_HELPERS)
+        self._executors: dict[int, ProcessPoolExecutor] = {}  # by thread
+
+    def submit(self, job: Callable[..., Result], body: Body, *files: IO[bytes]) -> Future[Result]:
+        return self._threads.submit(self._run, job, body, *files)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for executor in list(self._executors.values()):
+            executor.shutdown()
+
+    def _run(self, job: Callable[..., Result], body: Body, *files: IO[bytes]) -> Result:
+        """Run the job in this thread's helper, and again in a new one if that is spent or dead."""
+        thread = threading.get_ident()
+        for _ in range(1 + (thread in self._executors)):
+            if thread not in self._executors:
+                context = multiprocessing.get_context("spawn")
+                self._executors[thread] = ProcessPoolExecutor(
+                    1, context, _start, (self._max_bytes,)
+                )
+            with suppress(BrokenExecutor, MemoryError):
+                executor = self._executors[thread]
+                executor.submit(int).result()  # a handle that no helper takes would stay open
+                shared = list(map(_shared, (body.file, *files)))
+                return executor.submit(_with_files, job, body.content_type, shared).result()
+            self._executors.pop(thread).shutdown()
+        detail = "Reading this took more memory than the server has for it. Send less."
+        raise TooLarge("out_of_memory", detail)
+
+
+def _shared(file: IO[bytes]) -> Any:
+    """Return a handle by which a helper can take the file, which this moves to disk."""
+    descriptor = file.fileno()
+    file.flush()
+    return DupFd(descriptor)
+
+
+def _start(max_bytes: int) -> None:
+    logs.configure("WARNING")
+    when_parent_dies(lambda: os._exit(1))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # sent to the whole group; the server decides
+    step_back(threads=1)
+    limit_growth(max_bytes)
+
+
+def _with_files(job: Callable[..., Result], content_type: str, shared: list[Any]) -> Result:
+    with ExitStack() as stack:
+        file, *others = (stack.enter_context(os.fdopen(each.detach(), "r+b")) for each in shared)
+        for other in others:
+            other.truncate(other.seek(0))
+        try:
+            return job(Body(file, file.seek(0, os.SEEK_END), content_type), *others)
+        except (InputError, ApiError, MemoryError, OSError):
+            raise
+        except Exception:
+            logger.exception("A helper failed")  # only here are the frames known
+            raise
+        except BaseException:  # a panic, as where a library in Rust gets no memory from Python
+            raise MemoryError from None

@@ -1,0 +1,117 @@
+"""From a request's body to the reply of a loaded version. It runs inline, or in a helper."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic_core import to_json
+
+from meanmap.app import media_types
+from meanmap.app.api import outputs
+from meanmap.app.api.requests import (
+    EstimateQuery,
+    PredictBody,
+    PredictQuery,
+    RowsBody,
+    one_statement,
+)
+from meanmap.app.errors import Invalid
+from meanmap.app.inputs import envelopes
+from meanmap.app.inputs.body import Body
+from meanmap.app.inputs.formats import json_numbers
+from meanmap.app.inputs.reading import Reading
+from meanmap.app.services.model_cache import LoadedModel
+from meanmap.app.settings import Limits
+from meanmap.core.arrays import Ints
+from meanmap.core.data.cells import as_list
+from meanmap.core.data.table import MESSAGE, Table
+from meanmap.core.errors import quoted
+from meanmap.core.features.encoder import Encoder
+from meanmap.core.features.text import mime
+from meanmap.core.model.explanations import explain
+
+Envelope = TypeVar("Envelope", bound=RowsBody)
+
+
+@dataclass(frozen=True)
+class Answer:
+    media_type: str
+    content: bytes
+    label_counts: dict[str, int] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+def predict(
+    query: PredictQuery, accept: str, loaded: LoadedModel, limits: Limits, body: Body
+) -> Answer:
+    model, id_columns = loaded.model, [] if query.id_column is None else [query.id_column]
+    reading = query.for_prediction(limits, model.encoder.columns, id_columns)
+    tables, envelope = _rows(PredictBody, reading, model.encoder, body)
+    stated = one_statement(query, envelope)
+    prior = model.prior_for(tables, stated.fractions if stated else None, query.adapt)
+    if query.adapt:  # which has used up the rows
+        reading = query.for_prediction(limits, model.encoder.columns, id_columns)
+        tables = envelope.tables(body.size, reading) if envelope else body.tables(reading)
+    ids: list[Any] = []
+    lines: list[Ints] = []
+
+    def remembered() -> Iterator[Table]:
+        """Yield the tables, and keep of each only what the reply repeats."""
+        for table in tables:
+            ids.extend(_ids(table, id_columns))
+            if query.lines:
+                lines.append(table.line_numbers)
+            yield table
+
+    kept = list(remembered()) if query.explain else None
+    explanations = explain(model, Table.concat(kept), prior) if kept else None
+    predictions = outputs.Predictions(
+        model=query.model,
+        version=loaded.number,
+        labels=model.labels,
+        probabilities=model.probabilities(kept or remembered(), prior),
+        ids=ids if id_columns else None,
+        lines=np.concatenate(lines) if query.lines else None,
+        explanations=explanations,
+        notes=reading.notes.written(),
+    )
+    media_type, content = predictions.written(accept)
+    return Answer(media_type, content, predictions.counts(), predictions.headers(media_type))
+
+
+def proportions(query: EstimateQuery, loaded: LoadedModel, limits: Limits, body: Body) -> Answer:
+    reading = query.for_prediction(limits, loaded.model.encoder.columns)
+    tables, _ = _rows(RowsBody, reading, loaded.model.encoder, body)
+    estimate = asdict(loaded.model.proportions(tables, query.confidence, query.method))
+    reply = {"model": query.model, "version": loaded.number, **estimate}
+    return Answer(media_types.JSON, to_json(reply | {"notes": reading.notes.written()}))
+
+
+def _rows(
+    form: type[Envelope], reading: Reading, encoder: Encoder, body: Body
+) -> tuple[Iterator[Table], Envelope | None]:
+    """Return the body's rows and, if it is JSON, its other fields."""
+    if not body.is_json:
+        return body.tables(reading), None
+    data, columns = body.json(reading.limits), encoder.columns
+    only_numbers = reading.expected == encoder.tabular.number_columns  # and no ids
+    if only_numbers and encoder.array_width in (None, len(columns)):
+        fields, table = json_numbers.read(data, columns) or ({}, None)
+        if table and "messages" not in fields:
+            reading.check_rows(len(table))
+            return iter([table]), envelopes.validated(fields, form)
+    envelope = envelopes.read(data, form)
+    return envelope.tables(body.size, reading), envelope
+
+
+def _ids(table: Table, id_columns: Collection[str]) -> list[Any]:
+    for name in id_columns:
+        if table.kind == "mail":
+            messages = map(mime.parse, as_list(table.columns[MESSAGE]))
+            return [message.header(name.lower()).strip() or None for message in messages]
+        if table.kind != "table" or name not in (columns := table.respelled([name]).columns):
+            detail = f"The rows lack column {quoted(name)}. Add it, or drop `id_column`."
+            raise Invalid("missing_column", detail)
+        return [cell.strip() if isinstance(cell, str) else cell for cell in as_list(columns[name])]
+    return []

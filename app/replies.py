@@ -1,0 +1,171 @@
+"""The replies of the HTTP API, as the server makes them and the client returns them.
+
+This imports no pydantic, so that the client starts quickly. The server's schemas come from here.
+"""
+
+from typing import Annotated, Any, Generic, Literal, NotRequired, TypeVar
+
+from typing_extensions import TypedDict
+
+Item = TypeVar("Item")
+
+
+class Example:
+    """Gives a field an example, and other keywords of JSON Schema, in the OpenAPI document."""
+
+    def __init__(self, value: object, **keywords: str) -> None:
+        self._keywords = {"examples": [value], **keywords}
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
+        return handler(schema) | self._keywords
+
+
+RowKind = Literal["table", "text", "mail"]
+Status = Literal["queued", "running", "ready", "failed", "cancelled"]
+Timestamp = Annotated[str, Example("2026-01-31T12:00:00Z", format="date-time")]
+ModelName = Annotated[str, Example("spam")]
+VersionNumber = Annotated[int, Example(3)]
+Labels = Annotated[list[str], Example(["ham", "spam"])]
+ByLabel = Annotated[dict[str, float], Example({"ham": 0.9, "spam": 0.1})]
+Kinds = Annotated[dict[str, str], Example({"links": "number", "sender": "category"})]
+
+
+class Fault(TypedDict):
+    code: str
+    detail: str
+
+
+class Notice(TypedDict):
+    code: str
+    message: str
+
+
+class Note(Notice):
+    """What the reader of a file skipped, merged or assumed."""
+
+    lines: list[int]
+
+
+Faults = Annotated[list[Fault], Example([])]
+Notes = Annotated[list[Note], Example([])]
+
+
+class Page(TypedDict, Generic[Item]):
+    items: list[Item]
+    next_cursor: Annotated[str | None, Example(None)]
+
+
+class Bag(TypedDict):
+    """It has `counts` if they were sent, and `notes` in the reply to an upload."""
+
+    name: Annotated[str, Example("inbox")]
+    row_count: Annotated[int, Example(2500)]
+    proportions: ByLabel | None
+    counts: NotRequired[Annotated[dict[str, float], Example({"ham": 2250, "spam": 250})]]
+    updated_at: Timestamp
+    notes: NotRequired[Notes]
+
+
+class Bags(Page[Bag]):
+    """`skipped` are the bags that were left out, for lack of rows or of results, or as totals."""
+
+    skipped: Annotated[list[str], Example([])]
+    notes: Notes
+
+
+class Preview(TypedDict):
+    """`rows` are the first few, cut short. For mail, they are the subjects."""
+
+    row_kind: RowKind
+    row_count: int
+    columns: Kinds
+    rows: Annotated[list[list[str]], Example([["7", "unknown"]])]
+    problems: Faults
+    notes: Notes
+
+
+class Model(TypedDict):
+    """It is `fittable` if a fit with the default options would be accepted."""
+
+    name: ModelName
+    labels: Labels
+    row_kind: RowKind
+    columns: Annotated[list[str], Example(["links", "sender"])]
+    active_version: VersionNumber | None
+    fittable: bool
+    problems: Faults
+    created_at: Timestamp
+
+
+class Version(TypedDict):
+    """Until it is ready, a column of free text may show as a category.
+
+    Of the `report`, `estimated_accuracy` and `warnings` are stable. The rest may change.
+    """
+
+    model: ModelName
+    version: VersionNumber
+    active: bool
+    bags: Annotated[list[str], Example(["inbox", "trap"])]
+    status: Status
+    progress: Annotated[float, Example(1)]
+    stage: Annotated[str, Example("done")]
+    error: Annotated[Fault | None, Example(None)]
+    options: Annotated[dict[str, Any], Example({"method": "auto", "target": "inbox"})]
+    labels: Labels
+    row_kind: RowKind
+    columns: Kinds
+    report: Annotated[dict[str, Any] | None, Example({"estimated_accuracy": None, "warnings": []})]
+    created_at: Timestamp
+    started_at: Timestamp | None
+    finished_at: Timestamp | None
+
+
+class Pruned(TypedDict):
+    deleted: list[int]
+
+
+class Reason(TypedDict):
+    """`weight` is what the value adds to the label's probability, against an average one."""
+
+    feature: Annotated[str, Example("links")]
+    weight: Annotated[float, Example(0.31)]
+
+
+class Prediction(TypedDict):
+    """It has `id`, `line` and `explanation` only with `id_column`, `lines` and `explain`."""
+
+    id: NotRequired[str | int | float | None]
+    line: NotRequired[int]
+    label: Annotated[str, Example("ham")]
+    probabilities: ByLabel
+    explanation: NotRequired[list[Reason]]
+
+
+class Predictions(TypedDict):
+    """It has `notes` only if there are any. With CSV and Parquet they are in `Meanmap-Notes`."""
+
+    model: ModelName
+    version: VersionNumber
+    predictions: list[Prediction]
+    notes: NotRequired[Notes]
+
+
+class Estimate(TypedDict):
+    model: ModelName
+    version: VersionNumber
+    row_count: Annotated[int, Example(250)]
+    proportions: ByLabel
+    intervals: Annotated[dict[str, list[float]], Example({"spam": [0.06, 0.14]})]
+    confidence: Annotated[float, Example(0.95)]
+    warnings: Annotated[list[Notice], Example([])]
+    notes: Notes
+
+
+class Health(TypedDict):
+    status: Annotated[str, Example("ok")]
+
+
+class Workers(Health):
+    workers: int
+    queued_fits: int

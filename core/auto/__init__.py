@@ -1,1 +1,0 @@
-"""`method="auto"`: tries candidates, then blends and calibrates them, all without labels."""

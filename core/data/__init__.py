@@ -1,0 +1,1 @@
+"""Rows as they came: a table, its schema, and a dataset of partitions."""

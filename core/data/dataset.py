@@ -1,0 +1,98 @@
+"""All the rows of a fit, in partitions that are worked on one at a time."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise, starmap
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+
+from meanmap.core.arrays import Ints
+from meanmap.core.data.schema import Schema
+from meanmap.core.data.table import Table
+from meanmap.core.parallel import parallel_map
+
+Rows = TypeVar("Rows")
+Result = TypeVar("Result")
+
+PARTITION_ROWS = 8192  # whose features stay in the processor's cache between two products
+MAX_ROWS_FOR_TEXT_DETECTION = 50_000
+
+
+@dataclass(frozen=True)
+class Partitions(Generic[Rows]):
+    """Consecutive blocks of rows, which `load` transforms only when they are needed.
+
+    A source is a `Table` or `Encoded` rows: it has a length, `slice`, `take` and `concat`.
+    """
+
+    sources: Sequence[Any]
+    load: Callable[[Any], Rows] = lambda source: source
+
+    @classmethod
+    def of(cls, pieces: Sequence[Any]) -> Self:
+        """Return the rows of these pieces, cut anew into partitions of one size."""
+        rows = pieces[0].concat(pieces)
+        starts = range(0, len(rows), PARTITION_ROWS)
+        return cls([rows.slice(start, start + PARTITION_ROWS) for start in starts])
+
+    def __len__(self) -> int:
+        return sum(map(len, self.sources))
+
+    @property
+    def slices(self) -> list[slice]:
+        return list(starmap(slice, pairwise(accumulate(map(len, self.sources), initial=0))))
+
+    def map(self, function: Callable[[Rows], Result]) -> "Partitions[Result]":
+        return Partitions(self.sources, lambda source: function(self.load(source)))
+
+    def take(self, rows: Ints) -> Self:
+        """Return the rows at these positions, which must be in ascending order."""
+        if len(rows) == len(self):
+            return self
+        pieces = [
+            source.take(rows[slice(*rows.searchsorted([span.start, span.stop]))] - span.start)
+            for source, span in zip(self.sources, self.slices, strict=True)
+        ]
+        return replace(self.of(pieces), load=self.load)
+
+    def compute(self) -> list[Rows]:
+        return list(parallel_map(self.load, self.sources))
+
+    def collect(self) -> Rows:
+        """Return all the rows as one block."""
+        blocks: list[Any] = self.compute()
+        whole: Rows = blocks[0].concat(blocks)
+        return whole
+
+
+@dataclass(frozen=True)
+class Dataset:
+    schema: Schema
+    partitions: Partitions[Table]
+
+    @classmethod
+    def of(cls, tables: Iterable[Table], schema: Schema) -> Self:
+        """Return the dataset, with those of the schema's categories that are free text marked."""
+        dataset = cls(schema, Partitions.of(list(tables)))
+        sample = dataset.systematic_sample(MAX_ROWS_FOR_TEXT_DETECTION)
+        return replace(dataset, schema=schema.with_texts(sample))
+
+    def column(self, name: str) -> Table:
+        return self.partitions.map(
+            lambda part: Table({name: part.columns[name]}, len(part))
+        ).collect()
+
+    def with_columns(self, new: Table) -> Self:
+        """Return the dataset with these columns, of all its rows, in place of its own."""
+        tables = [
+            replace(
+                old, columns=old.columns | new.slice(span.start, span.stop).columns, matrix=None
+            )
+            for old, span in zip(self.partitions.compute(), self.partitions.slices, strict=True)
+        ]
+        return replace(self, partitions=Partitions(tables))
+
+    def systematic_sample(self, max_rows: int) -> Table:
+        count = len(self.partitions)
+        return self.partitions.take(np.arange(0, count, -(-count // max_rows))).collect()

@@ -1,0 +1,127 @@
+"""Reads the estimator's arguments, in which bags, labels and columns may be numbers or text."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from meanmap.core.arrays import Ints, Mask
+from meanmap.core.data.column_stats import column_stats
+from meanmap.core.data.dataset import Dataset
+from meanmap.core.data.frames import categorical_columns
+from meanmap.core.data.names import found_among
+from meanmap.core.data.schema import Kind, Schema
+from meanmap.core.data.table import SPARSE, Table
+from meanmap.core.errors import InputError, concerning, listed, quoted
+from meanmap.core.evidence.bags import Bags
+from meanmap.core.evidence.evidence import Evidence
+from meanmap.core.evidence.identifiability import identifiability_problems
+from meanmap.core.evidence.proportions import LabelProportions, read_proportions
+from meanmap.core.options import FitOptions, parse_options
+
+Stated = Mapping[Any, float | str]
+LabelNames = dict[Any, str]
+
+MAX_DENSIFIED_COLUMNS = 256
+MIN_DENSIFIED_SHARE = 0.25  # of cells that are not 0
+
+
+def label_names(proportions: Mapping[Any, Stated | None]) -> LabelNames:
+    """Return the text for each label, in sorted order. Equal labels, such as 0 and 0.0, are one."""
+    if not isinstance(proportions, Mapping):
+        detail = "`proportions` must be a dict, as in {bag: {label: fraction}}."
+        raise InputError("invalid_proportions", detail)
+    given = (
+        bag.items() for bag in proportions.values() if bag is not None and hasattr(bag, "items")
+    )
+    labels = {str(label): label for bag in given for label, _ in bag}
+    names = {labels[name]: name for name in sorted(labels, key=len, reverse=True)}
+    are_numbers = not any(isinstance(label, str) for label in names)
+    return dict(sorted(names.items(), key=lambda pair: pair[0 if are_numbers else 1]))
+
+
+def read_stated(stated: Stated | None, names: LabelNames, subject: str) -> LabelProportions | None:
+    if stated is None:
+        return None
+    with concerning(subject):
+        if not hasattr(stated, "items"):
+            raise InputError("invalid_proportions", "Give a dict from label to fraction.")
+        return read_proportions({names.get(y, str(y)): value for y, value in stated.items()})
+
+
+def read_options(parameters: dict[str, Any], names: LabelNames) -> FitOptions:
+    values = {
+        key: value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+        for key, value in parameters.items()
+        if value is not None
+    }
+    for key, texts in (("target", {}), ("label_order", names)):
+        if isinstance(value := values.get(key), list | tuple | range):
+            values[key] = [texts.get(item, str(item)) for item in value]
+        elif value is not None:
+            values[key] = str(value)
+    if isinstance(values.get("columns"), Mapping):
+        values["columns"] = {str(name): kind for name, kind in values["columns"].items()}
+    return parse_options(values)
+
+
+def read_evidence(
+    row_count: int,
+    bags: Iterable[Hashable],
+    proportions: Mapping[Any, Stated | None],
+    names: LabelNames,
+    options: FitOptions | None = None,
+) -> tuple[Mask, Evidence]:
+    """Return which rows are of use, and the evidence on them. A score has no options."""
+    bag_names, index = _factorized(bags)
+    stated = {
+        str(bag): read_stated(of, names, f"Bag {quoted(bag)}") for bag, of in proportions.items()
+    }
+    if len(index) != row_count:
+        detail = f"There are {row_count} rows, but `bags` has {len(index)}. Give each a bag."
+        raise InputError("invalid_bags", detail)
+    targets = set(options.targets if options else ())
+    if unstated := sorted(set(bag_names) - set(stated) - targets):
+        detail = f"`proportions` lacks bag {listed(unstated)}. State them, or None to skip it."
+        raise InputError("invalid_bags", detail)
+
+    sizes = dict(zip(bag_names, np.bincount(index).tolist(), strict=True))
+    present = {label for name in sizes if (own := stated.get(name)) for label in own.fractions}
+    labels = [name for name in dict.fromkeys(names.values()) if name in present or not options]
+    if unknown := sorted(present - set(labels)):
+        raise InputError("invalid_proportions", f"The model has no label {listed(unknown)}.")
+    # Bags without rows are usual in cross-validation, and matter only if the fit needs them.
+    empty = sorted(stated.keys() - sizes)
+    used = Bags.of(
+        stated, dict.fromkeys(targets & set(empty), 0) | sizes, options or FitOptions(), labels
+    )
+    if options and empty and (not used.sizes.all() or any(identifiability_problems(used, options))):
+        raise InputError("empty_bag", f"Bag {listed(empty)} has no rows. Add some, or drop it.")
+    position = {name: at for at, name in enumerate(used.names)}
+    index = np.array([position.get(name, -1) for name in bag_names])[index]
+    return index >= 0, Evidence.disjoint(used, index[index >= 0])
+
+
+def read_dataset(rows: Any, table: Table, options: FitOptions) -> Dataset:
+    """Return the table of these rows as a dataset. A wide and thinly filled matrix stays sparse."""
+    stated: dict[str, Kind] = {**options.columns}
+    typed = set(categorical_columns(rows)) - found_among(table.columns, stated)
+    stated |= dict.fromkeys(typed, "category")
+    if table.is_sparse:
+        is_thin = rows.nnz < MIN_DENSIFIED_SHARE * np.prod(rows.shape)
+        needs_dense = stated or options.kernel not in ("auto", "linear")
+        if is_thin and rows.shape[1] > MAX_DENSIFIED_COLUMNS and not needs_dense:
+            stated[SPARSE] = "sparse"
+        else:
+            table = table.densified()
+    return Dataset.of([table], Schema.infer(column_stats(table), stated, table.kind))
+
+
+def _factorized(bags: Iterable[Hashable]) -> tuple[list[str], Ints]:
+    """Return the bags' names, and each row's position among them."""
+    if isinstance(bags, np.ndarray) and bags.dtype.kind in "iub" and bags.ndim == 1:
+        distinct = np.unique(bags)
+        return list(map(str, distinct)), np.searchsorted(distinct, bags)
+    found: dict[str, int] = {}
+    index = [found.setdefault(str(bag), len(found)) for bag in bags]
+    return list(found), np.array(index, dtype=np.int64)

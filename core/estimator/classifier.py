@@ -1,0 +1,197 @@
+"""`MeanMapClassifier`, which turns Python's values into the pipeline's, and back."""
+
+import warnings
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from meanmap.core.arrays import Floats
+from meanmap.core.data.frames import as_table
+from meanmap.core.data.table import Table, positions
+from meanmap.core.errors import InputError
+from meanmap.core.estimator import arguments
+from meanmap.core.estimator.arguments import Stated
+from meanmap.core.fit import pipeline
+from meanmap.core.fit.losses.likelihoods import FLOOR, CountLoss
+from meanmap.core.fit.selection import Progress
+from meanmap.core.model.explanations import Reason, explain
+from meanmap.core.model.file import archive
+from meanmap.core.model.model import ProportionsEstimate
+
+MAX_FILE_BYTES = 4 * 2**30  # unpacked
+
+
+class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier that learns from bags of rows and each bag's label proportions.
+
+    The parameters are the fit options of the HTTP API. Rows are a dense or sparse matrix, a data
+    frame, or a list of dicts or of lists; they may hold categories, text and missing values. Or
+    they are a list of texts, or of raw messages as bytes. Bad input raises `InputError`.
+
+    Attributes:
+        classes_: The labels, in the order of the columns of `predict_proba`.
+        report_: What was fitted, and the warnings, as plain dicts and lists.
+        n_features_in_, feature_names_in_: As in scikit-learn.
+    """
+
+    __metadata_request__fit: ClassVar = {"bags": True, "proportions": True}
+    __metadata_request__score: ClassVar = {"bags": True, "proportions": True}
+
+    def __init__(
+        self,
+        method: str = "auto",
+        *,
+        target: Hashable | list[Any] | None = None,
+        kernel: str = "auto",
+        regularization: float | None = None,
+        penalty: str = "l2",
+        entropy: str = "shannon",
+        weighting: str = "optimal",
+        label_order: Sequence[Any] | None = None,
+        columns: Mapping[Any, str] | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.method = method
+        self.target = target
+        self.kernel = kernel
+        self.regularization = regularization
+        self.penalty = penalty
+        self.entropy = entropy
+        self.weighting = weighting
+        self.label_order = label_order
+        self.columns = columns
+        self.seed = seed
+
+    def fit(
+        self,
+        X: Any,
+        y: None = None,
+        *,
+        bags: Iterable[Hashable],
+        proportions: Mapping[Any, Stated | None],
+        progress: Progress | None = None,
+    ) -> Self:
+        """Learn from the rows `X`, the bag of each, and `{bag: {label: fraction}}`.
+
+        `y` is never read; it is here for pipelines. A bag whose proportions are None can only be
+        a target. `progress` is called with the fraction done and the stage that begins.
+        """
+        names = arguments.label_names(proportions)
+        options, table = arguments.read_options(self.get_params(), names), as_table(X)
+        rows, evidence = arguments.read_evidence(len(table), bags, proportions, names, options)
+        dataset = arguments.read_dataset(
+            X, table if rows.all() else table.take(np.flatnonzero(rows)), options
+        )
+        artifact = pipeline.fit(dataset, evidence, options, progress or (lambda *_: None))
+        by_name = {name: label for label, name in names.items()}
+        return self._adopt(artifact, [by_name[name] for name in artifact.model.labels])
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as a file that `load` reads, and that the service imports."""
+        check_is_fitted(self)
+        Path(path).write_bytes(archive.dump(self._artifact))
+
+    @classmethod
+    def load(cls, file: bytes | str | PathLike[str]) -> Self:
+        """Read a file that was saved or exported, or its bytes. Labels come back as text."""
+        data = file if isinstance(file, bytes) else Path(file).read_bytes()
+        artifact = archive.load_untrusted(data, MAX_FILE_BYTES)
+        return cls(**artifact.origin.options.model_dump())._adopt(artifact, artifact.model.labels)
+
+    def predict_proba(self, X: Any, *, prior: Stated | None = None, adapt: bool = False) -> Floats:
+        """Return p(y|x) as rows × `classes_`, under the fit's prior, `prior`, or that of `X`."""
+        tables = [self._table(X)]
+        stated = arguments.read_stated(prior, self._names, "The prior")
+        chosen = self._model.prior_for(tables, stated and stated.fractions, adapt)
+        return self._model.probabilities(tables, chosen)
+
+    def predict(self, X: Any, *, prior: Stated | None = None, adapt: bool = False) -> NDArray[Any]:
+        """Return the likeliest label of each row."""
+        likeliest = self.predict_proba(X, prior=prior, adapt=adapt).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    def score(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        bags: Iterable[Hashable] | None = None,
+        proportions: Mapping[Any, Stated | None] | None = None,
+    ) -> float:
+        """Return the accuracy, given labels `y`. Given `bags` and `proportions` instead, return the
+        log-likelihood of the bags' counts, per row. Given neither, estimate the accuracy on `X`."""
+        if y is not None:
+            hits = self.predict(X).astype(object) == np.asarray(y, dtype=object).ravel()
+            return float(np.average(hits, weights=sample_weight))
+        if bags is not None and proportions is not None:
+            scores = np.log(self.predict_proba(X) + FLOOR)
+            rows, evidence = arguments.read_evidence(len(scores), bags, proportions, self._names)
+            return -CountLoss(evidence, evidence.every_row)(scores[rows].T[None])[0]
+        shares = self.predict_proportions(X)
+        if (labels := self.report_["labels"]) is None:
+            detail = "This fit's accuracy cannot be estimated. Score with `bags` and `proportions`."
+            raise InputError("invalid_bags", detail)
+        return float(shares @ [labels[name]["recall"] for name in self._model.labels])
+
+    def explain(self, X: Any) -> list[list[Reason]]:
+        """Return, for each row, the columns and tokens that most moved its likeliest label."""
+        table = self._table(X)
+        return explain(self._model, table)
+
+    def predict_proportions(self, X: Any, *, method: str = "auto") -> Floats:
+        """Return the label proportions of the rows as one set, in the order of `classes_`."""
+        return np.array(list(self.estimate_proportions(X, method=method).proportions.values()))
+
+    def estimate_proportions(
+        self, X: Any, *, method: str = "auto", confidence: float = 0.95
+    ) -> ProportionsEstimate:
+        """Return the proportions with intervals and warnings, as the fields of `/proportions`."""
+        tables = [self._table(X)]
+        found, labels = self._model.proportions(tables, confidence, method), self.classes_.tolist()
+        proportions = dict(zip(labels, found.proportions.values(), strict=True))
+        intervals = dict(zip(labels, found.intervals.values(), strict=True))
+        return replace(found, proportions=proportions, intervals=intervals)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        return tags
+
+    def _adopt(self, artifact: archive.ModelArtifact, classes: Sequence[Any]) -> Self:
+        self._artifact, self._model, encoder = artifact, artifact.model, artifact.model.encoder
+        self._names = dict(zip(classes, artifact.model.labels, strict=True))
+        self.classes_, self.report_ = np.array(classes), artifact.origin.report
+        self.n_features_in_ = encoder.array_width or len(encoder.kinds)
+        self.__dict__.pop("feature_names_in_", None)
+        if encoder.row_kind == "table" and encoder.array_width is None:
+            self.feature_names_in_ = np.array(list(encoder.kinds), dtype=object)
+        return self
+
+    def _table(self, X: Any) -> Table:
+        """Return the rows. If only they or the fit's have names, columns go by position."""
+        check_is_fitted(self)
+        encoder = self._model.encoder
+        table = as_table(X, needed=encoder.columns)
+        if (
+            table.kind == encoder.row_kind == "table"
+            and bool(table.array_width) != bool(encoder.array_width)
+            and (table.array_width or len(table.columns)) == self.n_features_in_
+            and not table.columns.keys() >= set(encoder.columns)
+        ):
+            warnings.warn(
+                "Only X or the fit had feature names, so X is read by position.", stacklevel=3
+            )
+            names = getattr(self, "feature_names_in_", positions(self.n_features_in_))
+            columns = (table.densified() if table.is_sparse else table).columns.values()
+            return Table(dict(zip(names, columns, strict=True)), len(table))
+        return table

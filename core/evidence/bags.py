@@ -1,0 +1,137 @@
+"""What is known of each bag, and the algebra that takes bag means to class means (section 3.2)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from meanmap.core.arrays import Floats, Ints, Mask
+from meanmap.core.errors import InputError, listed
+from meanmap.core.evidence.proportions import LabelProportions
+from meanmap.core.options import FitOptions, Weighting
+
+RANK_TOLERANCE = 1e-6  # of a singular value of π, relative to the largest
+# Remark 1's λ, as a share of the least information that the bags give in any direction they see:
+# the penalty then settles what the bags leave open, and hardly bends what they do not.
+SMOOTHING = 0.01
+
+
+@dataclass(frozen=True)
+class Bags:
+    """The bags of a fit. Each array has a line for each bag, and a matrix a column for each label.
+
+    A bag's proportions lie between `lower` and `upper`, which are equal if they were stated, and 0
+    and 1 if they are unknown.
+    """
+
+    names: np.ndarray[Any, Any]
+    sizes: Floats  # mᵢ: the total weight of the bag's rows
+    lower: Floats
+    upper: Floats
+    proportions: Floats  # π: as stated or, once there is one, an estimate
+    counts: Floats  # as the user sent them; NaN where only proportions came
+    variances: Floats  # of the noise in each of the bag's counts
+    is_target: Mask
+    labels: list[str]
+    weighting: Weighting = "optimal"
+    label_order: list[str] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        stated: Mapping[str, LabelProportions | None],
+        sizes: Mapping[str, float],
+        options: FitOptions,
+        labels: Sequence[str] | None = None,
+    ) -> Self:
+        """Return those bags of `sizes` that have proportions or are a target, sorted by name."""
+        if unknown := sorted((targets := set(options.targets)) - set(sizes)):
+            detail = f"There is no bag {listed(unknown)}. Choose `target` from"
+            raise InputError("unknown_target", f"{detail} {listed(sorted(sizes))}.")
+        names = sorted(name for name in sizes if stated.get(name) or name in targets)
+        given = [stated.get(name) or LabelProportions({}) for name in names]
+        labels = labels or sorted({label for bag in given for label in bag.fractions})
+
+        def matrix(lines: list[dict[str, float] | None]) -> Floats:
+            values = [[line.get(y, 0) if line else np.nan for y in labels] for line in lines]
+            return np.array(values, dtype=float).reshape(len(names), len(labels))
+
+        fractions = matrix([bag.fractions for bag in given])
+        return cls(
+            names=np.array(names, dtype=object),
+            sizes=np.array([sizes[name] for name in names], dtype=float),
+            lower=np.nan_to_num(fractions, nan=0),
+            upper=np.nan_to_num(fractions, nan=1),
+            proportions=np.nan_to_num(fractions, nan=0),
+            counts=matrix([bag.counts for bag in given]),
+            variances=np.zeros(len(names)),
+            is_target=np.array([not targets or name in targets for name in names], dtype=bool),
+            labels=list(labels),
+            weighting=options.weighting,
+            label_order=options.label_order,
+        )
+
+    def take(self, bags: Ints) -> Self:
+        arrays = ["names", "sizes", "lower", "upper", "proportions", "counts", "variances"]
+        return replace(self, **{name: getattr(self, name)[bags] for name in [*arrays, "is_target"]})
+
+    def with_estimates(self, estimates: Mapping[str, Floats]) -> Self:
+        """Return the bags with these estimated proportions, by name."""
+        proportions = self.proportions.copy()
+        for bag in np.flatnonzero(~self.is_exact):
+            proportions[bag] = estimates[self.names[bag]]
+        return replace(self, proportions=proportions)
+
+    @cached_property
+    def is_exact(self) -> Mask:
+        return np.asarray((self.lower == self.upper).all(axis=1))
+
+    @cached_property
+    def target_counts(self) -> Floats:
+        """How many of the target's rows have each label."""
+        return np.asarray((self.sizes * self.is_target) @ self.proportions)
+
+    @cached_property
+    def prior(self) -> Floats:
+        """p(y): the label proportions of the target's rows."""
+        return self.target_counts / float(self.sizes @ self.is_target)
+
+    @cached_property
+    def null_space(self) -> Floats:
+        """Rows that span the mixtures of labels which the exact bags cannot see."""
+        exact = self.proportions[self.is_exact]
+        values, vectors = np.linalg.eigh(exact.T @ exact)
+        return np.asarray(vectors.T[values <= RANK_TOLERANCE**2 * values[-1]])
+
+    @property
+    def is_underdetermined(self) -> bool:
+        return len(self.null_space) > 0
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The diagonal of W in (7), which adds up to 1.
+
+        By Gauss–Markov, the inverse variance of a bag's mean minimises (11) for any prior. The
+        1/√mᵢ that section 4.5 suggests does worse than no weights at all.
+        """
+        precisions = self.sizes / (1 + self.variances / self.sizes)
+        weights = self.is_exact * (precisions if self.weighting == "optimal" else 1.0)
+        return np.asarray(weights / weights.sum())
+
+    @cached_property
+    def information(self) -> Floats:
+        """πᵀWπ, as labels × labels."""
+        return np.asarray(self.proportions.T * self.weights @ self.proportions)
+
+    @cached_property
+    def unmixing(self) -> Floats:
+        """(πᵀWπ)⁻¹πᵀW, as labels × bags. By (4) and (7), it takes bag means to class means."""
+        information = self.information
+        if self.label_order and self.is_underdetermined:  # Remark 1
+            order = list(map(self.labels.index, self.label_order))
+            differences = np.diff(np.eye(len(order))[order], axis=0)
+            weakest = np.linalg.eigvalsh(information)[len(self.null_space)]
+            information = information + SMOOTHING * weakest * differences.T @ differences
+        return np.linalg.solve(information, self.proportions.T * self.weights)

@@ -1,0 +1,1 @@
+"""How a model is fitted. Start reading at `pipeline.py`."""

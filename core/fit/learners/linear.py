@@ -1,0 +1,97 @@
+"""Linear functions of a kernel's features, under an ever weaker penalty."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from meanmap.core.arrays import Floats, Mask, Matrix
+from meanmap.core.features.encoded import Encoded
+from meanmap.core.features.kernels import KernelSpec
+from meanmap.core.fit.feature_map import FeatureMap
+from meanmap.core.fit.learners.learner import Fitted, Step
+from meanmap.core.fit.losses.loss import LossFactory, linear_objective, matmul
+from meanmap.core.fit.solver import Problem
+from meanmap.core.fit.training_set import TrainingSet
+from meanmap.core.options import Penalty
+from meanmap.core.report.summary import PenalizedFit
+
+MAX_KERNEL_ROWS = 100_000  # whose similarities to the landmarks are held
+
+
+@dataclass(frozen=True)
+class LinearLearner:
+    kernel: KernelSpec
+    penalty: Penalty
+    alphas: tuple[float, ...]  # the path, as shares of an α that leaves little but the intercepts
+    alpha_decay: float  # a refit on n times the rows divides α by n to this power
+    regularization: float | None = None  # a λ to use in place of the path
+    # Penalises the spread of the scores and not the coefficients, as discriminant analysis does.
+    # That finds a difference between labels in a direction in which the rows hardly vary.
+    whiten: bool = False
+    uses_sparse: bool = False
+    dtype: type = np.float32
+    tolerance: float = 3e-4
+    refit_tolerance: float = 3e-4
+
+    def __str__(self) -> str:
+        return "whitened " * self.whiten + "sparse " * (self.penalty == "l1") + str(self.kernel)
+
+    @property
+    def max_rows(self) -> float:
+        return math.inf if self.kernel.name == "linear" else MAX_KERNEL_ROWS
+
+    def path(self, data: TrainingSet, masks: Mask, loss: LossFactory) -> Iterator[Step]:
+        if self not in data.feature_maps:
+            rows = data.rows if self.uses_sparse else Encoded(data.rows.dense)
+            kernel, rotate = self.kernel.fit(rows.dense), self.penalty == "l2"
+            data.feature_maps[self] = FeatureMap.fit(kernel, rows, self.dtype, rotate, self.whiten)
+        feature_map, features = data.feature_maps[self]
+        problem = self._problem(feature_map, [features], data, masks, loss)
+        start = problem.start(len(masks), data.evidence.bags.prior)
+        size = float(np.mean(masks @ data.evidence.target_weights))
+        alphas = problem.max_alpha(start) * np.array(self.alphas)
+        for step, alpha in enumerate(
+            [self.regularization / size] if self.regularization else alphas
+        ):
+            solution = problem.solve(alpha, start, self.tolerance)
+            if step and not solution.converged:
+                return
+            start = solution.coefficients if solution.converged else start
+            refit = partial(self._refit, feature_map, loss, alpha, size, start)
+            yield Step(matmul(solution.coefficients, features.T), refit)
+
+    def _refit(
+        self,
+        feature_map: FeatureMap,
+        loss: LossFactory,
+        alpha: float,
+        fold_size: float,
+        of_folds: Floats,
+        data: TrainingSet,
+    ) -> Fitted:
+        features, size = (
+            data.partitions.map(feature_map).compute(),
+            data.evidence.target_weights.sum(),
+        )
+        alpha *= (fold_size / size) ** (1 if self.regularization else self.alpha_decay)
+        problem = self._problem(feature_map, features, data, data.evidence.every_row, loss)
+        solution = problem.solve(alpha, of_folds.mean(axis=0, keepdims=True), self.refit_tolerance)
+        theta, regularization = solution.coefficients[0], self.regularization or float(alpha * size)
+        penalized = PenalizedFit(
+            self.kernel.name, regularization, float(np.linalg.norm(theta[:, 1:]))
+        )
+        return Fitted(feature_map.predictor(theta), solution.converged, penalized)
+
+    def _problem(
+        self,
+        psi: FeatureMap,
+        features: list[Matrix],
+        data: TrainingSet,
+        masks: Mask,
+        loss: LossFactory,
+    ) -> Problem:
+        own = loss(data.evidence, masks)
+        return Problem(linear_objective(own, features), self.penalty, own.curvature * psi.variances)

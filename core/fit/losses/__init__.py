@@ -1,0 +1,1 @@
+"""What a fit minimises, apart from its penalty. `loss.py` has the interface."""

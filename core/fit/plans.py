@@ -1,0 +1,179 @@
+"""The two methods, `auto` and `mean_map`, as data for the one pipeline."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from meanmap.core.arrays import Floats
+from meanmap.core.errors import Notice
+from meanmap.core.evidence.assumption import AssumptionTest
+from meanmap.core.evidence.folds import Folds
+from meanmap.core.features.kernels import KernelSpec
+from meanmap.core.features.scaling import AsinhScaler
+from meanmap.core.fit.learners import trees
+from meanmap.core.fit.learners.learner import Learner
+from meanmap.core.fit.learners.linear import LinearLearner
+from meanmap.core.fit.learners.self_training import SelfTraining
+from meanmap.core.fit.losses.likelihoods import CountLoss, MixtureLoss
+from meanmap.core.fit.losses.loss import LossFactory
+from meanmap.core.fit.losses.mean_map import MeanMapLoss, estimated_brier_score
+from meanmap.core.fit.training_set import TrainingSet
+from meanmap.core.model.links import LINKS, softmax
+from meanmap.core.options import FitOptions, KernelName, Method, Penalty
+
+MAX_VALIDATION_ROWS = 10_000
+
+LOSSES: dict[str, LossFactory] = {
+    "mean map": MeanMapLoss.of,
+    "mixture likelihood": MixtureLoss,
+    "count likelihood": CountLoss,
+    "confident count likelihood": partial(CountLoss, confident=True),
+}
+AUTO_LANDMARKS = 500
+# A candidate whose held-out log-likelihood is lower by this gets 1/e of the weight. Bayes would say
+# 1, but bags rank candidates so noisily that averaging over the near ones does better.
+ENSEMBLE_TEMPERATURE = 10.0
+MIN_ENSEMBLE_WEIGHT = 0.02
+
+MEAN_MAP_WIDTHS = (1.0, 4.0, 0.25)
+MEAN_MAP_TOLERANCE = 1e-7
+UNVALIDATED_REGULARIZATION = 1.0
+
+
+class Candidate(NamedTuple):
+    name: str
+    learner: Learner
+    loss: LossFactory
+
+
+@dataclass(frozen=True)
+class Plan:
+    method: Method
+    candidates: list[Candidate]
+    validation: TrainingSet
+    folds: Folds
+    scoring: Callable[[], Callable[[Floats], float]]  # makes a loss of the held-out scores
+    weigh: Callable[[Floats], Floats]  # from the candidates' losses to their weights
+    prepare: Callable[[TrainingSet], TrainingSet] = lambda data: data  # as `validation` was
+    scaler: AsinhScaler | None = None  # that `prepare` applies
+    max_bag_size: float = np.inf  # in a refit
+    likelihood: LossFactory | None = None  # to calibrate by
+    warnings: list[Notice] = field(default_factory=list)
+
+
+def choose_plan(sample: TrainingSet, options: FitOptions, assumption: AssumptionTest) -> Plan:
+    return _auto(sample, options, assumption) or _mean_map(sample, options)
+
+
+def _auto(sample: TrainingSet, options: FitOptions, assumption: AssumptionTest) -> Plan | None:
+    """Return the plan of an ensemble, unless the options or the data rule one out."""
+    if options.implies_mean_map or sample.evidence.bags.is_underdetermined:
+        return None
+    validation = sample.pooled().subsample(MAX_VALIDATION_ROWS, options.seed)
+    rows, evidence = validation.rows, validation.evidence
+    if not np.ptp(rows.sketch, axis=0).any() or not (folds := Folds.split(evidence)):
+        return None
+    # The mixture is the sharper criterion under the assumption, and misleads without it.
+    likelihood = MixtureLoss if assumption.classes_agree else CountLoss
+    pairs = list(dense_candidates(options)) if rows.dense.size else []
+    if rows.sparse is not None:
+        pairs.append((SelfTraining(likelihood), "mean map"))
+    usable = [pair for pair in pairs if not (trees.WARNINGS and isinstance(pair[0], trees.Trees))]
+    scaler = AsinhScaler.fit(rows.dense)
+
+    def scoring() -> Callable[[Floats], float]:
+        loss = likelihood(evidence, evidence.every_row)  # which has a state, so none is shared
+        return lambda scores: loss(scores[None])[0]
+
+    def weigh(losses: Floats) -> Floats:
+        weights = softmax(-losses[:, None] * evidence.weights.sum() / ENSEMBLE_TEMPERATURE)[:, 0]
+        weights[weights < MIN_ENSEMBLE_WEIGHT] = 0
+        return np.asarray(weights / weights.sum())
+
+    return Plan(
+        "auto",
+        [Candidate(f"{learner}, {loss}", learner, LOSSES[loss]) for learner, loss in usable],
+        validation.map(scaler),
+        folds,
+        scoring,
+        weigh,
+        prepare=lambda data: data.pooled().map(scaler),
+        scaler=scaler,
+        # A bag's count says no more for being of more rows, so at full size its loss would be far
+        # weaker, against the penalty and any reward for confidence, than it was in validation.
+        max_bag_size=evidence.bags.sizes.max(),
+        likelihood=likelihood,
+        warnings=trees.WARNINGS if len(usable) < len(pairs) else [],
+    )
+
+
+def dense_candidates(options: FitOptions) -> Sequence[tuple[Learner, str]]:
+    """Return the learners and losses that `auto` tries on numbers, dates and categories."""
+
+    def linear(kernel: KernelName, penalty: Penalty = "l2", whiten: bool = False) -> Learner:
+        first, ratio, decay = (0.3, 3.0, 1.0) if penalty == "l2" else (0.5, 1.8, 0.5)
+        spec, alphas = KernelSpec(kernel, 1, AUTO_LANDMARKS), first / ratio ** np.arange(12)
+        return LinearLearner(spec, penalty, tuple(alphas), decay, whiten=whiten)
+
+    if options.kernel == "rbf" or options.kernel == "laplacian":
+        return [(linear(options.kernel), loss) for loss in LOSSES]
+    candidates = [
+        (linear("linear"), "mean map"),
+        (linear("linear"), "mixture likelihood"),
+        (linear("linear", penalty="l1"), "count likelihood"),
+        (linear("linear", whiten=True), "confident count likelihood"),
+    ]
+    nonlinear = [
+        (linear("rbf"), "mixture likelihood"),
+        (linear("rbf"), "count likelihood"),
+        (linear("rbf"), "confident count likelihood"),
+        (trees.Trees(depth=3), "mixture likelihood"),
+        (trees.Trees(depth=5), "count likelihood"),
+    ]
+    return candidates + nonlinear if options.kernel == "auto" else candidates
+
+
+def _mean_map(sample: TrainingSet, options: FitOptions) -> Plan:
+    """Return the plan of Algorithm 1, in which the one best kernel and λ win."""
+    validation = sample.subsample(MAX_VALIDATION_ROWS, options.seed)
+    evidence, kernels = validation.evidence, mean_map_kernels(sample, options)
+    folds, loss = Folds.split(evidence), partial(MeanMapLoss.of, entropy=options.entropy)
+    learners = [
+        LinearLearner(
+            kernel,
+            options.penalty,
+            alphas=tuple(np.geomspace(1, 1e-6 if options.penalty == "l2" else 1e-3, 15)),
+            alpha_decay=0.5,  # λ grows as the noise m‖μ̂ − μ‖ that it must absorb
+            regularization=options.regularization
+            or (None if folds else UNVALIDATED_REGULARIZATION),
+            uses_sparse=True,
+            dtype=np.float64,
+            tolerance=1e-4,
+            refit_tolerance=MEAN_MAP_TOLERANCE,
+        )
+        for kernel in (kernels if folds else kernels[:1])
+    ]
+    return Plan(
+        "mean_map",
+        [Candidate(f"{learner}, mean map", learner, loss) for learner in learners],
+        validation,
+        folds or Folds.single(len(evidence)),
+        lambda: lambda scores: estimated_brier_score(evidence, LINKS[options.entropy](scores)),
+        weigh=lambda losses: np.eye(len(losses))[losses.argmin()],
+    )
+
+
+def mean_map_kernels(sample: TrainingSet, options: FitOptions) -> list[KernelSpec]:
+    """Return the kernels that the mean map tries, with the one to use without validation first."""
+    # Remark 1 puts a label's mean between its neighbours'. That can be true of the columns, but in
+    # a radial kernel's space it makes the label a blend of them, and validation shares the mistake.
+    # Tokens are always linear: a kernel is for the columns beside them, and only if one is named.
+    prefers_linear = sample.evidence.bags.is_underdetermined or sample.rows.sparse is not None
+    if options.kernel == "auto" and not prefers_linear:
+        return [KernelSpec("linear"), *(KernelSpec("rbf", width) for width in MEAN_MAP_WIDTHS)]
+    if options.kernel == "auto" or options.kernel == "linear" or not sample.rows.dense.size:
+        return [KernelSpec("linear")]
+    return [KernelSpec(options.kernel, width) for width in MEAN_MAP_WIDTHS]

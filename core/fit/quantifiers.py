@@ -1,0 +1,81 @@
+"""Fits what `/proportions` needs, and estimates the proportions of target bags that have none."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from meanmap.core.arrays import Floats
+from meanmap.core.evidence.assumption import PooledVariance
+from meanmap.core.evidence.bags import Bags
+from meanmap.core.evidence.folds import Folds, HeldOut
+from meanmap.core.features.encoded import Encoded
+from meanmap.core.fit.feature_map import FeatureMap
+from meanmap.core.fit.losses.loss import matmul
+from meanmap.core.fit.plans import mean_map_kernels
+from meanmap.core.fit.training_set import TrainingSet
+from meanmap.core.model import quantifiers
+from meanmap.core.options import FitOptions
+
+
+def fit_mean_map_quantifier(
+    sample: TrainingSet, options: FitOptions
+) -> tuple[quantifiers.MeanMapQuantifier, Floats]:
+    """Return the quantifier of (15), and the bags' centred means in the same feature space."""
+    rows, evidence, kernels = sample.rows, sample.evidence, mean_map_kernels(sample, options)
+    kernel = next((kernel for kernel in kernels if kernel.name != "linear"), kernels[0])
+    feature_map, features = FeatureMap.fit(kernel.fit(rows.dense), rows, float, rotate=True)
+
+    def contrasts(class_weights: Floats) -> Floats:
+        means = matmul(class_weights, features)
+        return np.asarray(means - means.mean(axis=-2, keepdims=True))
+
+    directions, interval = contrasts(evidence.class_weights), None
+    if not evidence.bags.is_underdetermined and (folds := Folds.split(evidence)):
+        weights = np.array([evidence.class_weights_within(mask) for mask in folds.masks])
+        scores = folds.held_out(matmul(contrasts(weights), features.T))
+        interval = _interval(evidence.bags, scores.T, evidence.class_weights)
+    gram = matmul(evidence.class_weights, features) @ directions.T
+    quantifier = quantifiers.MeanMapQuantifier(feature_map.predictor(directions), gram, interval)
+    centred = features[:, 1:] if rows.sparse is None else rows.sketch - rows.sketch.mean(axis=0)
+    return quantifier, evidence.bag_means(centred)
+
+
+def fit_likelihood_quantifier(held_out: HeldOut | None) -> quantifiers.LikelihoodQuantifier | None:
+    if held_out is None or not held_out.is_calibrated:
+        return None
+    bags = held_out.evidence.bags
+    ratios = held_out.probabilities / bags.prior
+    even = ratios / ratios.sum(axis=1, keepdims=True)
+    return quantifiers.LikelihoodQuantifier(_interval(bags, even, held_out.posterior_weights))
+
+
+def fit_shift_test(sample: TrainingSet) -> quantifiers.ShiftTest | None:
+    features, evidence = sample.rows.clipped_sketch, sample.evidence
+    if evidence.bags.is_underdetermined or not (pooled := PooledVariance.of(features, evidence)):
+        return None
+    weights = evidence.class_weights
+    noise = weights / evidence.weights @ weights.T
+    return quantifiers.ShiftTest(weights @ features, noise, pooled.variance, pooled.dimensions)
+
+
+def estimate_bags(sample: TrainingSet, quantify: Callable[[Encoded], Floats]) -> dict[str, Floats]:
+    """Return estimated proportions for each bag whose own are not exact (section 6.2)."""
+    bags, index = sample.evidence.bags, sample.evidence.bag_index
+    return {
+        bags.names[bag]: quantifiers.as_prior(
+            quantify(sample.rows.take(index == bag)), bags.sizes[bag]
+        )
+        for bag in np.flatnonzero(~bags.is_exact)
+    }
+
+
+def _interval(bags: Bags, scores: Floats, weights: Floats) -> quantifiers.DeltaMethodInterval:
+    """Return the moments of held-out scores of rows × scores, given the class weights."""
+    means, covariances = weights @ scores, []
+    for mean, own in zip(means, weights, strict=True):
+        values, vectors = np.linalg.eigh((scores - mean).T * own @ (scores - mean))
+        covariances.append(
+            vectors * np.maximum(values, 0) @ vectors.T
+        )  # as weights may be negative
+    noise = [bags.unmixing * shares / bags.sizes @ bags.unmixing.T for shares in bags.proportions.T]
+    return quantifiers.DeltaMethodInterval(means, np.array(covariances), np.array(noise))

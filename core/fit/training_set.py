@@ -1,0 +1,47 @@
+"""Encoded rows, together with the evidence on their labels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from meanmap.core.arrays import Floats, Ints
+from meanmap.core.data.dataset import Partitions
+from meanmap.core.evidence.evidence import Evidence
+from meanmap.core.evidence.subsample import subsample
+from meanmap.core.features.encoded import Encoded
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    partitions: Partitions[Encoded]
+    evidence: Evidence
+    feature_maps: dict[Any, Any] = field(default_factory=dict, init=False)  # that learners share
+
+    @cached_property
+    def rows(self) -> Encoded:
+        """All the rows in memory, as one block."""
+        return self.partitions.collect()
+
+    def take(self, rows: Ints) -> Self:
+        if len(rows) == len(self.evidence):
+            return self
+        return type(self)(self.partitions.take(rows), self.evidence.take(rows))
+
+    def subsample(self, size: float, seed: int) -> Self:
+        return self.take(subsample(self.evidence, size, seed))
+
+    def map(self, function: Callable[[Encoded], Encoded]) -> Self:
+        return replace(self, partitions=self.partitions.map(function))
+
+    def pooled(self) -> Self:
+        """Return the rows of the exact bags, with all of those as the target."""
+        exact = self.take(np.flatnonzero(self.evidence.rows_in(self.evidence.bags.is_exact)))
+        bags = replace(exact.evidence.bags, is_target=exact.evidence.bags.is_exact)
+        return replace(exact, evidence=replace(exact.evidence, bags=bags))
+
+    def with_estimates(self, estimates: dict[str, Floats]) -> Self:
+        bags = self.evidence.bags.with_estimates(estimates)
+        return replace(self, evidence=replace(self.evidence, bags=bags)) if estimates else self

@@ -1,1 +1,0 @@
-"""A fitted model: its answers, and its file."""

@@ -1,0 +1,1 @@
+"""A fitted model: its answers and its file. It needs only numpy and scipy."""

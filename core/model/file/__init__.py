@@ -1,0 +1,1 @@
+"""A version as one file: a zip of JSON and .npy arrays, which holds no code."""

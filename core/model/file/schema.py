@@ -1,0 +1,52 @@
+"""The schema of `model.json`, in which each object is a record with a `$type`.
+
+A record's keys stand in the order of its class's fields, so a field can be renamed freely. Any
+change to `RECORDS` needs a new `FORMAT` and a step in `upgrades.py`. So does a change in what a
+stored value means, such as how cells and tokens are read.
+"""
+
+from dataclasses import fields
+from typing import Any
+
+from meanmap.core.features import encoder, kernels, scaling, tabular
+from meanmap.core.features.text import vocabulary
+from meanmap.core.model import model, predictors, quantifiers
+
+FORMAT = 2
+
+RECORDS: dict[str, tuple[type, str]] = {
+    "model": (
+        model.Model,
+        "labels prior encoder predictor entropy by_mean_map by_likelihood shift_test",
+    ),
+    "encoder": (encoder.Encoder, "row_kind array_width kinds tabular sparse_blocks"),
+    "tabular": (
+        tabular.TabularEncoder,
+        "number_columns date_columns centers scales missing_indicators levels means",
+    ),
+    "vocabulary": (vocabulary.Vocabulary, "source tokens weights"),
+    "sparse_scaler": (scaling.SparseScaler, "columns scales"),
+    "asinh_scaler": (scaling.AsinhScaler, "medians spreads scales"),
+    "linear_kernel": (kernels.LinearKernel, "name"),
+    "radial_kernel": (kernels.RadialKernel, "name landmarks width"),
+    "kernel_predictor": (predictors.KernelPredictor, "kernel weights intercepts sparse_weights"),
+    "trees": (predictors.BoostedTrees, "roots features thresholds children values depth"),
+    "ensemble": (predictors.Ensemble, "scaler members intercepts"),
+    "mean_map_quantifier": (quantifiers.MeanMapQuantifier, "predictor gram interval"),
+    "likelihood_quantifier": (quantifiers.LikelihoodQuantifier, "interval"),
+    "interval": (quantifiers.DeltaMethodInterval, "means covariances noise"),
+    "shift_test": (quantifiers.ShiftTest, "class_means noise variance dimensions"),
+}
+_TYPES = {cls: name for name, (cls, _) in RECORDS.items()}
+
+
+def to_record(value: Any) -> dict[str, Any]:
+    """Return one object's record. Its parts stay as they are."""
+    name = _TYPES[type(value)]
+    keys = zip(RECORDS[name][1].split(), fields(value), strict=True)
+    return {"$type": name} | {key: getattr(value, field.name) for key, field in keys}
+
+
+def from_record(name: str, record: dict[str, Any]) -> Any:
+    cls, keys = RECORDS[name]
+    return cls(*(record[key] for key in keys.split()))

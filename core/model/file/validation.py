@@ -1,0 +1,91 @@
+"""Checks a model from an unknown source, so that serving it can neither fail nor run away."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from meanmap.core.data.table import Table
+from meanmap.core.errors import Notice
+from meanmap.core.evidence.proportions import check_name
+from meanmap.core.features.kernels import MAX_LANDMARKS, RadialKernel
+from meanmap.core.features.scaling import AsinhScaler
+from meanmap.core.features.text.vocabulary import Vocabulary
+from meanmap.core.model.explanations import explain
+from meanmap.core.model.model import Model
+from meanmap.core.model.predictors import BoostedTrees, Ensemble
+
+MAX_MEMBERS, MAX_TREES, MAX_DEPTH, MAX_WIDTH = 50, 5000, 32, 2**24  # far above what a fit makes
+
+
+def validate_model(model: Model, bags: list[str], report: dict[str, Any]) -> None:
+    """Raise an exception of some kind if anything is amiss."""
+    for name in (*model.labels, *bags):
+        check_name(name, "name")
+    names = [*model.encoder.kinds, *model.encoder.feature_names]
+    json.dumps([report, names], allow_nan=False, ensure_ascii=False).encode()
+    warnings = TypeAdapter(list[dict[str, str]]).validate_python(report["warnings"])
+    width = len(model.encoder.tabular.means)
+    if (
+        any(Notice.__required_keys__ - warning.keys() for warning in warnings)
+        or not all(_is_sound(part, width) for part in _parts(model))
+        or len(set(bags)) < len(bags)
+        or (model.encoder.array_width or 0) > MAX_WIDTH
+    ):
+        raise ValueError
+    with np.errstate(all="raise", under="ignore"):
+        _try_out(model)
+
+
+def _parts(value: object) -> Iterator[object]:
+    yield value
+    if is_dataclass(value):
+        value = [getattr(value, field.name) for field in fields(value)]
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _parts(inner)
+
+
+def _is_sound(part: object, width: int) -> bool:
+    """Check what a trial would not show, since it depends on the row."""
+    match part:
+        case np.ndarray():
+            return part.dtype.kind in "if" and bool(np.isfinite(part).all())
+        case Model(labels=labels, prior=prior):
+            return prior.shape == (len(set(labels)),) == (len(labels),) and bool(prior.min() > 0)
+        case Ensemble():
+            return len(part.members) <= MAX_MEMBERS
+        case AsinhScaler():
+            return len(part.medians) == width
+        case RadialKernel():
+            return len(part.landmarks) <= MAX_LANDMARKS and part.width > 0
+        case Vocabulary():
+            return part.weights.shape == (len(part.names),) and bool((part.weights >= 1).all())
+        case BoostedTrees():
+            nodes = len(part.features)
+            return (
+                part.roots.size <= MAX_TREES
+                and 0 < part.depth <= MAX_DEPTH
+                and part.children.shape == (nodes, 2)
+                and part.thresholds.shape == part.values.shape[1:] == (nodes,)
+                and 0 <= part.children.min() <= part.children.max() < nodes
+                and 0 <= part.features.min() <= part.features.max() < width
+            )
+    return True
+
+
+def _try_out(model: Model) -> None:
+    encoder = model.encoder
+    cell = b"" if encoder.row_kind == "mail" else None
+    rows = Table({name: [cell] * 3 for name in encoder.kinds}, 3, encoder.row_kind)
+    if encoder.takes_sparse:
+        rows = Table.of_sparse(np.eye(3, encoder.array_width))
+    probabilities = model.probabilities([rows])
+    if probabilities.shape != (3, len(model.labels)) or not np.allclose(probabilities.sum(1), 1):
+        raise ValueError
+    explain(model, rows.slice(0, 1))
+    for method in ("auto", "mean_map"):
+        json.dumps(vars(model.proportions([rows], method=method)), allow_nan=False)

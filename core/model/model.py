@@ -1,0 +1,125 @@
+"""A fitted model: everything needed to answer for new rows, and nothing that fits."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from meanmap.core.arrays import Floats
+from meanmap.core.data.table import Table
+from meanmap.core.errors import InputError, Notice, listed
+from meanmap.core.features.encoded import Encoded
+from meanmap.core.features.encoder import Encoder
+from meanmap.core.model import links, quantifiers
+from meanmap.core.model.predictors import Ensemble
+from meanmap.core.options import EntropyName
+
+MAX_INFORMATIVE_WIDTH = 0.5
+
+
+@dataclass(frozen=True)
+class ProportionsEstimate:
+    row_count: int
+    proportions: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+    confidence: float
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True)
+class Model:
+    """Its methods take rows as one table after another, so that none of them need be kept."""
+
+    labels: list[str]
+    prior: Floats
+    encoder: Encoder
+    predictor: Ensemble
+    entropy: EntropyName
+    mean_map_quantifier: quantifiers.MeanMapQuantifier
+    likelihood_quantifier: quantifiers.LikelihoodQuantifier | None  # only if it is calibrated
+    shift_test: quantifiers.ShiftTest | None
+
+    def probabilities(self, tables: Iterable[Table], prior: Floats | None = None) -> Floats:
+        """Return p(y|x) as rows × labels, under the fit's prior or another."""
+        blocks = [self.link(self.predictor(block), prior) for block in self._encode(tables)]
+        return np.vstack(blocks) if blocks[1:] else blocks[0]
+
+    def link(self, scores: Floats, prior: Floats | None = None) -> Floats:
+        """Return the probabilities, as rows × labels, of the predictor's scores."""
+        found = links.LINKS[self.entropy](scores).T
+        return found if prior is None else links.shift_prior(found, self.prior, prior)
+
+    def with_prior(self, prior: Floats) -> Self:
+        intercepts = self.predictor.intercepts + np.log(prior / self.prior)
+        return replace(self, prior=prior, predictor=replace(self.predictor, intercepts=intercepts))
+
+    def prior_for(
+        self, tables: Iterable[Table], stated: Mapping[str, float] | None, adapt: bool
+    ) -> Floats | None:
+        """Return the prior that is asked for: stated, the rows' own, or None for the fit's."""
+        if adapt and stated is not None:
+            raise InputError("invalid_prior", "`adapt` estimates the prior. Drop it, or `prior`.")
+        if adapt:
+            found = self.proportions(tables)
+            return quantifiers.as_prior(np.array([*found.proportions.values()]), found.row_count)
+        if stated is not None and set(stated) != set(self.labels):
+            detail = (
+                f"The prior names {listed(stated)}. It must name each of {listed(self.labels)}."
+            )
+            raise InputError("invalid_prior", detail)
+        return None if stated is None else np.array([stated[label] for label in self.labels])
+
+    def quantify(self, rows: Encoded) -> Floats:
+        """Return the label proportions of encoded rows, by the best quantifier that it has."""
+        quantifier = self.likelihood_quantifier or self.mean_map_quantifier
+        return quantifier.proportions(self._scores_for(quantifier, rows))
+
+    def proportions(
+        self, tables: Iterable[Table], confidence: float = 0.95, method: str = "auto"
+    ) -> ProportionsEstimate:
+        if not 0 < confidence < 1 or method not in ("auto", "mean_map"):
+            detail = "`confidence` must lie between 0 and 1, and `method` be auto or mean_map."
+            raise InputError("invalid_options", detail)
+        quantifier = (method == "auto" and self.likelihood_quantifier) or self.mean_map_quantifier
+        parts, sums = [], []
+        for block in self._encode(tables):
+            parts.append(self._scores_for(quantifier, block))
+            sums.append([(sketch := block.clipped_sketch).sum(axis=0), (sketch**2).sum(axis=0)])
+        scores = np.hstack(parts)
+        estimate, row_count = quantifier.proportions(scores), scores.shape[1]
+        intervals = quantifier.intervals(scores, estimate, confidence)
+        return ProportionsEstimate(
+            row_count=row_count,
+            proportions=dict(zip(self.labels, estimate.tolist(), strict=True)),
+            intervals=dict(zip(self.labels, map(tuple, intervals.tolist()), strict=True)),
+            confidence=confidence,
+            warnings=list(self._warnings(intervals, np.sum(sums, axis=0) / row_count, row_count)),
+        )
+
+    def _scores_for(self, quantifier: object, rows: Encoded) -> Floats:
+        if quantifier is self.mean_map_quantifier:
+            return self.mean_map_quantifier.predictor(rows)
+        return (self.link(self.predictor(rows)) / self.prior).T
+
+    def _encode(self, tables: Iterable[Table]) -> Iterator[Encoded]:
+        first_row = 1
+        for table in tables:
+            yield from self.encoder.blocks(table, first_row)
+            first_row += len(table)
+
+    def _warnings(self, intervals: Floats, moments: Floats, row_count: int) -> Iterator[Notice]:
+        mean, variance = moments[0], float(np.sum(moments[1] - moments[0] ** 2))
+        if self.shift_test and self.shift_test.rejects(mean, variance, row_count, intervals[:, 1]):
+            yield Notice(
+                code="not_a_mixture",
+                message="These rows look like no mixture of the labels that the model learned, so "
+                "the proportions and their intervals may be wrong. Look for a new kind of row, or "
+                "a change in how the columns are recorded.",
+            )
+        if len(wide := np.flatnonzero(np.ptp(intervals, axis=1) > MAX_INFORMATIVE_WIDTH)):
+            yield Notice(
+                code="wide_intervals",
+                message=f"The intervals of {listed(self.labels[index] for index in wide)} are too "
+                "wide to say much. Send more rows, or fit on more rows in bags that differ more.",
+            )

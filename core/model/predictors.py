@@ -1,0 +1,92 @@
+"""The functions that score a row. Each takes encoded rows, and returns labels × rows."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from meanmap.core.arrays import Floats, Ints
+from meanmap.core.features.encoded import Encoded
+from meanmap.core.features.kernels import Kernel
+from meanmap.core.features.scaling import AsinhScaler
+
+
+@dataclass(frozen=True)
+class KernelPredictor:
+    """An affine function of a row's similarities under a kernel, and of its sparse features."""
+
+    kernel: Kernel
+    weights: Floats  # labels × similarities
+    intercepts: Floats
+    sparse_weights: Floats | None = None  # labels × sparse features
+
+    def __call__(self, rows: Encoded) -> Floats:
+        scores = self.weights @ self.kernel(rows.dense).T + self.intercepts[:, None]
+        if self.sparse_weights is not None:
+            scores += [rows.sparse @ weights for weights in self.sparse_weights]
+        return scores
+
+    def __add__(self, other: Self) -> Self:
+        """Return the sum of two predictors that have the same kernel."""
+        parts = [part for part in (self.sparse_weights, other.sparse_weights) if part is not None]
+        dense = self.weights + other.weights, self.intercepts + other.intercepts
+        return type(self)(self.kernel, *dense, np.sum(parts, axis=0) if parts else None)
+
+    def __mul__(self, factor: float) -> Self:
+        sparse = None if self.sparse_weights is None else factor * self.sparse_weights
+        return type(self)(self.kernel, factor * self.weights, factor * self.intercepts, sparse)
+
+
+@dataclass(frozen=True)
+class BoostedTrees:
+    """The nodes of all the trees, side by side. A leaf is its own child."""
+
+    roots: Ints
+    features: Ints
+    thresholds: Floats
+    children: Ints  # nodes × (below the threshold, not below)
+    values: Floats  # labels × nodes
+    depth: int
+
+    def __call__(self, rows: Encoded) -> Floats:
+        cells = rows.dense.astype(np.float32, order="C").ravel()  # as the thresholds were found
+        starts, nodes = rows.dense.shape[1] * np.arange(len(rows))[:, None], self.roots[None]
+        for _ in range(self.depth):
+            tested = cells.take(starts + self.features.take(nodes))
+            nodes = self.children.take(2 * nodes + (tested >= self.thresholds.take(nodes)))
+        return np.array([values.take(nodes).sum(axis=1) for values in self.values])
+
+    def __mul__(self, factor: float) -> Self:
+        return replace(self, values=factor * self.values)
+
+
+Predictor = KernelPredictor | BoostedTrees
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """The sum of its members' scores."""
+
+    scaler: AsinhScaler | None
+    members: list[Predictor]
+    intercepts: Floats
+
+    @classmethod
+    def of(cls, scaler: AsinhScaler | None, members: list[Predictor], intercepts: Floats) -> Self:
+        """Return the ensemble with the members of one kernel merged, to compute it only once."""
+        by_kernel: dict[str, KernelPredictor] = {}
+        for member in members:
+            if isinstance(member, KernelPredictor):
+                twin = by_kernel.get(member.kernel.name)
+                by_kernel[member.kernel.name] = member + twin if twin else member
+        trees = [member for member in members if isinstance(member, BoostedTrees)]
+        return cls(scaler, [*by_kernel.values(), *trees], intercepts)
+
+    @property
+    def sparse_weights(self) -> Floats | None:
+        weights = (one.sparse_weights for one in self.members if isinstance(one, KernelPredictor))
+        return next((own for own in weights if own is not None), None)
+
+    def __call__(self, rows: Encoded) -> Floats:
+        rows = self.scaler(rows) if self.scaler else rows
+        return sum((member(rows) for member in self.members), self.intercepts[:, None])

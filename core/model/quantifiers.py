@@ -1,0 +1,130 @@
+"""Estimates the label proportions of a set of rows, with intervals, from its scores.
+
+The scores are labels × rows. `fit/quantifiers.py` fits the classes here.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+from scipy.special import chdtrc, ndtri
+
+from meanmap.core.arrays import Floats
+from meanmap.core.features.encoded import Encoded
+from meanmap.core.model.predictors import KernelPredictor
+
+MAX_EM_STEPS = 1000
+SHIFT_SIGNIFICANCE = 1e-6
+MIN_SHIFT_ROWS = 20  # for a set's mean to be nearly normal
+
+
+@dataclass(frozen=True)
+class DeltaMethodInterval:
+    """The moments of a row's scores under each label, measured on held-out rows.
+
+    A set's mean score is a mixture of these class means, so its noise is noise in the mixture.
+    """
+
+    means: Floats  # labels × scores
+    covariances: Floats  # labels × scores × scores
+    noise: Floats  # the class means' errors have the covariance Σᵧ noise[y] ⊗ covariances[y]
+
+    def around(self, estimate: Floats, row_count: int, confidence: float) -> Floats:
+        """Return labels × (low, high), for the noise of these rows and that of the class means."""
+        contrasts = self.means - self.means.mean(axis=0)
+        if np.linalg.matrix_rank(contrasts, tol=1e-9) < len(self.means) - 1:
+            return np.tile([0.0, 1.0], (len(estimate), 1))
+        inverse = np.linalg.pinv(contrasts, rcond=1e-6)
+        amounts = estimate / row_count + self.noise @ estimate @ estimate
+        variances = np.diag(inverse.T @ np.tensordot(amounts, self.covariances, axes=1) @ inverse)
+        margin = ndtri((1 + confidence) / 2) * np.sqrt(np.maximum(variances, 0))
+        return np.asarray((estimate[:, None] + margin[:, None] * [-1, 1]).clip(0, 1))
+
+
+@dataclass(frozen=True)
+class MeanMapQuantifier:
+    """Solves (15) within the span of the class means, where its solution lies."""
+
+    predictor: KernelPredictor  # of a row's inner product with each class mean, less their average
+    gram: Floats  # the same scores of the class means themselves
+    interval: DeltaMethodInterval | None  # None where the bags allow no honest one
+
+    def quantify(self, rows: Encoded) -> Floats:
+        return self.proportions(self.predictor(rows))
+
+    def proportions(self, scores: Floats) -> Floats:
+        # In orthonormal coordinates of the span, distances are those of the feature space.
+        values, vectors = np.linalg.eigh(self.gram - self.gram.mean(axis=0))
+        seen = values > 1e-12 * max(values[-1], 1e-12)
+        orthonormal = vectors[:, seen] / np.sqrt(values[seen])
+        return nearest_mixture(self.gram @ orthonormal, scores.mean(axis=1) @ orthonormal)
+
+    def intervals(self, scores: Floats, estimate: Floats, confidence: float) -> Floats:
+        """Return the interval around an unbiased estimate, stretched to reach that of (15).
+
+        Noise lengthens the class means, which draws (15) towards the bags' own proportions.
+        """
+        if self.interval is None:
+            return np.tile([0.0, 1.0], (len(estimate), 1))
+        unbiased = nearest_mixture(self.interval.means, scores.mean(axis=1))
+        low, high = self.interval.around(unbiased, scores.shape[1], confidence).T
+        return np.column_stack([np.minimum(low, estimate), np.maximum(high, estimate)])
+
+
+@dataclass(frozen=True)
+class LikelihoodQuantifier:
+    """The EM method of Saerens, Latinne and Decaestecker. Its scores are calibrated p(y|x)/p(y)."""
+
+    interval: DeltaMethodInterval
+
+    def proportions(self, scores: Floats) -> Floats:
+        estimate = np.full(len(scores), 1 / len(scores))
+        for _ in range(MAX_EM_STEPS):
+            expected = estimate * (scores @ (1 / (estimate @ scores))) / scores.shape[1]
+            previous, estimate = estimate, as_prior(expected, scores.shape[1])
+            if np.abs(estimate - previous).max() < 1e-7:
+                break
+        return np.asarray(expected / expected.sum())
+
+    def intervals(self, scores: Floats, estimate: Floats, confidence: float) -> Floats:
+        return self.interval.around(estimate, scores.shape[1], confidence)
+
+
+@dataclass(frozen=True)
+class ShiftTest:
+    """A χ² test of whether a set's mean is a mixture of the class means, as label shift assumes."""
+
+    class_means: Floats  # of the clipped sketch
+    noise: Floats  # labels × labels: the class means' covariance, in units of a row's
+    variance: float  # this and the next are as in `PooledVariance`
+    dimensions: float
+
+    def rejects(self, mean: Floats, variance: float, row_count: int, highest: Floats) -> bool:
+        """Test a set by its mean and total variance, and the tops of its proportions' intervals."""
+        mixture = nearest_mixture(self.class_means, mean)
+        # The class means' noise depends on the true mixture, so take the worst that is plausible.
+        extremes = np.diag(highest) + (1 - highest[:, None]) * mixture
+        noise = np.einsum("ey,yz,ez->e", extremes, self.noise, extremes).max()
+        expected = max(variance, self.variance) * (1 / row_count + noise)
+        statistic = self.dimensions * np.sum((mean - mixture @ self.class_means) ** 2) / expected
+        return (
+            row_count >= MIN_SHIFT_ROWS and chdtrc(self.dimensions, statistic) < SHIFT_SIGNIFICANCE
+        )
+
+
+def as_prior(estimate: Floats, row_count: float) -> Floats:
+    """Return the estimate with half a row more of each label, so that it rules none out."""
+    counts: Floats = estimate * row_count + 0.5
+    return counts / float(counts.sum())
+
+
+def nearest_mixture(corners: Floats, point: Floats) -> Floats:
+    """Return the α on the simplex that minimises ‖point − Σ αᵧ·corners[y]‖.
+
+    On the simplex that distance is ‖Σ αᵧ(corners[y] − point)‖, which is homogeneous in α. So Σα = 1
+    can be one more residual of non-negative least squares, and rescaling the solution is exact.
+    """
+    offsets = (corners - point).T
+    system = np.vstack([offsets / (np.abs(offsets).max(initial=0) or 1), np.ones(len(corners))])
+    weights, _ = nnls(system, np.eye(len(system))[-1])
+    return np.asarray(weights / weights.sum())

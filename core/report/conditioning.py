@@ -1,0 +1,107 @@
+"""How much the bags' proportions can tell, and what it costs if they are wrong."""
+
+import math
+
+import numpy as np
+
+from meanmap.core.arrays import Floats
+from meanmap.core.errors import quoted
+from meanmap.core.evidence import bounds
+from meanmap.core.evidence.bags import Bags
+from meanmap.core.evidence.folds import HeldOut
+from meanmap.core.model.links import project_on_simplex
+from meanmap.core.report.summary import FitSummary, Report
+
+MAX_BAGS = 5000  # that are listed
+SHIFTS = (0.01, 0.05)
+
+
+def bag_entries(fit: FitSummary) -> list[Report]:
+    """Return an entry for each of the largest bags that the sample has."""
+    bags, sampled = fit.bags, set(fit.inputs.sample_evidence.bags.names)
+    noise = bounds.variance_by_bag(bags) * bounds.effective_sample_size(bags)
+    largest = [bag for bag in np.argsort(-bags.sizes, kind="stable") if bags.names[bag] in sampled]
+    predicted = _predicted_proportions(fit, fit.search.held_out) if fit.search.held_out else {}
+    return [
+        {
+            "name": bags.names[bag],
+            "row_count": round(bags.sizes[bag]),
+            "proportions": fit.by_label(bags.proportions[bag]),
+            "counts": None if np.isnan(bags.counts[bag, 0]) else fit.by_label(bags.counts[bag]),
+            "proportions_estimated": not bags.is_exact[bag],
+            "predicted_proportions": predicted.get(bags.names[bag]),
+            "weight": float(bags.weights[bag]),
+            "share_of_noise": float(noise[bag]),
+        }
+        for bag in sorted(largest[:MAX_BAGS])
+    ]
+
+
+def _predicted_proportions(fit: FitSummary, held_out: HeldOut) -> dict[str, Report]:
+    """Return each bag's mean held-out probabilities, corrected for how the model confuses labels.
+
+    For real groupings that confusion is unknown, and the plain mean is what was fitted.
+    """
+    means = held_out.evidence.bag_means(held_out.probabilities)
+    if fit.assumption.classes_agree and not fit.bags.is_underdetermined:
+        confusion = held_out.class_weights @ held_out.probabilities
+        means = project_on_simplex((means @ np.linalg.pinv(confusion)).T).T
+    return dict(zip(held_out.evidence.bags.names, map(fit.by_label, means), strict=True))
+
+
+def conditioning(bags: Bags) -> Report:
+    label_count = len(bags.labels)
+    if (rank := label_count - len(bags.null_space)) < label_count:
+        summary = (
+            f"The bags show only {rank} independent mixtures of {label_count} labels. The rest is "
+            "filled in from `label_order`, which biases the model. Add bags with other proportions."
+        )
+        return {"rank": rank, "condition_number": None, "labelled_rows": None, "summary": summary}
+
+    largest, *_, smallest = bounds.singular_values(bags)
+    noise = bounds.variance_by_bag(bags)
+    labelled_rows = round(bounds.effective_sample_size(bags))
+    return {
+        "rank": rank,
+        "condition_number": float(largest / smallest),
+        "labelled_rows": labelled_rows,
+        "summary": f"The bags tell all {label_count} labels apart. Their "
+        f"{bags.sizes[bags.is_exact].sum():,.0f} rows fix the class means about as well as "
+        f"{labelled_rows:,} labelled rows would. Bag {quoted(bags.names[noise.argmax()])} adds the "
+        f"most noise ({noise.max() / noise.sum():.0%}), so more rows there would help, as would "
+        "bags whose proportions differ more.",
+    }
+
+
+def sensitivity(bags: Bags, bag_means: Floats) -> Report:
+    """Return section 5.7's bounds, relative to the signal in the centred `bag_means`."""
+    if bags.is_underdetermined:
+        summary = "The bound does not apply: the proportions do not tell all labels apart."
+        return {"safe_shift": None, "changes": [], "summary": summary}
+
+    signal = float(np.linalg.norm(bags.prior[:, None] * bags.unmixing @ bag_means)) or math.inf
+    changes = {shift: bounds.sensitivity_bound(bags, bag_means, shift) / signal for shift in SHIFTS}
+    safe = bounds.safe_shift(bags)
+    return {
+        "safe_shift": safe,
+        "changes": [
+            {"shift": shift, "relative_change": change if math.isfinite(change) else None}
+            for shift, change in changes.items()
+        ],
+        "summary": " ".join(
+            [
+                *(_change_in_words(shift, change) for shift, change in changes.items()),
+                f"Errors under {100 * safe:.2g} points cannot make the labels indistinguishable.",
+                "Check the proportions with care." if not changes[SHIFTS[0]] < 0.5 else "",
+            ]
+        ).strip(),
+    }
+
+
+def _change_in_words(shift: float, change: float) -> str:
+    effect = (
+        f"the mean operator moves by at most {change:.0%} of its size"
+        if change < 1
+        else "the bound is vacuous: the mean operator could move by more than its size"
+    )
+    return f"If each bag is off by {shift:.0%} of its rows, {effect}."

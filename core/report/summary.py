@@ -1,0 +1,58 @@
+"""The facts that a report is written from."""
+
+from typing import Any, NamedTuple
+
+from meanmap.core.arrays import Floats
+from meanmap.core.data.schema import Schema
+from meanmap.core.data.table import Table
+from meanmap.core.errors import Notice
+from meanmap.core.evidence.assumption import AssumptionTest
+from meanmap.core.evidence.bags import Bags
+from meanmap.core.evidence.evidence import Evidence
+from meanmap.core.evidence.folds import HeldOut
+from meanmap.core.features.encoded import Encoded
+from meanmap.core.features.outliers import Outliers
+from meanmap.core.model.model import Model
+from meanmap.core.options import FitOptions, KernelName, Method
+
+Report = dict[str, Any]
+
+
+class InputSummary(NamedTuple):
+    schema: Schema
+    evidence: Evidence  # of all the rows, in the order that they came
+    outliers: list[Outliers]
+    leaky_tokens: list[str]
+    sample_table: Table
+    sample_rows: Encoded  # shuffled, as is the next
+    sample_evidence: Evidence
+
+
+class PenalizedFit(NamedTuple):
+    """A solution of objective (2), as far as the paper's bounds need to know it."""
+
+    kernel: KernelName
+    regularization: float
+    coefficient_norm: float
+
+
+class SearchSummary(NamedTuple):
+    method: Method
+    candidates: list[Report]
+    held_out: HeldOut | None  # None if the rows are too few to spare any
+    converged: bool
+    penalized: PenalizedFit | None  # None unless the model is just one such solution
+    warnings: list[Notice]
+
+
+class FitSummary(NamedTuple):
+    model: Model
+    options: FitOptions
+    bags: Bags
+    bag_means: Floats  # of the sample's bags: centred, in the feature space of (15)
+    assumption: AssumptionTest
+    inputs: InputSummary
+    search: SearchSummary
+
+    def by_label(self, values: Floats) -> dict[str, float]:
+        return dict(zip(self.bags.labels, values.tolist(), strict=True))

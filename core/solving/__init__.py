@@ -1,1 +1,0 @@
-"""Losses, penalties, and how they are minimised."""
