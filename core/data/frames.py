@@ -26,9 +26,8 @@ def as_table(rows: Any, needed: Collection[str] | None = None, first_row: int = 
     elif isinstance(rows, list | tuple):
         table = _from_list(rows, needed, first_row)
     elif isinstance(rows, pl.DataFrame) or hasattr(rows, "column_names"):  # or Arrow's
-        table = Table(
-            {column.name: _from_polars(column) for column in pl.DataFrame(rows)}, len(rows)
-        )
+        columns = {column.name: _from_polars(column) for column in pl.DataFrame(rows)}
+        table = Table(columns, len(rows))
     elif hasattr(rows, "iloc") and hasattr(rows, "columns"):
         table = _from_pandas(rows)
     elif isinstance(rows, pl.Series):
@@ -71,9 +70,8 @@ def _from_matrix(matrix: Any) -> Table:
     if matrix.ndim == 1 and matrix.dtype.kind in "OUT":
         return _from_list(matrix.tolist(), None)
     if matrix.ndim != 2:
-        raise InputError(
-            "invalid_rows", f"Rows must have 2 dimensions, not {matrix.ndim}. Reshape the array."
-        )
+        detail = f"Rows must have 2 dimensions, not {matrix.ndim}. Reshape your data."
+        raise InputError("invalid_rows", detail)
     if matrix.dtype.kind not in "iuf":
         return _from_list(matrix.tolist(), None)
     return Table.of_numbers(matrix, positions(matrix.shape[1]))
@@ -149,10 +147,11 @@ def _plain_cells(name: str, cells: Sequence[Any], first_row: int = 1) -> Sequenc
     if set(map(type, cells)) <= _PLAIN:
         return cells
     for number, cell in enumerate(cells, first_row):
-        if isinstance(cell, Mapping | list | tuple | np.ndarray):
+        if isinstance(cell, Mapping | list | tuple | np.ndarray | complex):
+            what = "a complex number" if isinstance(cell, complex) else "a list or an object"
             raise InputError(
                 "invalid_rows",
-                f"Row {number} has a list or an object in column {quoted(name)}. "
+                f"Row {number} has {what} in column {quoted(name)}. "
                 "Give each of its values a column.",
             )
     return [cell if type(cell) in _PLAIN else str(cell) for cell in cells]

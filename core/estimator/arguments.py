@@ -1,6 +1,7 @@
 """Reads the estimator's arguments, in which bags, labels and columns may be numbers or text."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -31,12 +32,10 @@ def label_names(proportions: Mapping[Any, Stated | None]) -> LabelNames:
     if not isinstance(proportions, Mapping):
         detail = "`proportions` must be a dict, as in {bag: {label: fraction}}."
         raise InputError("invalid_proportions", detail)
-    given = (
-        bag.items() for bag in proportions.values() if bag is not None and hasattr(bag, "items")
-    )
-    labels = {str(label): label for bag in given for label, _ in bag}
+    given: list[Any] = [bag for bag in proportions.values() if hasattr(bag, "items")]
+    labels = {str(label): label for bag in given for label, _ in bag.items()}
     names = {labels[name]: name for name in sorted(labels, key=len, reverse=True)}
-    are_numbers = not any(isinstance(label, str) for label in names)
+    are_numbers = all(isinstance(label, Real) for label in names)
     return dict(sorted(names.items(), key=lambda pair: pair[0 if are_numbers else 1]))
 
 

@@ -12,6 +12,7 @@ from meanmap.core.arrays import Floats
 from meanmap.core.evidence.bags import Bags
 
 MAX_BAGS_IN_PAIRS = 2000
+MIN_EFFICIENCY = 0.02
 
 
 def variance_by_bag(bags: Bags) -> Floats:
@@ -25,8 +26,10 @@ def effective_sample_size(bags: Bags) -> float:
 
 
 def relative_efficiency(bags: Bags) -> float:
-    """Return what a row in a bag is worth as a share of a labelled row, but at least 2%."""
-    return float(np.clip(effective_sample_size(bags) / bags.sizes.sum(), 0.02, 1))
+    """Return what a row in a bag is worth as a share of a labelled row, with a floor."""
+    if bags.is_underdetermined:
+        return MIN_EFFICIENCY
+    return float(np.clip(effective_sample_size(bags) / bags.sizes.sum(), MIN_EFFICIENCY, 1))
 
 
 def mean_operator_bound(bags: Bags, confidence: float) -> float:

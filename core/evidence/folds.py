@@ -27,11 +27,9 @@ class Folds:
         a bag gives away the labels of the other. Bags that a fit cannot do without are split.
         """
         bags, index = evidence.bags, evidence.bag_index
-        first_rows = np.unique(index, return_index=True)[1]
-        # Large bags appear early, so the order of their first rows is shuffled again.
-        turns = np.random.default_rng(0).permutation(len(first_rows))[
-            first_rows.argsort().argsort()
-        ]
+        appearance = np.unique(index, return_index=True)[1].argsort().argsort()
+        # Large bags appear early, so that order is shuffled again.
+        turns = np.random.default_rng(0).permutation(len(appearance))[appearance]
         fold_of_row = (turns[index] + is_indispensable(bags)[index] * rank_in_bag(index)) % count
         masks = fold_of_row != np.arange(count)[:, None]
         usable = all(is_as_informative(evidence.take(mask).bags, bags) for mask in masks)

@@ -65,11 +65,9 @@ class FeatureMap:
 
 
 def _joined(dense: Floats, rest: sparse.csr_array | None) -> Matrix:
-    return (
-        dense
-        if rest is None
-        else sparse.hstack([sparse.csr_array(dense), rest], "csr", dense.dtype)
-    )
+    if rest is None:
+        return dense
+    return sparse.hstack([sparse.csr_array(dense), rest], "csr", dense.dtype)
 
 
 def _rotation(kernel: Kernel, rows: Floats) -> Floats:

@@ -74,8 +74,6 @@ def _interval(bags: Bags, scores: Floats, weights: Floats) -> quantifiers.DeltaM
     means, covariances = weights @ scores, []
     for mean, own in zip(means, weights, strict=True):
         values, vectors = np.linalg.eigh((scores - mean).T * own @ (scores - mean))
-        covariances.append(
-            vectors * np.maximum(values, 0) @ vectors.T
-        )  # as weights may be negative
+        covariances.append(vectors * values.clip(0) @ vectors.T)  # as weights may be negative
     noise = [bags.unmixing * shares / bags.sizes @ bags.unmixing.T for shares in bags.proportions.T]
     return quantifiers.DeltaMethodInterval(means, np.array(covariances), np.array(noise))

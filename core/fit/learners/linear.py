@@ -53,9 +53,9 @@ class LinearLearner:
         start = problem.start(len(masks), data.evidence.bags.prior)
         size = float(np.mean(masks @ data.evidence.target_weights))
         alphas = problem.max_alpha(start) * np.array(self.alphas)
-        for step, alpha in enumerate(
-            [self.regularization / size] if self.regularization else alphas
-        ):
+        if self.regularization:
+            alphas = np.array([self.regularization / size])
+        for step, alpha in enumerate(alphas):
             solution = problem.solve(alpha, start, self.tolerance)
             if step and not solution.converged:
                 return
@@ -72,17 +72,14 @@ class LinearLearner:
         of_folds: Floats,
         data: TrainingSet,
     ) -> Fitted:
-        features, size = (
-            data.partitions.map(feature_map).compute(),
-            data.evidence.target_weights.sum(),
-        )
+        features = data.partitions.map(feature_map).compute()
+        size = data.evidence.target_weights.sum()
         alpha *= (fold_size / size) ** (1 if self.regularization else self.alpha_decay)
         problem = self._problem(feature_map, features, data, data.evidence.every_row, loss)
         solution = problem.solve(alpha, of_folds.mean(axis=0, keepdims=True), self.refit_tolerance)
         theta, regularization = solution.coefficients[0], self.regularization or float(alpha * size)
-        penalized = PenalizedFit(
-            self.kernel.name, regularization, float(np.linalg.norm(theta[:, 1:]))
-        )
+        norm = float(np.linalg.norm(theta[:, 1:]))
+        penalized = PenalizedFit(self.kernel.name, regularization, norm)
         return Fitted(feature_map.predictor(theta), solution.converged, penalized)
 
     def _problem(

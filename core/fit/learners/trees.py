@@ -80,12 +80,10 @@ class Trees:
             yield scores, boosters[0]
 
     def _refit(self, loss: LossFactory, rounds: int, data: TrainingSet) -> Fitted:
-        _, booster = next(
-            islice(self._boost(data, data.evidence.every_row, loss), rounds - 1, None)
-        )
-        trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"][
-            "trees"
-        ]
+        boosting = self._boost(data, data.evidence.every_row, loss)
+        _, booster = next(islice(boosting, rounds - 1, None))
+        saved = json.loads(booster.save_raw("json"))
+        trees = saved["learner"]["gradient_booster"]["model"]["trees"]
         roots = np.cumsum([0, *(len(tree["left_children"]) for tree in trees[:-1])])
         children, values = map(np.concatenate, zip(*map(_nodes, trees, roots), strict=True))
         features = np.concatenate([tree["split_indices"] for tree in trees])

@@ -48,9 +48,8 @@ class MixtureLoss(Loss):
         probabilities, weights = batch.probabilities(), self._weights[..., batch.rows]
         joint = (probabilities + FLOOR) * self._ratios[:, batch.rows]
         likelihoods = joint.sum(axis=1, keepdims=True)
-        gradient = (
-            probabilities - joint / likelihoods + _through_softmax(probabilities, multipliers)
-        )
+        gradient = probabilities - joint / likelihoods
+        gradient += _through_softmax(probabilities, multipliers)
         return -float(np.sum(np.log(likelihoods) * weights, dtype=float)), gradient * weights
 
 
@@ -73,9 +72,8 @@ class CountLoss(Loss):
         self._membership, self._bag_index = evidence.membership, evidence.bag_index
         self._weights, self._sizes = _single(weights[:, None]), weights.sum(axis=1)[:, None, None]
         self._counts = (weights @ evidence.membership)[:, None] * bags.proportions.T
-        self._slack = (
-            BAG_EFFECT_SD * self._counts * (1 - bags.proportions.T)
-        ) ** 2 + bags.variances
+        bag_effects = BAG_EFFECT_SD * self._counts * (1 - bags.proportions.T)
+        self._slack = bag_effects**2 + bags.variances
         is_possible = (self._counts > 0) | (bags.variances > 0)
         self._is_possible = is_possible | ~self._counts.any(axis=1, keepdims=True)
         self._tilts = np.zeros_like(self._counts)  # kept between calls, as a warm start
@@ -93,9 +91,8 @@ class CountLoss(Loss):
         probabilities, (factors, precisions) = batch.probabilities(), multipliers
         tilted, totals = self._tilt(batch, factors)
         values = -np.log(totals)
-        in_probabilities = precisions.take(self._bag_index[batch.rows], -1) * (
-            1 - 2 * probabilities
-        )
+        of_rows = precisions.take(self._bag_index[batch.rows], -1)
+        in_probabilities = of_rows * (1 - 2 * probabilities)
         if self._reward:
             values -= self._reward * np.square(probabilities).sum(axis=1, keepdims=True)
             in_probabilities -= 2 * self._reward * probabilities

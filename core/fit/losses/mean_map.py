@@ -30,18 +30,14 @@ class MeanMapLoss(Loss):
     def of(cls, evidence: Evidence, masks: Mask, entropy: EntropyName = "shannon") -> Self:
         priors = np.array([evidence.take(mask).bags.prior for mask in masks])
         class_weights = np.array([evidence.class_weights_within(mask) for mask in masks])
-        return cls(
-            mean_weights(masks * evidence.target_weights),
-            priors[..., None] * class_weights,
-            entropy,
-        )
+        target_weights = mean_weights(masks * evidence.target_weights)
+        return cls(target_weights, priors[..., None] * class_weights, entropy)
 
     def terms(self, batch: Batch, multipliers: None) -> tuple[float, Floats]:
         weights, labels = self.target_weights[..., batch.rows], self.signed_labels[..., batch.rows]
         values, gradient = _conjugate(self.entropy, scores := batch.scores())
-        return float(
-            np.vdot(weights, values) - np.vdot(labels, scores)
-        ), gradient * weights - labels
+        value = np.vdot(weights, values) - np.vdot(labels, scores)
+        return float(value), gradient * weights - labels
 
 
 def estimated_brier_score(evidence: Evidence, probabilities: Floats) -> float:

@@ -6,12 +6,12 @@ import pytest
 import sqlalchemy as sa
 
 from meanmap.app import media_types
-from meanmap.app.store import blobs, chunks, rows
+from meanmap.app.store import blobs, chunks
 from meanmap.app.store.tables import Chunk, ChunkOverflow, Version, VersionOverflow
-from meanmap.core.data.cells import as_list
 from tests.support.api import MODEL, QUICK, ok
 from tests.support.data import as_csv, mail_rows
 from tests.support.files import parquet
+from tests.support.stored import read_by_fit
 
 WIDE = [{"text": f"{n} " + "w" * 2**20, "n": n} for n in range(40)]  # just over what a chunk holds
 
@@ -71,10 +71,8 @@ def test_long_values_are_stored_in_pieces_read_whole_and_erased_whole(
     ok(api.http.post(f"{MODEL}/bags", json={"bags": bags}))
     ok(api.http.delete(f"{MODEL}/bags/other"))  # which rewrites the chunk that they share
     api.request_fit(**QUICK)
-    with database.reading() as session:
-        table, _ = rows.of_version(session, session.scalar(sa.select(Version)))
     links = [row["links"] for row in sent["trap"] + sent["inbox"]]
-    assert list(as_list(table.columns["links"])) == links
+    assert read_by_fit(database, 1)[0]["links"] == links
 
     work()
     exported = api.http.get(f"{MODEL}/versions/1/export").content

@@ -88,9 +88,9 @@ def test_if_only_one_side_has_names_columns_go_by_position_with_a_warning(fitted
         classifier.predict_proba(np.asarray(asked)[:, :3])
 
 
-def words(width):
+def words(width, seed=0):
     """A row has three of the ten columns of its label, and three of any others."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     own = 10 * TASK.labels[:, None] + random.integers(10, size=(200, 3))
     columns = np.hstack([own, random.integers(20, width, size=(200, 3))]).ravel()
     return sparse.csr_matrix((np.ones(1200), (np.arange(200).repeat(6), columns)), (200, width))
@@ -102,7 +102,7 @@ def test_a_wide_sparse_matrix_stays_sparse(method, tmp_path):
     tracemalloc.start()
     try:
         classifier = fit(matrix, method=method, kernel="auto", regularization=None)
-        accuracy = classifier.score(matrix, TASK.labels)
+        accuracy = classifier.score(words(100_000, seed=1), TASK.labels)
         assert tracemalloc.get_traced_memory()[1] < 20e6
     finally:
         tracemalloc.stop()

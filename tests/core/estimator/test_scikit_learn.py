@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import config_context
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from meanmap import InputError, MeanMapClassifier
 from tests.support.data import Task, overlapping
@@ -23,14 +23,34 @@ class OnPureBags(MeanMapClassifier):
         return super().fit(X, bags=labels, proportions={label: {label: 1} for label in labels})
 
 
-NOT_APPLICABLE = {}
+# These want an error in scikit-learn's words. Each maps to the code of the one that we raise.
+OTHER_WORDS = {
+    "check_n_features_in_after_fitting": "wrong_row_length",
+    "check_estimators_empty_data_messages": "invalid_rows",
+    "check_classifiers_one_label": "one_label",
+    "check_fit2d_1sample": "one_label",
+    "check_complex_data": "invalid_rows",
+}
+NOT_APPLICABLE = {
+    "check_classifiers_regression_target",  # `y` is never read
+    "check_supervised_y_2d",
+    "check_array_api_input",  # for arrays on other devices
+}
+CHECKS = [
+    pytest.param(estimator, check, id=check.func.__name__)
+    for estimator, check in estimator_checks_generator(OnPureBags(**QUICK))
+    if check.func.__name__ not in NOT_APPLICABLE
+]
 
 
-@parametrize_with_checks(
-    [OnPureBags(**QUICK)], expected_failed_checks=lambda _: NOT_APPLICABLE, xfail_strict=True
-)
+@pytest.mark.parametrize(("estimator", "check"), CHECKS)
 def test_scikit_learn_s_checks(estimator, check):
-    check(estimator)
+    if (name := check.func.__name__) in OTHER_WORDS:
+        with pytest.raises(AssertionError) as raised:
+            check(estimator)
+        assert (raised.value.__cause__ or raised.value.__context__).code == OTHER_WORDS[name]
+    else:
+        check(estimator)
 
 
 def test_cross_validation_by_bag_estimates_the_accuracy_with_no_labels():
@@ -46,6 +66,15 @@ def test_a_search_scores_by_the_held_out_bags_counts():
         search = GridSearchCV(MeanMapClassifier(**QUICK), grid, cv=GroupKFold(3))
         search.fit(TASK.rows, groups=TASK.bags, **EVIDENCE)
     assert search.cv_results_["rank_test_score"].tolist() == [3, 2, 1]
+
+
+def test_one_held_out_bag_scores_best_with_its_own_proportions():
+    classifier, rows = MeanMapClassifier(**QUICK).fit(TASK.rows, **EVIDENCE), TASK.rows[:100]
+    right, wrong = (
+        classifier.score(rows, bags=[0] * 100, proportions={0: TASK.proportions[bag]})
+        for bag in (0, 11)
+    )
+    assert right > wrong
 
 
 def test_a_score_that_cannot_be_estimated_says_what_to_pass():
