@@ -9,7 +9,7 @@ NICENESS = 10
 
 
 def step_back(threads: int) -> None:
-    """For long work, so that small predictions come first on a machine that does both."""
+    """Lower this process's priority and limit its threads, so that predictions come first."""
     os.nice(NICENESS)
     threadpool_limits(threads)
 

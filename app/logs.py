@@ -12,7 +12,7 @@ request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 
 def configure(level: str) -> None:
-    """A record's `extra={"fields": {…}}` become fields of its line."""
+    """Log JSON lines. A record's `extra={"fields": {…}}` become fields of its line."""
     # The logging manual's advice for speed: gather nothing that is not shown.
     logging._srcfile = None
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False

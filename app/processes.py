@@ -15,7 +15,7 @@ STOP_PATIENCE = 8  # seconds
 
 
 def noticing_signals() -> Event:
-    """An event that SIGINT and SIGTERM set, before the handlers that a server has installed run."""
+    """Yield an event that SIGINT and SIGTERM set, before a server's own handlers run."""
     noticed = Event()
     stops = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
     handlers = {stop: signal.getsignal(stop) for stop in stops}
@@ -44,7 +44,7 @@ def when_parent_dies(action: Callable[[], object]) -> None:
 
 @contextmanager
 def kept_running(target: Callable[..., None], *arguments: object) -> Iterator[None]:
-    """A process for as long as the block lasts, started again whenever it ends."""
+    """Run a process for as long as the block lasts, and start it again whenever it ends."""
     ended, end = multiprocessing.Pipe(duplex=False)
 
     def keep() -> None:

@@ -60,7 +60,7 @@ def _check_key(settings: Settings, path: str, authorization: bytes) -> None:
 
 
 def _among(key: bytes, keys: Iterable[str]) -> bool:
-    """Every key is compared, and in constant time."""
+    """Return whether the key is one of these. All are compared, in constant time."""
     return sum(hmac.compare_digest(key, known.encode()) for known in keys) > 0
 
 

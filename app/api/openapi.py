@@ -39,7 +39,7 @@ _EXAMPLES: dict[type[BaseModel], dict[str, Any]] = {
 def body(
     envelope: type[BaseModel], *, tables: bool = False, required: bool = True
 ) -> dict[str, Any]:
-    """A route's `openapi_extra`."""
+    """Return a route's `openapi_extra`."""
     schema = {"$ref": REFERENCE.format(model=envelope.__name__)}
     content: dict[str, Any] = {media_types.JSON: {"schema": schema, "example": _EXAMPLES[envelope]}}
     if tables:

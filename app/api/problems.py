@@ -42,7 +42,7 @@ class Problem(BaseModel):
 
 
 def documented(*refusals: type[ApiError]) -> dict[int | str, dict[str, Any]]:
-    """A route's `responses`. Any route may refuse its caller or its input, or lack the database."""
+    """Return a route's `responses`: these errors, and those that any route may give."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     kinds: list[type[ApiError]] = [*refusals, Unauthorized, Forbidden, Invalid, Unavailable]
     if TooLarge in refusals:  # the route takes a body, which may wait on disk

@@ -29,7 +29,7 @@ class Gathered:
 
 
 def gather(paths: Sequence[Path], mailbox: IO[bytes]) -> Gathered:
-    """A file counts once, however many of the paths lead to it."""
+    """Return the mail at these paths. A file counts once, however many of them lead to it."""
     gathered = Gathered()
     files = {realpath(file): file for given in paths for file in _files(given, gathered)}
     named = {realpath(path) for path in paths}

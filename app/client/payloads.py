@@ -51,7 +51,7 @@ def payload_of(rows: Any) -> Iterator[Payload]:
 
 
 def as_fields(rows: Any) -> dict[str, Any]:
-    """The `rows` or `messages` of a JSON body."""
+    """Return the `rows` or `messages` of a JSON body."""
     if isinstance(rows, str | bytes | os.PathLike) or _is_file(rows):
         raise ServiceError("invalid_rows", "These rows must be in memory. `upload` takes a file.")
     if hasattr(rows, "to_dicts"):
@@ -113,7 +113,7 @@ def _is_file(rows: Any) -> bool:
 
 
 def media_type_of(path: Path) -> str | None:
-    """By its name, before any `.gz`."""
+    """Return the media type that a file's name shows, before any `.gz`."""
     return media_types.BY_SUFFIX.get(_suffix(path))
 
 

@@ -149,7 +149,7 @@ class Routes(Connection):
     def preview(
         self, rows: Any, *, results: bool = False, **reading: Unpack[Reading]
     ) -> Steps[replies.Preview]:
-        """How the service reads these rows. Nothing is stored."""
+        """Return how the service reads these rows. Nothing is stored."""
         return self._with_rows(
             Call("POST", "/preview", {"results": results or None, **reading}), rows
         )
@@ -257,7 +257,7 @@ class Routes(Connection):
         on_note: Callable[[replies.Note], object] = _log_note,
         **options: Unpack[Predicting],
     ) -> Steps[str]:
-        """The predictions as CSV. `on_note` gets each of the reader's notes, which it logs."""
+        """Return the predictions as CSV. The reader's notes go to `on_note`, or else to the log."""
         with payload_of(rows) as body:
             query = {"model": model, "prior": _pairs(prior), **options}
             call = Call("POST", "/predict", query, body=body, accept=media_types.CSV)

@@ -61,7 +61,7 @@ class Body:
 
     @property
     def may_be_large(self) -> bool:
-        """Whether it is large, or in a form whose size says little of what it holds."""
+        """Return whether it is large, or in a form whose size says little of what it holds."""
         return self.size > BYTES_IN_MEMORY or self.media_type in (
             *COMPRESSED,
             media_types.MULTIPART,

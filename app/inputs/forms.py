@@ -23,7 +23,7 @@ class Form:
 
 
 def read(body: Body, limit: int, files: ExitStack) -> Form:
-    """Its files are unpacked, and last as long as `files`."""
+    """Return the form. Its files are unpacked, and last as long as `files`."""
     parts: list[Field | File] = []
 
     def keep(part: Field | File) -> None:

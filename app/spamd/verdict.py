@@ -23,7 +23,7 @@ class Verdict:
 
     @property
     def points(self) -> float:
-        """One for each factor of e in the odds. Rounded down, since Exim compares the numbers."""
+        """One for each factor of e in the odds, rounded down since Exim compares the numbers."""
         margin = math.floor(10 * (_log_odds(self.probability) - _log_odds(self.threshold))) / 10
         low, high = (0, MAX_MARGIN) if self.is_spam else (-MAX_MARGIN, -0.1)
         return REQUIRED + min(max(margin, low), high)
@@ -48,7 +48,7 @@ class Verdict:
         ]
 
     def tag(self, message: bytes) -> tuple[bytes, bytes]:
-        """The head, with our headers in place of any that a sender forged, and the body."""
+        """Return the head, with our headers in place of any forged ones, and the body."""
         first_line = message[: message.find(b"\n") + 1]
         line_end = "\r\n" if first_line.endswith(b"\r\n") else "\n"
         envelope = first_line if first_line.startswith(b"From ") else b""

@@ -42,7 +42,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
-        """One transaction, which commits when the block ends."""
+        """Yield one transaction, which commits when the block ends."""
         with Session(self.engine, expire_on_commit=False) as session, session.begin():
             yield session
 
@@ -80,7 +80,7 @@ def retry(action: Callable[[], Result], give_up: Callable[[], bool] = lambda: Fa
 
 
 def cause(error: Exception) -> str:
-    """The driver's own words, without the SQL."""
+    """Return the driver's own words, without the SQL."""
     return str(getattr(error, "orig", None) or error).partition("\n")[0]
 
 
@@ -100,7 +100,7 @@ def is_disk_full(error: Exception) -> bool:
 
 
 def _limit_idle_time(connection: sa.Connection) -> None:
-    """A process that freezes in a transaction must not hold a model's lock for ever."""
+    """Keep a process that freezes in a transaction from holding a model's lock for ever."""
     if connection.get_execution_options().get("isolation_level") != "AUTOCOMMIT":
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
 

@@ -36,7 +36,7 @@ class FitQueue:
         )
 
     def add(self, session: Session, version_id: uuid.UUID) -> None:
-        """The job commits with the session, or not at all."""
+        """Queue a fit. The job commits with the session, or not at all."""
         self._client.enqueue_in_transaction(session, _job(version_id), str(version_id))
 
     def restore(self, version_ids: Iterable[uuid.UUID]) -> None:

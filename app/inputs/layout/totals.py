@@ -75,7 +75,7 @@ def _own_names(columns: Sequence[Sequence[str]], row: int, others: Ints) -> list
     """Return the row's cells that set it apart from the others, as `All` is from `P1` and `P2`."""
 
     def shape(cell: str) -> str:
-        """All numbers have one shape, as do all single letters."""
+        """Return a cell's pattern. All numbers have the same one, as do all single letters."""
         letters = re.sub(r"\d", "", cell[:100].strip())
         return "0" if cells.looks_numeric(cell) else "a" if len(letters) == 1 else letters
 
