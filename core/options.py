@@ -1,10 +1,12 @@
 """The fit options, which the Python estimator and the HTTP API share."""
 
+from collections.abc import Collection
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
 
-from meanmap.core.errors import InputError, in_words
+from meanmap.core.errors import InputError, in_words, listed
 
 Method = Literal["auto", "mean_map"]
 KernelName = Literal["linear", "rbf", "laplacian"]
@@ -24,7 +26,8 @@ class FitOptions(BaseModel):
     `regularization`, `penalty`, `entropy` and `weighting` imply `mean_map`."""
 
     target: str | Annotated[list[str], Field(min_length=1, fail_fast=True)] | None = None
-    """The bag or bags that resemble the rows to be predicted. By default, all of them."""
+    """The bag or bags that resemble the rows to be predicted. By default, all of them. A name
+    that no bag has is a pattern, such as `inbox/*`."""
 
     kernel: Literal["auto", KernelName] = "auto"
     """With `auto`, validation chooses."""
@@ -60,6 +63,20 @@ class FitOptions(BaseModel):
     @property
     def targets(self) -> list[str]:
         return [self.target] if isinstance(self.target, str) else self.target or []
+
+    def targets_among(self, names: Collection[str]) -> set[str]:
+        """Return the bags that `target` names or matches, which are none if it is not set."""
+        found = {target: matching(target, names) for target in self.targets}
+        if unknown := sorted(target for target, bags in found.items() if not bags):
+            detail = f"There is no bag {listed(unknown)}. Choose `target` from"
+            raise InputError("unknown_target", f"{detail} {listed(sorted(names))}.")
+        return {bag for bags in found.values() for bag in bags}
+
+
+def matching(pattern: str, names: Collection[str]) -> list[str]:
+    """Return that very name or, failing that, those that match it with `*` for any text."""
+    escaped = "*".join(part.replace("[", "[[]").replace("?", "[?]") for part in pattern.split("*"))
+    return [pattern] if pattern in names else [name for name in names if fnmatchcase(name, escaped)]
 
 
 def parse_options(values: dict[str, Any]) -> FitOptions:

@@ -49,7 +49,7 @@ def predict(
     reading = query.for_prediction(limits, model.encoder.columns, id_columns)
     tables, envelope = _rows(PredictBody, reading, model.encoder, body)
     stated = one_statement(query, envelope)
-    prior = model.prior_for(tables, stated.fractions if stated else None, query.adapt)
+    prior = model.prior_for(tables, stated.exactly() if stated else None, query.adapt)
     if query.adapt:  # which has used up the rows
         reading = query.for_prediction(limits, model.encoder.columns, id_columns)
         tables = envelope.tables(body.size, reading) if envelope else body.tables(reading)

@@ -110,7 +110,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Return p(y|x) as rows × `classes_`, under the fit's prior, `prior`, or that of `X`."""
         tables = [self._table(X)]
         stated = arguments.read_stated(prior, self._names, "The prior")
-        chosen = self._model.prior_for(tables, stated and stated.fractions, adapt)
+        chosen = self._model.prior_for(tables, stated.exactly() if stated else None, adapt)
         return self._model.probabilities(tables, chosen)
 
     def predict(self, X: Any, *, prior: Stated | None = None, adapt: bool = False) -> NDArray[Any]:

@@ -8,8 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints, Mask
-from meanmap.core.errors import InputError, listed
-from meanmap.core.evidence.proportions import LabelProportions
+from meanmap.core.evidence.proportions import LabelProportions, Proportion
 from meanmap.core.options import FitOptions, Weighting
 
 RANK_TOLERANCE = 1e-6  # of a singular value of π, relative to the largest
@@ -22,8 +21,8 @@ SMOOTHING = 0.01
 class Bags:
     """The bags of a fit. Each array has a line for each bag, and a matrix a column for each label.
 
-    A bag's proportions lie between `lower` and `upper`, which are equal if they were stated, and 0
-    and 1 if they are unknown.
+    A bag's proportions lie between `lower` and `upper`, which are equal if they are exact. A target
+    may have none stated: nothing is then learned from it but the prior.
     """
 
     names: np.ndarray[Any, Any]
@@ -34,6 +33,7 @@ class Bags:
     counts: Floats  # as the user sent them; NaN where only proportions came
     variances: Floats  # of the noise in each of the bag's counts
     is_target: Mask
+    is_stated: Mask
     labels: list[str]
     weighting: Weighting = "optimal"
     label_order: list[str] | None = None
@@ -47,27 +47,30 @@ class Bags:
         labels: Sequence[str] | None = None,
     ) -> Self:
         """Return those bags of `sizes` that have proportions or are a target, sorted by name."""
-        if unknown := sorted((targets := set(options.targets)) - set(sizes)):
-            detail = f"There is no bag {listed(unknown)}. Choose `target` from"
-            raise InputError("unknown_target", f"{detail} {listed(sorted(sizes))}.")
+        targets = options.targets_among(sizes)
         names = sorted(name for name in sizes if stated.get(name) or name in targets)
         given = [stated.get(name) or LabelProportions({}) for name in names]
         labels = labels or sorted({label for bag in given for label in bag.fractions})
 
-        def matrix(lines: list[dict[str, float] | None]) -> Floats:
-            values = [[line.get(y, 0) if line else np.nan for y in labels] for line in lines]
+        def matrix(lines: Sequence[Mapping[str, Any] | None], end: int, absent: float) -> Floats:
+            values = [
+                [_end(line.get(y, 0), end) if line else absent for y in labels] for line in lines
+            ]
             return np.array(values, dtype=float).reshape(len(names), len(labels))
 
-        fractions = matrix([bag.fractions for bag in given])
+        fractions = [bag.fractions for bag in given]
+        is_stated = np.array(list(map(bool, fractions)), dtype=bool)
+        lower, upper = _tightened(matrix(fractions, 0, 0), matrix(fractions, 1, 1))
         return cls(
             names=np.array(names, dtype=object),
             sizes=np.array([sizes[name] for name in names], dtype=float),
-            lower=np.nan_to_num(fractions, nan=0),
-            upper=np.nan_to_num(fractions, nan=1),
-            proportions=np.nan_to_num(fractions, nan=0),
-            counts=matrix([bag.counts for bag in given]),
+            lower=lower,
+            upper=upper,
+            proportions=_middle(lower, upper) * is_stated[:, None],
+            counts=matrix([bag.counts for bag in given], 0, np.nan),
             variances=np.zeros(len(names)),
             is_target=np.array([not targets or name in targets for name in names], dtype=bool),
+            is_stated=is_stated,
             labels=list(labels),
             weighting=options.weighting,
             label_order=options.label_order,
@@ -75,18 +78,23 @@ class Bags:
 
     def take(self, bags: Ints) -> Self:
         arrays = ["names", "sizes", "lower", "upper", "proportions", "counts", "variances"]
-        return replace(self, **{name: getattr(self, name)[bags] for name in [*arrays, "is_target"]})
+        arrays += ["is_target", "is_stated"]
+        return replace(self, **{name: getattr(self, name)[bags] for name in arrays})
 
     def with_estimates(self, estimates: Mapping[str, Floats]) -> Self:
         """Return the bags with these estimated proportions, by name."""
         proportions = self.proportions.copy()
         for bag in np.flatnonzero(~self.is_exact):
-            proportions[bag] = estimates[self.names[bag]]
+            proportions[bag] = estimates.get(self.names[bag], proportions[bag])
         return replace(self, proportions=proportions)
 
     @cached_property
     def is_exact(self) -> Mask:
         return np.asarray((self.lower == self.upper).all(axis=1))
+
+    @property
+    def is_ranged(self) -> Mask:
+        return self.is_stated & ~self.is_exact
 
     @cached_property
     def target_counts(self) -> Floats:
@@ -100,9 +108,9 @@ class Bags:
 
     @cached_property
     def null_space(self) -> Floats:
-        """Rows that span the mixtures of labels which the exact bags cannot see."""
-        exact = self.proportions[self.is_exact]
-        values, vectors = np.linalg.eigh(exact.T @ exact)
+        """Rows that span the mixtures of labels which the stated bags cannot see."""
+        stated = self.proportions[self.is_stated]
+        values, vectors = np.linalg.eigh(stated.T @ stated)
         return np.asarray(vectors.T[values <= RANK_TOLERANCE**2 * values[-1]])
 
     @property
@@ -117,7 +125,7 @@ class Bags:
         1/√mᵢ that section 4.5 suggests does worse than no weights at all.
         """
         precisions = self.sizes / (1 + self.variances / self.sizes)
-        weights = self.is_exact * (precisions if self.weighting == "optimal" else 1.0)
+        weights = self.is_stated * (precisions if self.weighting == "optimal" else 1.0)
         return np.asarray(weights / weights.sum())
 
     @cached_property
@@ -135,3 +143,20 @@ class Bags:
             weakest = np.linalg.eigvalsh(information)[len(self.null_space)]
             information = information + SMOOTHING * weakest * differences.T @ differences
         return np.linalg.solve(information, self.proportions.T * self.weights)
+
+
+def _end(value: Proportion, end: int) -> float:
+    return value[end] if isinstance(value, list) else value
+
+
+def _tightened(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+    """Return each range without the part that the bag's other ranges rule out."""
+    least, most = (1 - ends.sum(axis=1, keepdims=True) + ends for ends in (upper, lower))
+    return least.clip(lower, upper), most.clip(lower, upper)
+
+
+def _middle(lower: Floats, upper: Floats) -> Floats:
+    """Return the proportions that lie equally far into each range, and add up to 1."""
+    room = (upper - lower).sum(axis=1, keepdims=True)
+    way = (1 - lower.sum(axis=1, keepdims=True)) / room.clip(1e-12)
+    return np.asarray(lower + (upper - lower) * way)

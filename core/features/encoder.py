@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from meanmap.core.arrays import Mask
+from meanmap.core.arrays import Floats, Mask
 from meanmap.core.data.schema import Kind, Schema
 from meanmap.core.data.table import HOW_TO_SEND, SPARSE, TEXT, RowKind, Table, positions
 from meanmap.core.errors import InputError, listed
@@ -77,6 +77,19 @@ class Encoder:
     def blocks(self, table: Table, first_row: int = 1) -> Iterator[Encoded]:
         for index, block in enumerate(table.blocks(BLOCK_ROWS)):
             yield self(block, first_row + index * BLOCK_ROWS)
+
+    def is_unfamiliar(self, rows: Encoded) -> Mask:
+        """Return which rows hold no number, date, category or word that the fit saw."""
+        is_familiar = self.tabular.is_familiar(rows.dense) | self.takes_sparse
+        if rows.sparse is not None:
+            is_familiar |= rows.sparse @ self._is_word > 0
+        return ~is_familiar
+
+    @cached_property
+    def _is_word(self) -> Floats:
+        """1 for each sparse feature that is a word, and not a sign, a link or a header."""
+        names = (name for block in self.sparse_blocks.values() for name in block.names)
+        return np.array([name[:1].isalpha() and ":" not in name for name in names], dtype=float)
 
     def _joined(self, table: Table, parts: list[sparse.csr_array], first_row: int = 1) -> Encoded:
         matrix = sparse.hstack(parts, format="csr") if parts[1:] else next(iter(parts), None)

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from meanmap.core.arrays import Floats, Ints
+from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.data import booleans, cells, dates
 from meanmap.core.data.column_stats import CellLocation, not_a_date, not_a_number
 from meanmap.core.data.schema import Schema
@@ -93,6 +93,16 @@ class TabularEncoder:
             )
             matrix[np.nonzero(codes >= 0)[1], codes[codes >= 0]] = 1
         return matrix
+
+    def is_familiar(self, features: Floats) -> Mask:
+        """Return which encoded rows have a number or a known category. A missing number is 0."""
+        numbers = len(self.centers)
+        first_level = numbers + len(self.missing_indicators)
+        if (found := np.asarray(features[:, :numbers].any(axis=1))).all():
+            return found
+        is_empty = [positions.get("", -1) for positions in self._positions.values()]
+        levels = np.setdiff1d(np.arange(first_level, features.shape[1]), is_empty)
+        return np.asarray(found | features[:, levels].any(axis=1))
 
     @cached_property
     def _positions(self) -> dict[str, dict[str, int]]:

@@ -9,6 +9,7 @@ from meanmap.core.evidence.assumption import check_assumption
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import HeldOut
 from meanmap.core.evidence.identifiability import check_identifiable
+from meanmap.core.evidence.labelled import LabelledRows, label_index
 from meanmap.core.evidence.leaky_tokens import leaky_tokens
 from meanmap.core.evidence.subsample import canonical_shuffle, subsample
 from meanmap.core.features.encoder import Encoder
@@ -19,6 +20,7 @@ from meanmap.core.fit.learners.learner import Fitted
 from meanmap.core.fit.plans import Plan, choose_plan
 from meanmap.core.fit.selection import Progress, Trial, cross_validate, refit
 from meanmap.core.fit.training_set import TrainingSet
+from meanmap.core.model.evaluation import Evaluation
 from meanmap.core.model.file.archive import ModelArtifact, Origin
 from meanmap.core.model.links import LINKS
 from meanmap.core.model.model import Model
@@ -32,7 +34,12 @@ SAMPLE_ROWS = 20_000
 
 
 def fit(
-    dataset: Dataset, evidence: Evidence, options: FitOptions, progress: Progress
+    dataset: Dataset,
+    evidence: Evidence,
+    options: FitOptions,
+    progress: Progress,
+    feedback: LabelledRows | None = None,
+    checks: LabelledRows | None = None,
 ) -> ModelArtifact:
     check_identifiable(evidence.bags, options)
 
@@ -60,6 +67,14 @@ def fit(
 
     progress(0.95, "writing the report")
     report = write_report(FitSummary(model, options, bags, bag_means, assumption, inputs, search))
+    report["measured_accuracy"] = (
+        checks
+        and Evaluation.of(
+            model.labels,
+            model.probabilities([checks.table]),
+            label_index(checks.labels, model.labels),
+        ).accuracy
+    )
     return ModelArtifact(model, Origin(options=options, bags=list(bags.names), report=report))
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from meanmap.core.arrays import Floats
+from meanmap.core.arrays import Floats, Mask
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, Notice, listed
 from meanmap.core.features.encoded import Encoded
@@ -16,6 +16,11 @@ from meanmap.core.model.predictors import Ensemble
 from meanmap.core.options import EntropyName
 
 MAX_INFORMATIVE_WIDTH = 0.5
+
+
+class Predictions(NamedTuple):
+    probabilities: Floats  # rows × labels
+    is_unfamiliar: Mask  # the rows with nothing that the model knows, whose answer is a guess
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,13 @@ class Model:
         """Return p(y|x) as rows × labels, under the fit's prior or another."""
         blocks = [self.link(self.predictor(block), prior) for block in self._encode(tables)]
         return np.vstack(blocks) if blocks[1:] else blocks[0]
+
+    def predict(self, tables: Iterable[Table], prior: Floats | None = None) -> Predictions:
+        blocks = [
+            Predictions(self.link(self.predictor(block), prior), self.encoder.is_unfamiliar(block))
+            for block in self._encode(tables)
+        ]
+        return Predictions(*map(np.concatenate, zip(*blocks, strict=True)))
 
     def link(self, scores: Floats, prior: Floats | None = None) -> Floats:
         """Return the probabilities, as rows × labels, of the predictor's scores."""
