@@ -21,12 +21,14 @@ class Example:
 
 
 RowKind = Literal["table", "text", "mail"]
+Role = Literal["train", "feedback", "check"]
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
 Timestamp = Annotated[str, Example("2026-01-31T12:00:00Z", format="date-time")]
 ModelName = Annotated[str, Example("spam")]
 VersionNumber = Annotated[int, Example(3)]
 Labels = Annotated[list[str], Example(["ham", "spam"])]
 ByLabel = Annotated[dict[str, float], Example({"ham": 0.9, "spam": 0.1})]
+Proportions = Annotated[dict[str, float | list[float]], Example({"ham": 0.9, "spam": 0.1})]
 Kinds = Annotated[dict[str, str], Example({"links": "number", "sender": "category"})]
 
 
@@ -56,11 +58,15 @@ class Page(TypedDict, Generic[Item]):
 
 
 class Bag(TypedDict):
-    """It has `counts` if they were sent, and `notes` in the reply to an upload."""
+    """It has `counts` if they were sent, and `notes` in the reply to an upload.
+
+    A proportion that was stated as a range is a list of its two ends.
+    """
 
     name: Annotated[str, Example("inbox")]
     row_count: Annotated[int, Example(2500)]
-    proportions: ByLabel | None
+    proportions: Proportions | None
+    role: Role
     counts: NotRequired[Annotated[dict[str, float], Example({"ham": 2250, "spam": 250})]]
     updated_at: Timestamp
     notes: NotRequired[Notes]
@@ -70,6 +76,21 @@ class Bags(Page[Bag]):
     """`skipped` are the bags that were left out, for lack of rows or of results, or as totals."""
 
     skipped: Annotated[list[str], Example([])]
+    notes: Notes
+
+
+class Feedback(Bag):
+    """The label's bag, and how many of the rows were new, had another label, or had this one."""
+
+    added: int
+    relabelled: int
+    repeated: int
+
+
+class Forgotten(TypedDict):
+    """`forgotten` is how many of the rows were feedback."""
+
+    forgotten: int
     notes: Notes
 
 
@@ -100,12 +121,14 @@ class Model(TypedDict):
 class Version(TypedDict):
     """Until it is ready, a column of free text may show as a category.
 
-    Of the `report`, `estimated_accuracy` and `warnings` are stable. The rest may change.
+    `held_back` says why `strict` kept it from becoming active. Of the `report`, `warnings`,
+    `estimated_accuracy`, `measured_accuracy` and `estimated_proportions` are stable.
     """
 
     model: ModelName
     version: VersionNumber
     active: bool
+    held_back: Annotated[Fault | None, Example(None)]
     bags: Annotated[list[str], Example(["inbox", "trap"])]
     status: Status
     progress: Annotated[float, Example(1)]
@@ -122,7 +145,11 @@ class Version(TypedDict):
 
 
 class Pruned(TypedDict):
+    """`deleted` are versions. With `bags`, it also has the matching bags that went and stayed."""
+
     deleted: list[int]
+    deleted_bags: NotRequired[list[str]]
+    kept_bags: NotRequired[list[str]]
 
 
 class Reason(TypedDict):
@@ -133,13 +160,17 @@ class Reason(TypedDict):
 
 
 class Prediction(TypedDict):
-    """It has `id`, `line` and `explanation` only with `id_column`, `lines` and `explain`."""
+    """It has `id`, `line` and `explanation` only with `id_column`, `lines` and `explain`.
+
+    It has `unfamiliar` if the row holds nothing that the model knows, or if that was asked for.
+    """
 
     id: NotRequired[str | int | float | None]
     line: NotRequired[int]
     label: Annotated[str, Example("ham")]
     probabilities: ByLabel
     explanation: NotRequired[list[Reason]]
+    unfamiliar: NotRequired[bool]
 
 
 class Predictions(TypedDict):
@@ -159,6 +190,43 @@ class Estimate(TypedDict):
     intervals: Annotated[dict[str, list[float]], Example({"spam": [0.06, 0.14]})]
     confidence: Annotated[float, Example(0.95)]
     warnings: Annotated[list[Notice], Example([])]
+    notes: Notes
+
+
+class Accuracy(TypedDict):
+    """`low` and `high` are the ends of a 95% interval."""
+
+    value: Annotated[float, Example(0.96)]
+    low: Annotated[float, Example(0.93)]
+    high: Annotated[float, Example(0.98)]
+
+
+class Rates(TypedDict):
+    precision: float | None
+    recall: float | None
+
+
+class Threshold(TypedDict):
+    """What is flagged from this probability on: of the label's rows, and of the others."""
+
+    threshold: float
+    catch_rate: float | None
+    catch_rate_interval: list[float]
+    false_positive_rate: float | None
+    false_positive_rate_interval: list[float]
+
+
+class Evaluation(TypedDict):
+    """`confusion` counts rows by true label, and then by predicted. A rate of no rows is null."""
+
+    model: ModelName
+    version: VersionNumber
+    row_count: Annotated[int, Example(250)]
+    accuracy: Accuracy
+    log_loss: Annotated[float, Example(0.12)]
+    confusion: Annotated[dict[str, dict[str, int]], Example({"spam": {"ham": 3, "spam": 47}})]
+    labels: dict[str, Rates]
+    thresholds: dict[str, list[Threshold]]
     notes: Notes
 
 

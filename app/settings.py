@@ -76,6 +76,7 @@ class Spamd:
     model: str
     label: str  # the one that means spam
     threshold: float
+    allow_tell: bool = False
 
 
 def read_settings() -> Settings:

@@ -14,16 +14,18 @@ from meanmap.app.api.requests import (
     PredictBody,
     PredictQuery,
     RowsBody,
+    Statement,
     one_statement,
 )
 from meanmap.app.errors import Invalid
 from meanmap.app.inputs import envelopes
 from meanmap.app.inputs.body import Body
 from meanmap.app.inputs.formats import json_numbers
+from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.services.model_cache import LoadedModel
 from meanmap.app.settings import Limits
-from meanmap.core.arrays import Ints
+from meanmap.core.arrays import Ints, Mask
 from meanmap.core.data.cells import as_list
 from meanmap.core.data.table import MESSAGE, Table
 from meanmap.core.errors import quoted
@@ -47,9 +49,8 @@ def predict(
 ) -> Answer:
     model, id_columns = loaded.model, [] if query.id_column is None else [query.id_column]
     reading = query.for_prediction(limits, model.encoder.columns, id_columns)
-    tables, envelope = _rows(PredictBody, reading, model.encoder, body)
-    stated = one_statement(query, envelope)
-    prior = model.prior_for(tables, stated.exactly() if stated else None, query.adapt)
+    tables, envelope = rows_in(PredictBody, reading, model.encoder, body)
+    prior = model.prior_for(tables, stated_prior(query, envelope), query.adapt)
     if query.adapt:  # which has used up the rows
         reading = query.for_prediction(limits, model.encoder.columns, id_columns)
         tables = envelope.tables(body.size, reading) if envelope else body.tables(reading)
@@ -60,17 +61,20 @@ def predict(
         """Yield the tables, and keep of each only what the reply repeats."""
         for table in tables:
             ids.extend(_ids(table, id_columns))
-            if query.lines:
-                lines.append(table.line_numbers)
+            lines.append(table.line_numbers)
             yield table
 
     kept = list(remembered()) if query.explain else None
     explanations = explain(model, Table.concat(kept), prior) if kept else None
+    probabilities, is_unfamiliar = model.predict(kept or remembered(), prior)
+    note_unfamiliar(reading.notes, lines, is_unfamiliar)
     predictions = outputs.Predictions(
         model=query.model,
         version=loaded.number,
         labels=model.labels,
-        probabilities=model.probabilities(kept or remembered(), prior),
+        probabilities=probabilities,
+        is_unfamiliar=is_unfamiliar,
+        flags_every_row=query.unfamiliar,
         ids=ids if id_columns else None,
         lines=np.concatenate(lines) if query.lines else None,
         explanations=explanations,
@@ -82,13 +86,24 @@ def predict(
 
 def proportions(query: EstimateQuery, loaded: LoadedModel, limits: Limits, body: Body) -> Answer:
     reading = query.for_prediction(limits, loaded.model.encoder.columns)
-    tables, _ = _rows(RowsBody, reading, loaded.model.encoder, body)
+    tables, _ = rows_in(RowsBody, reading, loaded.model.encoder, body)
     estimate = asdict(loaded.model.proportions(tables, query.confidence, query.method))
     reply = {"model": query.model, "version": loaded.number, **estimate}
     return Answer(media_types.JSON, to_json(reply | {"notes": reading.notes.written()}))
 
 
-def _rows(
+def stated_prior(query: Statement, envelope: Statement | None) -> dict[str, float] | None:
+    return stated.exactly() if (stated := one_statement(query, envelope)) else None
+
+
+def note_unfamiliar(notes: Notes, lines: list[Ints], is_unfamiliar: Mask) -> None:
+    """Note those rows, given the line numbers of each table in turn."""
+    if is_unfamiliar.any():
+        message = "The model knows none of these values or words, so its answer is a guess."
+        notes.add("unfamiliar_rows", message, np.concatenate(lines)[is_unfamiliar].tolist())
+
+
+def rows_in(
     form: type[Envelope], reading: Reading, encoder: Encoder, body: Body
 ) -> tuple[Iterator[Table], Envelope | None]:
     """Return the body's rows and, if it is JSON, its other fields."""

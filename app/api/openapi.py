@@ -57,6 +57,17 @@ def many_bags() -> dict[str, Any]:
     return extra
 
 
+def labelled_rows() -> dict[str, Any]:
+    extra = body(requests.PredictBody, tables=True)
+    form = {
+        "type": "object",
+        "description": "A file for each label.",
+        "additionalProperties": _FILE,
+    }
+    extra["requestBody"]["content"][media_types.MULTIPART] = {"schema": form}
+    return extra
+
+
 def install(app: FastAPI) -> None:
     generate = app.openapi
 

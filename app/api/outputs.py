@@ -18,7 +18,7 @@ from pydantic_core import to_json
 from meanmap.app import media_types
 from meanmap.app.replies import Note
 from meanmap.app.store import chunks
-from meanmap.core.arrays import Floats, Ints
+from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.data.cells import Column, as_list
 from meanmap.core.data.table import Table
 from meanmap.core.model.explanations import Reason
@@ -37,6 +37,8 @@ class Predictions:
     version: int
     labels: list[str]
     probabilities: Floats
+    is_unfamiliar: Mask
+    flags_every_row: bool  # a table gains a column only if asked, as its readers may count them
     ids: Sequence[Any] | None
     lines: Ints | None
     explanations: list[list[Reason]] | None
@@ -63,7 +65,7 @@ class Predictions:
         if media_type == media_types.JSON or not self.notes:
             return {}
         notes = [{**note, "lines": note["lines"][:MAX_LINES_IN_HEADER]} for note in self.notes]
-        notes.sort(key=lambda note: note["code"] != "skipped_lines")
+        notes.sort(key=lambda note: note["code"] not in ("skipped_lines", "unfamiliar_rows"))
         while len(text := json.dumps(notes, separators=(",", ":"))) > MAX_HEADER_BYTES:
             notes.pop()
         return {"Meanmap-Notes": text}
@@ -103,10 +105,15 @@ class Predictions:
         for key, values in extras.items():
             for prediction, value in zip(found, values, strict=True):
                 prediction[key] = value
+        for prediction, is_unfamiliar in zip(found, self.is_unfamiliar[rows].tolist(), strict=True):
+            if is_unfamiliar or self.flags_every_row:
+                prediction["unfamiliar"] = is_unfamiliar
         return found
 
     def _csv(self) -> bytes:
         columns = self._columns()
+        if self.flags_every_row:
+            columns["unfamiliar"] = pl.Series(self.is_unfamiliar).cast(pl.String)
         writer = csv.writer(text := io.TextIOWrapper(io.BytesIO(), "utf-8", newline=""))
         writer.writerow(columns)
         for rows in self._blocks():
@@ -115,7 +122,13 @@ class Predictions:
         return text.detach().getvalue()
 
     def _parquet(self) -> bytes:
-        return chunks.pack(Table(self._columns(), len(self.probabilities)))
+        file = io.BytesIO()
+        typed = chunks.typed(Table(self._columns(), len(self.probabilities)))
+        frame = pl.DataFrame(typed.columns)
+        if self.flags_every_row:
+            frame = frame.with_columns(unfamiliar=self.is_unfamiliar)
+        frame.write_parquet(file, statistics=False)
+        return file.getvalue()
 
     def _columns(self) -> dict[str, Column]:
         columns: dict[str, Column] = {} if self.ids is None else {"id": self.ids}

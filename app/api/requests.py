@@ -1,17 +1,28 @@
 """What clients send: names, queries and JSON envelopes. Anything unknown is refused."""
 
+import re
 from collections.abc import Collection, Iterator
-from typing import Annotated, Any, Self
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qs
 
 from fastapi import Header, Path, Query
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SkipValidation, StrictBool
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    SkipValidation,
+    StrictBool,
+    model_validator,
+)
 
 from meanmap.app.inputs import envelopes
 from meanmap.app.inputs.formats import json_rows, mail
 from meanmap.app.inputs.names import check_bag_name
 from meanmap.app.inputs.reading import Mark, Reading
 from meanmap.app.inputs.results.options import ResultsOptions
+from meanmap.app.replies import Role
 from meanmap.app.settings import Limits
 from meanmap.app.store.pages import Paging
 from meanmap.core.data.dates import Order
@@ -22,6 +33,8 @@ from meanmap.core.options import FitOptions, Method
 
 MODEL_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 MAX_VERSION = 2**31 - 1
+# There is no `m`, which could be taken for months and would then delete far too much.
+AGE_UNITS = {"s": "seconds", "h": "hours", "d": "days", "w": "weeks"}
 
 
 BagName = Annotated[str, AfterValidator(check_bag_name)]
@@ -29,6 +42,11 @@ Stated = Annotated[
     SkipValidation[dict[str, float | str] | None],
     Field(description="A fraction or a percentage for each label. They add up to 1."),
 ]
+StatedOrRanges = Annotated[
+    SkipValidation[dict[str, float | str | list[float | str]] | None],
+    Field(description="A fraction, a percentage or a range `[low, high]` for each label."),
+]
+ModelInQuery = Annotated[str, Field(pattern=MODEL_NAME, examples=["spam"])]
 
 ModelInPath = Annotated[str, Path(pattern=MODEL_NAME, examples=["spam"])]
 BagInPath = Annotated[BagName, Path(examples=["inbox"])]
@@ -131,20 +149,42 @@ def _pairs(texts: list[str]) -> dict[str, str] | None:
     return values or None
 
 
-class ProportionsQuery(Statement):
+class BagStatement(Statement):
+    role: Role | None = None
+    """`train` by default. A bag of `feedback` or a `check` must have only one label."""
+
+
+def one_role(query: BagStatement, body: BagStatement | None) -> Role | None:
+    in_body = body.role if body else None
+    if query.role and in_body and query.role != in_body:
+        raise InputError("invalid_request", "The query and the body differ in `role`. Keep one.")
+    return query.role or in_body
+
+
+class ProportionsQuery(BagStatement):
     proportion: list[str] = Field([], examples=[["spam:0.1", "ham:0.9"]])
-    """`label:value`, once for each label. For bodies that are not JSON."""
+    """`label:value` or `label:low..high`, once for each label. For bodies that are not JSON."""
 
     def stated(self) -> object:
         return _pairs(self.proportion)
 
 
 class BagQuery(ReadingQuery, ProportionsQuery):
-    pass
+    label_column: str | None = None
+    """Splits a labelled table into the pure bags `{bag}/{label}`. The reply then lists them."""
 
 
-class ProportionsBody(Statement):
-    proportions: Stated = None
+class ForgetQuery(ReadingQuery):
+    model: ModelInQuery
+
+
+class FeedbackQuery(ForgetQuery):
+    label: str = Field(examples=["spam"])
+    """The true label of every row."""
+
+
+class ProportionsBody(BagStatement):
+    proportions: StatedOrRanges = None
 
     def stated(self) -> object:
         return self.proportions
@@ -189,7 +229,18 @@ class FitBody(FitOptions):
     """Whether the version becomes active when ready, unless a later choice was made meanwhile."""
 
     strict: StrictBool = False
-    """Whether a warning that the active version lacks keeps this one from becoming active."""
+    """Whether the version stays inactive if it has a warning that the active one lacks, or is
+    clearly worse on the checks."""
+
+    like: Annotated[int, Field(ge=1, le=MAX_VERSION, strict=True)] | Literal["active"] | None = (
+        Field(None, exclude=True)
+    )
+    """A version whose options, but for `activate`, are the defaults of this fit."""
+
+    def fingerprint(self) -> str:
+        if self.like is None:
+            return self.model_dump_json()
+        return f"like {self.like} {self.model_dump_json(exclude_unset=True)}"
 
 
 class ActiveBody(Strict):
@@ -197,8 +248,29 @@ class ActiveBody(Strict):
 
 
 class PruneBody(Strict):
-    keep: int = Field(ge=0, le=MAX_VERSION, strict=True)
-    """How many of the newest ready versions stay, beside the active one."""
+    keep: int | None = Field(None, ge=0, le=MAX_VERSION, strict=True)
+    """How many of the newest ready versions stay, beside the active one. By default, all stay."""
+
+    bags: str | None = Field(None, min_length=1, max_length=200, examples=["inbox/*"])
+    """The bags to delete if they are old: a name, or a pattern with `*` for any text."""
+
+    older_than: str | None = Field(None, examples=["30d"])
+    """The time since a bag last changed: a whole number, and s, h, d or w for its unit."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.bags is None) != (self.older_than is None):
+            raise ValueError("`bags` and `older_than` go together")
+        if self.bags is None and self.keep is None:
+            raise ValueError("Give `keep` for versions, or `bags` and `older_than` for bags")
+        if self.older_than is not None and not re.fullmatch("[0-9]{1,8}[shdw]", self.older_than):
+            raise ValueError("Write `older_than` in hours, days or weeks, as in 12h, 30d or 4w")
+        return self
+
+    @property
+    def age(self) -> timedelta:
+        text = self.older_than or "0s"
+        return timedelta(**{AGE_UNITS[text[-1]]: int(text[:-1])})
 
 
 class ImportQuery(Strict):
@@ -226,7 +298,7 @@ class WaitQuery(Strict):
 
 
 class ServingQuery(ReadingQuery):
-    model: str = Field(pattern=MODEL_NAME, examples=["spam"])
+    model: ModelInQuery
     version: int | None = Field(None, ge=1, le=MAX_VERSION)
     """By default, the active one."""
 
@@ -237,10 +309,23 @@ class ServingQuery(ReadingQuery):
             return envelopes.from_form(given, cls)
 
 
-class PredictQuery(Statement, ServingQuery):
+class PriorQuery(Statement, ServingQuery):
     prior: list[str] = Field([], examples=[["spam:0.3", "ham:0.7"]])
     """`label:value`, once for each label. Replaces the version's prior."""
 
+    def stated(self) -> object:
+        return _pairs(self.prior)
+
+
+class EvaluateQuery(PriorQuery):
+    label_column: str | None = None
+    """The column that holds each row's true label."""
+
+    label: str | None = None
+    """The true label of every row."""
+
+
+class PredictQuery(PriorQuery):
     adapt: bool = False
     """Estimate the prior from these rows, so that each answer depends on the others."""
 
@@ -253,8 +338,8 @@ class PredictQuery(Statement, ServingQuery):
     lines: bool = False
     """Also give each row's `line` in its file or, in JSON and Parquet, its number."""
 
-    def stated(self) -> object:
-        return _pairs(self.prior)
+    unfamiliar: bool = False
+    """Also say of every row whether it is `unfamiliar`, which in CSV and Parquet is a column."""
 
 
 class PredictBody(Statement, RowsBody):

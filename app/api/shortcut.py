@@ -1,4 +1,4 @@
-"""Takes `/predict` and `/proportions` past FastAPI's routing, which costs as much as one answer."""
+"""Takes `/predict` and its siblings past FastAPI's routing, which costs as much as one answer."""
 
 from functools import lru_cache
 from typing import get_type_hints

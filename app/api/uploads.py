@@ -1,7 +1,7 @@
 """From the body of an upload, in any of its forms, to bags that are ready to be stored."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import IO
@@ -12,17 +12,21 @@ from meanmap.app.api.requests import (
     BagBody,
     BagQuery,
     BagsBody,
+    ReadingQuery,
     RowsBody,
     TwoTablesForm,
+    one_role,
     one_statement,
 )
 from meanmap.app.errors import Invalid
 from meanmap.app.inputs import envelopes, forms
 from meanmap.app.inputs.body import GRIDS, Body, spool
+from meanmap.app.inputs.labelled import LabelColumn
+from meanmap.app.inputs.names import check_bag_name
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.inputs.results import lines
 from meanmap.app.inputs.results.matching import Matching
-from meanmap.app.replies import Note
+from meanmap.app.replies import Note, Role
 from meanmap.app.settings import Limits
 from meanmap.app.store import uploads
 from meanmap.core.data.table import Table
@@ -30,6 +34,7 @@ from meanmap.core.errors import concerning, listed, quoted
 from meanmap.core.evidence.proportions import LabelProportions
 
 RESULTS, ROWS = "The table of proportions", "The table of rows"
+MAX_FEEDBACK_ROWS = 100_000  # of one request, whose rows are looked up while the model is locked
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class NewBags:
     proportions: dict[str, LabelProportions | None]
     notes: list[Note] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    roles: dict[str, Role | None] = field(default_factory=dict)
 
 
 @contextmanager
@@ -54,10 +60,44 @@ def one_bag(name: str, query: BagQuery, limits: Limits, body: Body, chunks: IO[b
     reading = query.for_upload(limits)
     with concerning(f"Bag {quoted(name)}"):
         envelope = body.envelope(BagBody, limits) if body.is_json else None
-        proportions = one_statement(query, envelope)
+        proportions, role = one_statement(query, envelope), one_role(query, envelope)
         tables = envelope.tables(body.size, reading) if envelope else body.tables(reading)
         manifest = uploads.pack([name], ((table, 0) for table in tables), chunks)
-    return NewBags(manifest, {name: proportions}, reading.notes.written())
+    return NewBags(manifest, {name: proportions}, reading.notes.written(), roles={name: role})
+
+
+def split_bag(
+    name: str, query: BagQuery, known: Sequence[str], limits: Limits, body: Body, chunks: IO[bytes]
+) -> NewBags:
+    """Read a labelled table as the pure bags `{name}/{label}`, given the model's labels so far."""
+    columns = [str(query.label_column)]
+    reading = replace(query.for_upload(limits), expected=columns, verbatim=columns)
+    column, names = LabelColumn(columns[0], known, reading), list[str]()
+
+    def owned(tables: Iterator[Table]) -> Iterator[uploads.Owned]:
+        for table, positions in column.split(tables):
+            names.extend(check_bag_name(f"{name}/{y}") for y in column.labels[len(names) :])
+            yield table, positions
+
+    with concerning(f"Bag {quoted(name)}"):
+        envelope = body.envelope(BagBody, limits) if body.is_json else None
+        if one_statement(query, envelope):
+            raise Invalid("invalid_proportions", "Give proportions or `label_column`, not both.")
+        role = one_role(query, envelope)
+        tables = envelope.tables(body.size, reading) if envelope else body.tables(reading)
+        manifest = uploads.pack(names, owned(tables), chunks)
+    pure = {f"{name}/{label}": LabelProportions({label: 1.0}) for label in column.labels}
+    return NewBags(manifest, {**pure}, reading.notes.written(), roles=dict.fromkeys(names, role))
+
+
+def feedback(
+    name: str, query: ReadingQuery, limits: Limits, body: Body, chunks: IO[bytes]
+) -> NewBags:
+    reading = replace(query.for_upload(limits), max_rows=min(limits.max_rows, MAX_FEEDBACK_ROWS))
+    tables = ((table, 0) for table in tables_in(body, reading))
+    return NewBags(
+        uploads.pack([check_bag_name(name)], tables, chunks), {}, reading.notes.written()
+    )
 
 
 def many_bags(limits: Limits, body: Body, chunks: IO[bytes]) -> NewBags:
@@ -88,7 +128,8 @@ def _from_json(limits: Limits, body: Body, chunks: IO[bytes]) -> NewBags:
                 proportions[bag.name] = bag.read()
                 yield from ((table, position) for table in bag.tables(body.size, reading))
 
-    return NewBags(uploads.pack(names, tables(), chunks), proportions)
+    roles = {bag.name: bag.role for bag in sent}
+    return NewBags(uploads.pack(names, tables(), chunks), proportions, roles=roles)
 
 
 def _from_two_tables(limits: Limits, form: forms.Form, chunks: IO[bytes]) -> NewBags:

@@ -2,32 +2,27 @@
 
 import re
 import sys
-from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Option
 
 from meanmap.app.cli import options, terminal
 from meanmap.app.cli.sources import STANDARD_INPUT, rows_in
 from meanmap.app.client.routes import Client, Predicting
 
-Paths = Annotated[
-    list[Path] | None,
-    Argument(metavar="[PATH]...", help="A table or mail. By default, standard input."),
-]
-
 
 def predict(
     model: options.Model,
-    paths: Paths = None,
+    paths: options.Paths = None,
     id_column: Annotated[
         str | None, Option(help="A column or, of mail, a header to repeat in the output.")
     ] = None,
     lines: Annotated[bool, Option("--lines", help="Add each row's line in its file.")] = False,
     explain: Annotated[bool, Option("--explain", help="Add what weighed most.")] = False,
-    prior: Annotated[
-        list[str] | None, Option(metavar="LABEL:SHARE", help="Replaces the version's prior.")
-    ] = None,
+    unfamiliar: Annotated[
+        bool, Option("--unfamiliar", help="Add whether the model knows nothing in the row.")
+    ] = False,
+    prior: options.Prior = None,
     rest: options.Rest = None,
     unit: options.Unit = None,
     adapt: Annotated[bool, Option("--adapt", help="Estimate the prior from these rows.")] = False,
@@ -44,7 +39,7 @@ def predict(
     stated = options.pairs(prior, "spam:0.3")
     chosen = Predicting(version=version, adapt=adapt, explain=explain, id_column=id_column)
     chosen |= {"rest": rest, "unit": unit, "sheet": sheet, "decimal": decimal, "dates": dates}
-    chosen |= {"charset": charset, "lines": lines or None}
+    chosen |= {"charset": charset, "lines": lines or None, "unfamiliar": unfamiliar or None}
     with Client(url) as client, rows_in(paths or [STANDARD_INPUT], form) as rows:
         if json:
             reply = client.predict(model, rows, prior=stated, **chosen)
@@ -58,7 +53,7 @@ def predict(
 
 def proportions(
     model: options.Model,
-    paths: Paths = None,
+    paths: options.Paths = None,
     confidence: Annotated[float, Option(help="Of the intervals.")] = 0.95,
     method: Annotated[
         Literal["auto", "mean_map"], Option(help="mean_map is the paper's equation (15).")

@@ -17,7 +17,16 @@ TWO_TABLES = "Two tables"
 
 Proportion = Annotated[
     list[str] | None,
-    Option("--proportion", "-p", metavar="LABEL:SHARE", help="Such as spam:0.1 or spam:10%."),
+    Option(
+        "--proportion",
+        "-p",
+        metavar="LABEL:SHARE",
+        help="Such as spam:0.1 or spam:10%, or a range: spam:0..1 if it is unknown.",
+    ),
+]
+Role = Annotated[
+    replies.Role | None,
+    Option(help="Feedback teaches the boundary, and a check only measures. Each has one label."),
 ]
 
 
@@ -35,6 +44,11 @@ def upload(
     proportion: Proportion = None,
     rest: options.Rest = None,
     unit: options.Unit = None,
+    role: Role = None,
+    label_column: Annotated[
+        str | None,
+        Option(help="Splits the rows into BAG/LABEL. With two tables, that of the long form."),
+    ] = None,
     append: Annotated[bool, Option("--append", help="Add to the bag; do not replace it.")] = False,
     proportions: Annotated[
         Path | None,
@@ -49,10 +63,6 @@ def upload(
     label: Annotated[
         list[str] | None,
         Option(help="A label to use. May repeat.", rich_help_panel=TWO_TABLES),
-    ] = None,
-    label_column: Annotated[
-        str | None,
-        Option(help="In long form, the column of the labels.", rich_help_panel=TWO_TABLES),
     ] = None,
     value_column: Annotated[
         str | None,
@@ -94,16 +104,17 @@ def upload(
 
     meanmap upload spam inbox ~/Maildir -p spam:10% --rest ham
 
+    meanmap upload churn checks labelled.csv --label-column churned --role check
+
     meanmap upload votes voters.csv --proportions results.csv --bag-column precinct
     """
     stated = options.pairs(proportion, "spam:0.1")
-    if proportions and (len(arguments) != 1 or stated or append):
-        raise BadParameter("--proportions takes one table of rows, and no bag, -p or --append.")
+    if proportions and (len(arguments) != 1 or stated or role or append):
+        raise BadParameter("--proportions takes one table, and no bag, -p, --role or --append.")
     layout: dict[str, Any] = {
         "bag_column": bag_column,
         "proportions_bag_column": proportions_bag_column,
         "labels": label,
-        "label_column": label_column,
         "value_column": value_column,
         "total_column": total_column,
         "where": where,
@@ -116,8 +127,10 @@ def upload(
     is_path = Path(name) not in paths and os.path.lexists(name)
     if not paths or (is_path and media_type_of(Path(name))):
         raise BadParameter("Name the bag, and then where its rows are.")
-    if append and (stated or rest or unit):
-        raise BadParameter("A bag keeps its proportions when rows are added.")
+    if append and (stated or rest or unit or role):
+        raise BadParameter("A bag keeps its proportions and role when rows are added.")
+    if not proportions and label_column is not None and (stated or rest or unit):
+        raise BadParameter("Give proportions or --label-column, not both.")
 
     if is_path:
         terminal.note(f"{name} is taken as the bag's name, and is not read.")
@@ -134,17 +147,37 @@ def upload(
                 proportions,
                 unit=unit,
                 rest=rest,
+                label_column=label_column,
                 progress=progress,
                 **layout,
+                **reading,
+            )
+        elif label_column is not None:
+            many = client.upload_labelled(
+                model,
+                name,
+                rows,
+                label_column,
+                role=role,
+                append=append,
+                progress=progress,
                 **reading,
             )
         elif append:
             one = client.append(model, name, rows, progress=progress, **reading)
         else:
             one = client.upload(
-                model, name, rows, stated, unit=unit, rest=rest, progress=progress, **reading
+                model,
+                name,
+                rows,
+                stated,
+                unit=unit,
+                rest=rest,
+                role=role,
+                progress=progress,
+                **reading,
             )
-    if not proportions:
+    if not proportions and label_column is None:
         _show(one, json)
         return
     terminal.tell(*many["notes"])
@@ -162,16 +195,22 @@ def upload(
 def set_proportions(
     model: options.Model,
     bag: Annotated[str, Argument(metavar="BAG", help="The bag's name.", show_default=False)],
-    proportion: Proportion,
+    proportion: Proportion = None,
     rest: options.Rest = None,
     unit: options.Unit = None,
+    role: Role = None,
     json: options.Json = False,
     url: options.Url = None,
 ) -> None:
-    """Change a bag's proportions, and keep its rows."""
+    """Change a bag's proportions or its role, and keep its rows."""
     stated = options.pairs(proportion, "spam:0.1")
     with Client(url) as client:
-        _show(client.set_proportions(model, bag, stated, unit=unit, rest=rest), json)
+        if stated:
+            _show(client.set_proportions(model, bag, stated, unit=unit, rest=rest, role=role), json)
+        elif role and not rest and not unit:
+            _show(client.set_role(model, bag, role), json)
+        else:
+            raise BadParameter("Give the proportions with -p, or only a --role.")
 
 
 def _show(bag: replies.Bag, json: bool) -> None:
@@ -186,9 +225,14 @@ def _show(bag: replies.Bag, json: bool) -> None:
 
 def show_bags(bags: Sequence[replies.Bag]) -> None:
     terminal.table(
-        ["bag", "rows", "proportions"],
+        ["bag", "rows", "proportions", "role"],
         (
-            [bag["name"], f"{bag['row_count']:,}", terminal.shares(bag["proportions"])]
+            [
+                bag["name"],
+                f"{bag['row_count']:,}",
+                terminal.shares(bag["proportions"]),
+                bag.get("role"),
+            ]
             for bag in bags[: terminal.MAX_ROWS]
         ),
     )

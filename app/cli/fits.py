@@ -2,9 +2,9 @@
 
 import math
 import time
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import BadParameter, Context, Option
 
 from meanmap.app import replies
 from meanmap.app.cli import options, reports, terminal
@@ -16,9 +16,15 @@ QUEUE_PATIENCE = 5  # seconds, in which a worker that is just starting appears
 
 
 def fit(
+    context: Context,
     model: options.Model,
     target: Annotated[
-        list[str] | None, Option(help="A bag that resembles the rows to be predicted. May repeat.")
+        list[str] | None,
+        Option(help="A bag that resembles the rows to be predicted, or 'inbox/*'. May repeat."),
+    ] = None,
+    like: Annotated[
+        str | None,
+        Option(metavar="VERSION", help="A number or `active`: its options are the defaults."),
     ] = None,
     method: Annotated[Literal["auto", "mean_map"], Option(help="How to learn.")] = "auto",
     kernel: Annotated[
@@ -32,7 +38,7 @@ def fit(
     activate: options.Activate = True,
     strict: Annotated[
         bool,
-        Option("--strict", help="Fail, and do not activate, on a warning that is new."),
+        Option(help="Fail, and do not activate, on a new warning or if worse on the checks."),
     ] = False,
     wait: Annotated[bool, Option(help="Whether to wait for the fit to end.")] = True,
     timeout: Annotated[float | None, Option(min=0, help="Seconds to wait at most.")] = None,
@@ -49,29 +55,36 @@ def fit(
     url: options.Url = None,
 ) -> None:
     """Fit a model's bags, which makes a new version."""
+    chosen: dict[str, Any] = {
+        "target": target[0] if target and not target[1:] else target,
+        "method": method,
+        "kernel": kernel,
+        "column": options.pairs(column, "zip:category") or {},
+        "seed": seed,
+        "activate": activate,
+        "strict": strict,
+        "regularization": regularization,
+        "penalty": penalty,
+        "entropy": entropy,
+        "weighting": weighting,
+        "label_order": label_order,
+        "like": like and _version_named(like),
+    }
+    # A default that was sent would override what `like` hands down.
+    given = {
+        "columns" if name == "column" else name: value
+        for name, value in chosen.items()
+        if getattr(context.get_parameter_source(name), "name", "") != "DEFAULT"
+    }
     with Client(url) as client:
-        version = client.fit(
-            model,
-            wait=False,
-            target=target[0] if target and not target[1:] else target,
-            method=method,
-            kernel=kernel,
-            columns=options.pairs(column, "zip:category") or {},
-            seed=seed,
-            activate=activate,
-            strict=strict,
-            regularization=regularization,
-            penalty=penalty,
-            entropy=entropy,
-            weighting=weighting,
-            label_order=label_order,
-        )
+        version = client.fit(model, wait=False, **given)
         if wait:
             version = _awaited(client, url, version, math.inf if timeout is None else timeout)
     reports.show(version, json)
-    if wait and strict and activate and not version["active"]:
-        detail = "It stays inactive: it has a new warning, or another version was chosen meanwhile."
-        raise ServiceError("not_activated", detail)
+    if wait and version["options"]["strict"] and activate and not version["active"]:
+        held_back = version.get("held_back")
+        why = held_back["detail"] if held_back else "Another version was chosen meanwhile."
+        raise ServiceError("not_activated", f"Version {version['version']} stays inactive. {why}")
 
 
 def cancel(
@@ -83,6 +96,12 @@ def cancel(
     """Stop a version's fit."""
     with Client(url) as client:
         reports.show(client.cancel(model, version), json)
+
+
+def _version_named(text: str) -> int | str:
+    if text != "active" and not text.isdecimal():
+        raise BadParameter("--like takes a version's number, or the word active.")
+    return text if text == "active" else int(text)
 
 
 def _awaited(

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from meanmap.app.cli import answers, bags, fits, models, service, terminal, versions
+from meanmap.app.cli import answers, bags, fits, labelled, models, service, terminal, versions
 from meanmap.app.client.errors import ServiceError
 from meanmap.app.startup import StartupError
 
@@ -20,8 +20,15 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _PANELS: dict[str, list[Any]] = {
-    "Learn": [bags.upload, bags.set_proportions, fits.fit, fits.cancel, versions.report],
-    "Ask": [answers.predict, answers.proportions],
+    "Learn": [
+        bags.upload,
+        bags.set_proportions,
+        labelled.feedback,
+        fits.fit,
+        fits.cancel,
+        versions.report,
+    ],
+    "Ask": [answers.predict, answers.proportions, labelled.evaluate],
     "Manage": [models.models, models.delete, versions.versions, versions.activate, versions.prune],
     "Move": [versions.export, versions.import_],
     "Run the service": [service.serve, service.worker, service.migrate],

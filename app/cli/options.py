@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Option
@@ -13,6 +14,13 @@ Number = Annotated[int, Argument(metavar="VERSION", min=1, help="Its number.")]
 Activate = Annotated[bool, Option(help="Whether the version answers from now on.")]
 Json = Annotated[bool, Option("--json", help="Print the service's reply as JSON.")]
 Rest = Annotated[str | None, Option(metavar="LABEL", help="The label that takes what is left.")]
+Prior = Annotated[
+    list[str] | None, Option(metavar="LABEL:SHARE", help="Replaces the version's prior.")
+]
+Paths = Annotated[
+    list[Path] | None,
+    Argument(metavar="[PATH]...", help="A table or mail. By default, standard input."),
+]
 Unit = Annotated[Literal["percent", "count"] | None, Option(help="If not fractions.")]
 Format = Annotated[
     Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "eml", "mbox"] | None,

@@ -1,5 +1,6 @@
 """A version's report, for reading in a terminal."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from meanmap.app import replies
@@ -8,9 +9,12 @@ from meanmap.app.cli import terminal
 MAX_FEATURES = 10
 
 
-def accuracy(version: replies.Version) -> str | None:
-    estimate = (version["report"] or {}).get("estimated_accuracy")
-    return estimate and f"{estimate['value']:.1%} ({estimate['low']:.1%} to {estimate['high']:.1%})"
+def accuracy(version: replies.Version, kind: str = "estimated_accuracy") -> str | None:
+    """Older reports lack the measured accuracy, and whether the estimate is conditional."""
+    if not (found := (version["report"] or {}).get(kind)):
+        return None
+    figure = terminal.percent(found["value"], (found["low"], found["high"]))
+    return f"{figure}, conditional" if found.get("conditional") else figure
 
 
 def show(version: replies.Version, json: bool) -> None:
@@ -21,14 +25,37 @@ def show(version: replies.Version, json: bool) -> None:
     terminal.say(f"Version {version['version']} of {version['model']} is {state}.")
     if version["error"]:
         terminal.say(terminal.with_flags(version["error"]["detail"]))
-    if version["report"]:
-        terminal.warn(version["report"]["warnings"], terminal.say)
+    if (held_back := version.get("held_back")) and not version["active"]:
+        terminal.say(f"--strict held it back. {held_back['detail']}")
+    if report := version["report"]:
+        terminal.warn(report["warnings"], terminal.say)
         withheld = "withheld, since these bags cannot bear it out"
         terminal.say(f"Accuracy, estimated without labels: {accuracy(version) or withheld}.")
+        if _is_conditional(report):
+            terminal.say(f"  {report['assumption']['summary']}")
+        if measured := accuracy(version, "measured_accuracy"):
+            terminal.say(f"Accuracy, measured on the checks: {measured}.")
+        _estimated_proportions(report.get("estimated_proportions", {}))
+
+
+def thresholds(label: str, lines: Iterable[Mapping[str, Any]]) -> None:
+    def rate(line: Mapping[str, Any], name: str, digits: int) -> str:
+        return terminal.percent(line[name], line.get(f"{name}_interval"), digits)
+
+    terminal.table(
+        [f"flag {label} from", "caught", "false positives"],
+        (
+            [line["threshold"], rate(line, "catch_rate", 1), rate(line, "false_positive_rate", 2)]
+            for line in lines
+        ),
+    )
 
 
 def details(report: dict[str, Any]) -> None:
-    terminal.say(f"\n{report['assumption']['summary']}\n{report['conditioning']['summary']}\n")
+    terminal.say()
+    if not _is_conditional(report):  # or `show` has put it beside the accuracy
+        terminal.say(report["assumption"]["summary"])
+    terminal.say(f"{report['conditioning']['summary']}\n")
     bags = report["bags"]
     terminal.table(
         ["bag", "rows", "given", "predicted"],
@@ -36,7 +63,8 @@ def details(report: dict[str, Any]) -> None:
             [
                 bag["name"],
                 f"{bag['row_count']:,}",
-                terminal.shares(bag["proportions"]),
+                f"{terminal.shares(bag['proportions'])}"
+                + " (estimated)" * bag["proportions_estimated"],
                 terminal.shares(bag["predicted_proportions"]),
             ]
             for bag in bags[: terminal.MAX_ROWS]
@@ -44,6 +72,8 @@ def details(report: dict[str, Any]) -> None:
     )
     if bags[terminal.MAX_ROWS :]:
         terminal.say("… and more, which --json lists.")
+    if worst := report.get("worst_bags"):
+        terminal.say(f"The bags that the model fits worst: {', '.join(worst)}.")
     terminal.say()
     terminal.table(
         ["feature", "moves probabilities by", "towards"],
@@ -55,10 +85,19 @@ def details(report: dict[str, Any]) -> None:
     if report["thresholds"]:  # for the rarer label, which is the one that people flag
         label = min(report["prior"], key=report["prior"].get)
         terminal.say()
-        terminal.table(
-            [f"flag {label} from", "caught", "false positives"],
-            (
-                [row["threshold"], f"{row['catch_rate']:.1%}", f"{row['false_positive_rate']:.2%}"]
-                for row in report["thresholds"][label]
-            ),
+        thresholds(label, report["thresholds"][label])
+
+
+def _is_conditional(report: dict[str, Any]) -> bool:
+    return bool((report["estimated_accuracy"] or {}).get("conditional"))
+
+
+def _estimated_proportions(by_bag: dict[str, Any]) -> None:
+    for bag, estimate in list(by_bag.items())[: terminal.MAX_ROWS]:
+        shares = (
+            f"{label} {terminal.percent(share, estimate['intervals'][label])}"
+            for label, share in estimate["proportions"].items()
         )
+        terminal.say(f"Proportions of {bag}, estimated: {', '.join(shares)}.")
+    if len(by_bag) > terminal.MAX_ROWS:
+        terminal.say("… and of more bags, which --json lists.")

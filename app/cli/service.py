@@ -31,6 +31,15 @@ def serve(
     spamd_threshold: Annotated[
         float, Option(help="The probability from which mail is spam.", rich_help_panel=SPAMD)
     ] = 0.5,
+    spamd_allow_tell: Annotated[
+        bool,
+        Option(
+            "--spamd-allow-tell",
+            envvar="MEANMAP_SPAMD_ALLOW_TELL",
+            help="Take feedback, as from `spamc -L`, from anyone who reaches the listener.",
+            rich_help_panel=SPAMD,
+        ),
+    ] = False,
 ) -> None:
     """Migrate the database, serve the API and the console, and run one worker.
 
@@ -45,7 +54,9 @@ def serve(
 
     spamd = None
     if spamd_port is not None and spamd_model is not None:
-        spamd = Spamd(spamd_host, spamd_port, spamd_model, spamd_label, spamd_threshold)
+        spamd = Spamd(
+            spamd_host, spamd_port, spamd_model, spamd_label, spamd_threshold, spamd_allow_tell
+        )
     launch.serve(host, port, processes, worker=not no_worker, demo=demo, open_=no_auth, spamd=spamd)
 
 

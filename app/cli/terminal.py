@@ -22,6 +22,7 @@ _FLAGS = {"labels": "--label", "columns": "--column"} | {
         ("charset", "label_column", "value_column", "total_column", "where"),
         ("proportions_bag_column",),
         ("target", "regularization", "label_order", "id_column", "prior", "adapt"),
+        ("role", "label", "like", "bags", "older_than", "keep"),
     )
     for name in names
 }
@@ -70,9 +71,22 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     _out.print(shown)
 
 
-def shares(proportions: Mapping[str, float] | None) -> str | None:
-    listed = (f"{label} {share:.1%}" for label, share in sorted((proportions or {}).items()))
+def shares(proportions: Mapping[str, float | list[float]] | None) -> str | None:
+    listed = (
+        f"{label} {span(share) if isinstance(share, list) else percent(share)}"
+        for label, share in sorted((proportions or {}).items())
+    )
     return ", ".join(listed) or None
+
+
+def percent(share: float | None, interval: Sequence[float] | None = None, digits: int = 1) -> str:
+    if share is None:
+        return "–"
+    return f"{share:.{digits}%}" + (f" ({span(interval, digits)})" if interval else "")
+
+
+def span(ends: Sequence[float], digits: int = 1) -> str:
+    return " to ".join(f"{end:.{digits}%}" for end in ends)
 
 
 @contextmanager

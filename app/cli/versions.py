@@ -4,8 +4,9 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
+from meanmap.app import replies
 from meanmap.app.cli import options, reports, terminal
 from meanmap.app.client.errors import ServiceError
 from meanmap.app.client.routes import Client
@@ -47,7 +48,14 @@ def versions(
         )
         return
     terminal.table(
-        ["version", "status", "requested (UTC)", "estimated accuracy", "warnings"],
+        [
+            "version",
+            "status",
+            "requested (UTC)",
+            "estimated accuracy",
+            "warnings",
+            "measured accuracy",
+        ],
         (
             [
                 version["version"],
@@ -55,6 +63,7 @@ def versions(
                 version["created_at"][:16].replace("T", " "),
                 reports.accuracy(version),
                 version["report"] and len(version["report"]["warnings"]),
+                reports.accuracy(version, "measured_accuracy"),
             ]
             for version in found
         ),
@@ -74,17 +83,35 @@ def activate(
 
 def prune(
     model: options.Model,
-    keep: Annotated[int, Option(min=0, help="How many of the newest ready versions stay.")],
+    keep: Annotated[
+        int | None, Option(min=0, help="How many of the newest ready versions stay.")
+    ] = None,
+    bags: Annotated[
+        str | None, Option(metavar="PATTERN", help="The bags that may go, such as 'inbox/*'.")
+    ] = None,
+    older_than: Annotated[
+        str | None, Option(metavar="AGE", help="Since a bag last changed: 12h, 30d or 4w.")
+    ] = None,
     json: options.Json = False,
     url: options.Url = None,
 ) -> None:
-    """Delete old versions. The active one always stays."""
+    """Delete old versions, old bags or both. The active version stays, and goes on answering."""
     with Client(url) as client:
-        deleted = client.prune(model, keep)
+        if bags is not None and older_than is not None:
+            pruned = client.prune_bags(model, bags, older_than, keep=keep)
+            if not pruned["deleted_bags"] and not pruned["kept_bags"]:
+                terminal.note(f"No bag matches {bags!r}.")
+        elif keep is not None and bags is None and older_than is None:
+            pruned = replies.Pruned(deleted=client.prune(model, keep))
+        else:
+            raise BadParameter("Give --keep, or --bags with --older-than, or all three.")
     if json:
-        terminal.as_json({"deleted": deleted})
-    else:
-        terminal.say(f"Deleted: {', '.join(map(str, deleted)) or 'none'}.")
+        terminal.as_json(pruned)
+        return
+    if keep is not None:
+        terminal.say(f"Deleted: {', '.join(map(str, pruned['deleted'])) or 'none'}.")
+    if bags is not None:
+        terminal.say(f"Deleted bags: {', '.join(pruned['deleted_bags']) or 'none'}.")
 
 
 def export(

@@ -11,6 +11,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
@@ -22,7 +23,7 @@ from meanmap.app.client.drivers import Awaiting, Blocking, Connection, operation
 from meanmap.app.client.errors import ServiceError
 from meanmap.app.client.payloads import Payload, as_fields, payload_of
 
-Stated = Mapping[Any, float | str]
+Stated = Mapping[Any, float | str | Sequence[float | str]]  # a sequence is a range's two ends
 Unit = Literal["percent", "count"]
 Watcher = Callable[[float, str], object]  # the fraction done, and the stage
 
@@ -44,6 +45,7 @@ class Predicting(Reading, total=False):
     explain: bool
     id_column: str | None
     lines: bool | None
+    unfamiliar: bool | None
     rest: str | None
     unit: Unit | None
 
@@ -63,12 +65,45 @@ class Routes(Connection):
         *,
         unit: Unit | None = None,
         rest: str | None = None,
+        role: replies.Role | None = None,
         progress: Sent | None = None,
         **reading: Unpack[Reading],
     ) -> Steps[replies.Bag]:
         """Create or replace a bag. `progress` gets the bytes sent, and the bytes in all."""
-        query = {"proportion": _pairs(proportions), "unit": unit, "rest": rest, **reading}
-        return self._with_rows(Call("PUT", _bag(model, bag), query, progress=progress), rows)
+        query = {"proportion": _pairs(proportions), "unit": unit, "rest": rest, "role": role}
+        call = Call("PUT", _bag(model, bag), {**query, **reading}, progress=progress)
+        return self._with_rows(call, rows)
+
+    @operation
+    def upload_labelled(
+        self,
+        model: str,
+        bag: str,
+        rows: Any,
+        label_column: str,
+        *,
+        role: replies.Role | None = None,
+        append: bool = False,
+        progress: Sent | None = None,
+        **reading: Unpack[Reading],
+    ) -> Steps[replies.Bags]:
+        """Split a labelled table into the pure bags `{bag}/{label}`, or `append` it to them."""
+        method, query = "POST" if append else "PUT", {"label_column": label_column, "role": role}
+        call = Call(method, _bag(model, bag), {**query, **reading}, once=append, progress=progress)
+        return self._with_rows(call, rows)
+
+    @operation
+    def feedback(
+        self, model: str, rows: Any, label: object, **reading: Unpack[Reading]
+    ) -> Steps[replies.Feedback]:
+        """Tell the next fit these rows' true label. A row counts once, with its latest label."""
+        query = {"model": model, "label": str(label), **reading}
+        return self._with_rows(Call("POST", "/feedback", query), rows)
+
+    @operation
+    def forget(self, model: str, rows: Any, **reading: Unpack[Reading]) -> Steps[replies.Forgotten]:
+        """Take these rows out of the feedback."""
+        return self._with_rows(Call("POST", "/feedback/forget", {"model": model, **reading}), rows)
 
     @operation
     def append(
@@ -86,7 +121,7 @@ class Routes(Connection):
 
     @operation
     def upload_bags(self, model: str, bags: Iterable[Mapping[str, Any]]) -> Steps[replies.Bags]:
-        """Many bags, all or none. Each is a dict of `name`, `proportions` and `rows`."""
+        """Many bags, all or none. Each has a `name`, `proportions`, `rows` and any `role`."""
         sent = [
             {name: value for name, value in bag.items() if name != "rows"}
             | {"proportions": _by_text(bag.get("proportions")), **as_fields(bag["rows"])}
@@ -141,9 +176,15 @@ class Routes(Connection):
         *,
         unit: Unit | None = None,
         rest: str | None = None,
+        role: replies.Role | None = None,
     ) -> Steps[replies.Bag]:
+        """Change a bag's proportions. It keeps its role, unless one is given."""
         body = {"proportions": _by_text(proportions), "unit": unit, "rest": rest}
-        return self._json(Call("PATCH", _bag(model, bag), json=body))
+        return self._json(Call("PATCH", _bag(model, bag), {"role": role}, json=body))
+
+    @operation
+    def set_role(self, model: str, bag: str, role: replies.Role) -> Steps[replies.Bag]:
+        return self._json(Call("PATCH", _bag(model, bag), json={"role": role}))
 
     @operation
     def preview(
@@ -226,6 +267,14 @@ class Routes(Connection):
         return list((yield from self._json(call))["deleted"])
 
     @operation
+    def prune_bags(
+        self, model: str, bags: str, older_than: str, *, keep: int | None = None
+    ) -> Steps[replies.Pruned]:
+        """Delete the bags that match, as `inbox/*`, and are unchanged for a time, as `30d`."""
+        body = {"bags": bags, "older_than": older_than, "keep": keep}
+        return self._json(Call("POST", f"{_model(model)}/prune", json=body))
+
+    @operation
     def export_version(self, model: str, version: int) -> Steps[bytes]:
         call = Call("GET", f"{_version(model, version)}/export", accept=media_types.ZIP)
         return (yield from self._send(call)).content
@@ -279,6 +328,33 @@ class Routes(Connection):
     ) -> Steps[replies.Estimate]:
         query = {"model": model, "version": version, "method": method, "confidence": confidence}
         return self._with_rows(Call("POST", "/proportions", {**query, **reading}), rows)
+
+    @operation
+    def evaluate(
+        self,
+        model: str,
+        rows: Any,
+        *,
+        label_column: str | None = None,
+        label: object = None,
+        version: int | None = None,
+        prior: Stated | None = None,
+        rest: str | None = None,
+        unit: Unit | None = None,
+        **reading: Unpack[Reading],
+    ) -> Steps[replies.Evaluation]:
+        """Score a version on rows with a `label_column`, of one `label`, or in a dict by label."""
+        query = {"model": model, "version": version, "prior": _pairs(prior), "rest": rest}
+        query |= {"label_column": label_column, "label": None if label is None else str(label)}
+        call = Call("POST", "/evaluate", {**query, "unit": unit, **reading})
+        with ExitStack() as files:
+            if isinstance(rows, Mapping) and label_column is None and label is None:
+                parts = {str(y): files.enter_context(payload_of(of)) for y, of in rows.items()}
+                call = replace(call, files=parts)
+            else:
+                call = replace(call, body=files.enter_context(payload_of(rows)))
+            found: replies.Evaluation = yield from self._json(call)
+        return found
 
     @operation
     def health(self, probe: Literal["live", "ready", "workers"] = "ready") -> Steps[dict[str, Any]]:
@@ -357,10 +433,18 @@ def _segment(name: object, what: str) -> str:
     return quote(str(name), safe="")
 
 
-def _by_text(stated: Stated | None) -> dict[str, float | str] | None:
+def _by_text(stated: Stated | None) -> dict[str, Any] | None:
     """JSON would spell the label True as true, and a query as True."""
     return None if stated is None else {str(label): value for label, value in dict(stated).items()}
 
 
 def _pairs(stated: Stated | None) -> list[str] | None:
-    return None if stated is None else [f"{label}:{value}" for label, value in dict(stated).items()]
+    if stated is None:
+        return None
+    return [f"{label}:{_spelled(value)}" for label, value in dict(stated).items()]
+
+
+def _spelled(value: Any) -> str:
+    """Return a number as text, and a range as `low..high`."""
+    value = value.tolist() if getattr(value, "ndim", 0) else value
+    return "..".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

@@ -1,79 +1,145 @@
 """Stores, reads and erases bags."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from types import EllipsisType
 from typing import Any
 
 from sqlalchemy.orm import Session
 
 from meanmap.app import replies
-from meanmap.app.errors import Invalid, TooLarge
+from meanmap.app.errors import Invalid, NotFound
+from meanmap.app.replies import Note, Role
+from meanmap.app.services import admission
 from meanmap.app.services.backend import Backend
 from meanmap.app.services.idempotency import Idempotency
 from meanmap.app.services.lookups import get_bag, get_model
-from meanmap.app.settings import Limits
 from meanmap.app.store import bags, models, runs
 from meanmap.app.store.pages import Paging
-from meanmap.app.store.tables import Model, timestamp
+from meanmap.app.store.tables import Bag, Model, timestamp
 from meanmap.app.store.uploads import Upload
-from meanmap.core.data.names import respellings
-from meanmap.core.data.table import HOW_TO_SEND
 from meanmap.core.errors import listed, quoted
 from meanmap.core.evidence.proportions import LabelProportions
 
 
-def put(
-    backend: Backend, name: str, upload: Upload, stated: Mapping[str, LabelProportions | None]
-) -> tuple[list[replies.Bag], bool]:
-    """Create or replace the upload's bags. Return them, and whether any of them is new.
+@dataclass(frozen=True)
+class Stored:
+    bags: list[replies.Bag]
+    any_is_new: bool
+    notes: list[Note]
 
-    Replacing all of a model's bags at once may change its columns.
+
+def put(
+    backend: Backend,
+    name: str,
+    upload: Upload,
+    stated: Mapping[str, LabelProportions | None],
+    roles: Mapping[str, Role | None] | None = None,
+    split: str | None = None,
+) -> Stored:
+    """Create or replace the upload's bags. Replacing all of a model's may change its columns.
+
+    With `split`, they replace all the bags `{split}/{label}`, also of labels that they lack.
     """
+    asked = roles or {}
+    role_of: dict[str, Role] = {bag: asked.get(bag) or "train" for bag in upload.filled}
     with backend.database.writing() as session:
         model = models.lock_or_create(session, name)
+        parts = bags.parts_of(session, model, split).values() if split else ()
+        vanished = sorted(bag.name for bag in parts if bag.name not in upload.filled)
+        bags.delete(session, model, [bag for bag in parts if bag.name in vanished])
         before = bags.summaries(session, model)
-        if {bag.name for bag in before} <= upload.filled.keys():
+        if not (kept := [bag for bag in before if bag.name not in upload.filled]):
             model.row_kind, model.columns = upload.chunks[0].kind, list(upload.chunks[0].stats)
-        _check_columns(model, upload)
-        kept = [bag.row_count for bag in before if bag.name not in upload.filled]
-        _check_row_count(sum(kept) + sum(upload.filled.values()), backend.settings)
-        stored = bags.put(session, model, upload, stated, before)
-    return list(map(_reply, stored)), len(kept) + len(stored) > len(before)
+        admission.check_rows(session, model, upload, "train" not in role_of.values())
+        total = sum(bag.row_count for bag in kept) + sum(upload.filled.values())
+        admission.check_row_count(total, backend.settings)
+        stored = bags.put(session, model, upload, stated, role_of, before)
+        if labelled := [bag for bag, role in role_of.items() if role != "train"]:
+            labels = admission.known_labels(session, model)
+            for bag in labelled:
+                admission.check_role(bag, stated[bag], role_of[bag], labels)
+    unstated = [bag for bag in before if bag.name in role_of and not asked.get(bag.name)]
+    notes = list(_notes(vanished, [bag.name for bag in unstated if bag.role != "train"]))
+    return Stored(list(map(reply, stored)), len(kept) + len(stored) > len(before), notes)
 
 
 def append(backend: Backend, name: str, upload: Upload, idempotency: Idempotency) -> replies.Bag:
     def add_rows(session: Session, model: Model) -> replies.Bag:
         bag = get_bag(session, model, upload.names[0])
-        _check_columns(model, upload)
-        _check_row_count(bags.row_count(session, model) + upload.filled[bag.name], backend.settings)
-        bags.append(session, model, bag, upload)
-        return _reply(vars(bag))
+        return _appended(backend, session, model, [bag], upload)[0]
 
     with backend.database.writing() as session:
         model = get_model(session, name, lock=True)
         return idempotency.once(session, model, lambda: add_rows(session, model))
 
 
-def set_proportions(
-    backend: Backend, name: str, bag_name: str, stated: LabelProportions | None
-) -> replies.Bag:
+def append_split(
+    backend: Backend, name: str, upload: Upload, split: str, idempotency: Idempotency
+) -> replies.Page[replies.Bag]:
+    """Add rows to the bags `{split}/{label}`. A new label's bag takes the others' role."""
+
+    def add_rows(session: Session, model: Model) -> replies.Page[replies.Bag]:
+        parts = bags.parts_of(session, model, split)
+        if not (roles := {bag.role for bag in parts.values()}):
+            detail = f"Model {quoted(name)} has no pure bags named {quoted(f'{split}/LABEL')}."
+            raise NotFound("bag_not_found", f"{detail} Upload a labelled table first.")
+
+        def part(bag: str) -> Bag:
+            if (label := bag.removeprefix(f"{split}/")) in parts:
+                return parts[label]
+            if len(roles) > 1 or bags.find(session, model, bag):
+                detail = f"Bag {quoted(bag)} must be a pure bag of {quoted(label)}, with a role."
+                raise Invalid("invalid_proportions", f"{detail} Upload it by itself first.")
+            [role], labels = roles, admission.known_labels(session, model)
+            admission.check_role(bag, LabelProportions({label: 1}), role, labels)
+            return bags.create(session, model, bag, label, role)
+
+        items = _appended(backend, session, model, list(map(part, upload.names)), upload)
+        return {"items": items, "next_cursor": None}
+
     with backend.database.writing() as session:
-        bag = get_bag(session, get_model(session, name, lock=True), bag_name)
-        bags.set_proportions(session, bag, stated)
-        return _reply(vars(bag))
+        model = get_model(session, name, lock=True)
+        return idempotency.once(session, model, lambda: add_rows(session, model))
+
+
+def describe(
+    backend: Backend,
+    name: str,
+    bag_name: str,
+    stated: LabelProportions | EllipsisType | None,
+    role: Role | None,
+) -> replies.Bag:
+    """Change a bag's proportions unless they are `...`, and its role unless that is None."""
+    with backend.database.writing() as session:
+        bag = get_bag(session, model := get_model(session, name, lock=True), bag_name)
+        if isinstance(stated, EllipsisType):
+            stated = bags.stated_proportions([bag])[bag_name]
+        bags.describe(session, bag, stated, role or bag.role)
+        if bag.role != "train":
+            labels = admission.known_labels(session, model)
+            admission.check_role(bag_name, stated, bag.role, labels)
+        return reply(vars(bag))
+
+
+def labels(backend: Backend, name: str) -> list[str]:
+    """Return the labels that the model has so far, which are none if it does not exist yet."""
+    with backend.database.reading() as session:
+        if (model := models.find(session, name)) is None:
+            return []
+        named = {label for bag in bags.summaries(session, model) for label in bag.proportions or ()}
+        return list(dict.fromkeys([*admission.known_labels(session, model), *sorted(named)]))
 
 
 def page(backend: Backend, name: str, paging: Paging) -> replies.Page[replies.Bag]:
     with backend.database.reading() as session:
         found = bags.page(session, get_model(session, name), paging)
-        return {
-            "items": [_reply(vars(bag)) for bag in found.rows],
-            "next_cursor": found.next_cursor,
-        }
+        return {"items": [reply(vars(bag)) for bag in found.rows], "next_cursor": found.next_cursor}
 
 
 def get(backend: Backend, name: str, bag_name: str) -> replies.Bag:
     with backend.database.reading() as session:
-        return _reply(vars(get_bag(session, get_model(session, name), bag_name)))
+        return reply(vars(get_bag(session, get_model(session, name), bag_name)))
 
 
 def delete(backend: Backend, name: str, bag_name: str) -> None:
@@ -81,39 +147,37 @@ def delete(backend: Backend, name: str, bag_name: str) -> None:
         model = get_model(session, name, lock=True)
         bag = get_bag(session, model, bag_name)
         runs.cancel_users_of(session, model, bag_name)
-        bags.delete(session, model, bag)
+        bags.delete(session, model, [bag])
 
 
-def _reply(bag: Mapping[str, Any]) -> replies.Bag:
-    reply: replies.Bag = {
+def reply(bag: Mapping[str, Any]) -> replies.Bag:
+    found: replies.Bag = {
         "name": bag["name"],
         "row_count": bag["row_count"],
         "proportions": bag["proportions"],
+        "role": bag["role"],
         "updated_at": timestamp(bag["updated_at"]),
     }
-    return {**reply, "counts": bag["counts"]} if bag["counts"] else reply
+    return {**found, "counts": bag["counts"]} if bag["counts"] else found
 
 
-def _check_row_count(total: int, limits: Limits) -> None:
-    if total > limits.max_rows:
-        detail = f"The model would hold {total:,} rows, and the limit is {limits.max_rows:,}."
-        raise TooLarge("too_many_rows", f"{detail} Send a sample, or delete a bag.")
+def _appended(
+    backend: Backend, session: Session, model: Model, to: Sequence[Bag], upload: Upload
+) -> list[replies.Bag]:
+    admission.check_rows(session, model, upload, all(bag.role != "train" for bag in to))
+    total = bags.row_count(session, model) + sum(upload.filled.values())
+    admission.check_row_count(total, backend.settings)
+    bags.append(session, model, to, upload)
+    return [reply(vars(bag)) for bag in to]
 
 
-def _check_columns(model: Model, upload: Upload) -> None:
-    """Refuse a column that only some bags have, which would give away the bag and not the label."""
-    for chunk in upload.chunks:
-        bag = quoted(upload.names[chunk.locations.bags[0]])
-        if chunk.kind != model.row_kind:
-            raise Invalid("wrong_row_kind", f"Bag {bag}: {HOW_TO_SEND[model.row_kind]}")
-        names = respellings(columns := list(chunk.stats), model.columns)
-        sent = {names.get(name, name) for name in columns}
-        lacking, extra = sorted(set(model.columns) - sent), sorted(sent - set(model.columns))
-        faults = [f"lack column {listed(lacking)}"] * bool(lacking)
-        faults += [f"have column {listed(extra)}, which the model does not"] * bool(extra)
-        if faults:
-            raise Invalid(
-                "missing_column" if lacking else "unknown_column",
-                f"The rows for bag {bag} {' and '.join(faults)}. Send the columns of the "
-                "model's other rows or, to change the columns, replace every bag in one request.",
-            )
+def _notes(vanished: list[str], now_trained_on: list[str]) -> Iterator[Note]:
+    if vanished:
+        message = f"Deleted bag {listed(vanished)}, whose label the table no longer has."
+        yield Note(code="deleted_bags", message=message, lines=[])
+    if now_trained_on:
+        message = (
+            f"Bag {listed(now_trained_on)} held checks or feedback, and now has the role train. "
+            "To keep a `role`, state it again."
+        )
+        yield Note(code="changed_role", message=message, lines=[])

@@ -1,19 +1,21 @@
 """Checks a fit without reading a row, so that bags which cannot be fitted are refused at once."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy.orm import Session
 
+from meanmap.app.services import admission
 from meanmap.app.settings import Limits
 from meanmap.app.store import bags, rows
 from meanmap.app.store.tables import Model
+from meanmap.core.data.column_stats import TableStats
 from meanmap.core.data.schema import Kind, Schema
-from meanmap.core.errors import InputError
+from meanmap.core.errors import InputError, listed
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.identifiability import identifiability_problems
-from meanmap.core.options import FitOptions
+from meanmap.core.options import FitOptions, matching
 
 
 @dataclass(frozen=True)
@@ -27,21 +29,41 @@ class FitPreflight:
 
 
 def preflight(session: Session, model: Model, options: FitOptions, limits: Limits) -> FitPreflight:
-    by_name = {bag.name: bag for bag in bags.summaries(session, model)}
-    labels = sorted({label for bag in by_name.values() for label in bag.proportions or ()})
-    if len(labels) > limits.max_labels:
+    every = bags.summaries(session, model)
+    if len(labels := bags.labels_of(every)) > limits.max_labels:
         detail = f"The bags name {len(labels):,} labels, and the limit is {limits.max_labels:,}."
         return FitPreflight(
             [], labels, {}, [InputError("too_many_labels", f"{detail} Merge some.")]
         )
 
-    sizes = {name: bag.row_count for name, bag in by_name.items()}
-    used = Bags.of(bags.stated_proportions(by_name.values()), sizes, options)
-    problems = list(identifiability_problems(used, options))
+    train = {bag.name: bag for bag in every if bag.role == "train"}
+    labelled = [bag for bag in every if bag.role != "train"]
+    _check_targets(options, train, [bag.name for bag in labelled])
+    sizes = {name: bag.row_count for name, bag in train.items()}
+    of_fit = Bags.of(bags.stated_proportions(train.values()), sizes, options)
+    used = [train[name] for name in of_fit.names]
+    problems = list(identifiability_problems(of_fit, options))
+    problems += [
+        admission.unknown_label(bag.name, label, labels)
+        for bag in labelled
+        if labels and (label := bags.pure_label(bag)) not in labels
+    ]
+
+    def stats_of(some: Sequence[Any]) -> TableStats:
+        others = {bag.id for bag in every} - {bag.id for bag in some}
+        return rows.column_stats(session, model, others)
+
     try:
-        unused = [by_name[name].id for name in by_name.keys() - set(used.names)]
-        stats = rows.column_stats(session, model, unused)
-        kinds = Schema.infer(stats, options.columns, model.row_kind).kinds
+        kinds = Schema.infer(stats_of(used), options.columns, model.row_kind).kinds
+        if labelled:
+            admission.check_cells(stats_of(labelled), kinds)
     except InputError as problem:
         kinds, problems = {}, [*problems, problem]
-    return FitPreflight([by_name[name] for name in used.names], labels, kinds, problems)
+    return FitPreflight([*used, *labelled], labels, kinds, problems)
+
+
+def _check_targets(options: FitOptions, train: Collection[str], labelled: list[str]) -> None:
+    for target in options.targets:
+        if not matching(target, train) and (found := matching(target, labelled)):
+            detail = f"Bag {listed(found)} holds checks or feedback, which cannot be a `target`."
+            raise InputError("unknown_target", f"{detail} Choose from {listed(sorted(train))}.")

@@ -1,5 +1,7 @@
 """Requests fits, and manages the versions that they make."""
 
+from typing import Literal
+
 from sqlalchemy.orm import Session
 
 from meanmap.app import replies
@@ -16,11 +18,16 @@ from meanmap.core.options import FitOptions
 
 
 def request_fit(
-    backend: Backend, name: str, options: FitOptions, idempotency: Idempotency
+    backend: Backend,
+    name: str,
+    given: FitOptions,
+    idempotency: Idempotency,
+    like: int | Literal["active"] | None = None,
 ) -> replies.Version:
-    """Queue a fit of the bags as they are now."""
+    """Queue a fit of the bags as they are now. The version `like` has the options not `given`."""
 
     def enqueue(session: Session, model: Model) -> replies.Version:
+        options = given if like is None else _inheriting(session, model, given, like)
         checked = preflight(session, model, options, backend.settings)
         for problem in checked.problems:
             raise problem
@@ -116,13 +123,6 @@ def delete(backend: Backend, name: str, number: int) -> None:
     backend.cache.refresh(name)
 
 
-def prune(backend: Backend, name: str, keep: int) -> replies.Pruned:
-    with backend.database.writing() as session:
-        deleted = versions.prune(session, get_model(session, name, lock=True), keep)
-    backend.cache.refresh(name)
-    return {"deleted": deleted}
-
-
 def activate(backend: Backend, name: str, number: int) -> replies.Version:
     """Make a version active, and keep the fits that are under way from undoing that."""
     with backend.database.writing() as session:
@@ -133,17 +133,33 @@ def activate(backend: Backend, name: str, number: int) -> replies.Version:
     return reply
 
 
+def _inheriting(
+    session: Session, model: Model, given: FitOptions, like: int | Literal["active"]
+) -> FitOptions:
+    if like == "active":
+        earlier = get_ready_version(session, model, None)
+    else:
+        earlier = get_version(session, model, like)
+    # One version that was fitted for a look must not keep all its successors from going live.
+    inherited = {name: value for name, value in earlier.options.items() if name != "activate"}
+    return given.model_validate(inherited | given.model_dump(exclude_unset=True))
+
+
+def _fault(stored: dict[str, str] | None) -> replies.Fault | None:
+    return {"code": stored["code"], "detail": stored["detail"]} if stored else None
+
+
 def _reply(session: Session, model: Model, version: Version) -> replies.Version:
-    error = version.error
     return {
         "model": model.name,
         "version": version.number,
         "active": version.number == model.active_version,
+        "held_back": _fault(version.held_back),
         "bags": versions.bag_names(session, version),
         "status": version.status,
         "progress": version.progress,
         "stage": version.stage,
-        "error": {"code": error["code"], "detail": error["detail"]} if error else None,
+        "error": _fault(version.error),
         "options": version.options,
         "labels": version.labels,
         "row_kind": version.row_kind,

@@ -12,9 +12,11 @@ from threadpoolctl import threadpool_limits
 from meanmap.app import logs, metrics
 from meanmap.app.errors import ApiError
 from meanmap.app.processes import when_parent_dies
-from meanmap.app.services.model_cache import LoadedModel, ModelCache
+from meanmap.app.services.backend import Backend
+from meanmap.app.services.model_cache import LoadedModel
 from meanmap.app.settings import Settings, Spamd
 from meanmap.app.spamd.protocol import PONG, Refused, Request, Status
+from meanmap.app.spamd.tell import tell
 from meanmap.app.spamd.verdict import Verdict
 from meanmap.app.store.database import OUTAGES, Database
 from meanmap.core.data.frames import as_table
@@ -30,14 +32,17 @@ def listen(settings: Settings, spamd: Spamd, listening: socket.socket) -> None:
     logs.configure(settings.log_level)
     when_parent_dies(lambda: signal.raise_signal(signal.SIGTERM))
     with closing(Database(settings.database_url)) as database, threadpool_limits(1):
-        cache = ModelCache(database, settings.max_cache_bytes)
-        with cache.kept_fresh():
-            asyncio.run(Listener(settings, spamd, cache).serve(listening))
+        backend = Backend.of(settings, database)
+        with backend.cache.kept_fresh():
+            asyncio.run(Listener(backend, spamd).serve(listening))
 
 
 class Listener:
-    def __init__(self, settings: Settings, spamd: Spamd, cache: ModelCache) -> None:
-        self._settings, self._spamd, self._cache = settings, spamd, cache
+    def __init__(self, backend: Backend, spamd: Spamd) -> None:
+        self._backend, self._spamd = backend, spamd
+        self._settings, self._cache = backend.settings, backend.cache
+        # Writes to a model take turns anyway, and must not use up the threads that score mail.
+        self._turn_to_tell = asyncio.Lock()
         self._connections: set[asyncio.Task[None]] = set()
 
     async def serve(self, listening: socket.socket) -> None:
@@ -98,7 +103,13 @@ class Listener:
             raise Refused(Status.EX_TIMEOUT, "the request took too long") from None
         if request.verb == "PING":
             return PONG
+        if request.verb == "TELL" and not self._spamd.allow_tell:
+            raise Refused(Status.EX_PROTOCOL, "TELL needs --spamd-allow-tell")
         loaded = await self._active()
+        if request.verb == "TELL":
+            async with self._turn_to_tell:
+                labels = loaded.model.labels
+                return await asyncio.to_thread(tell, self._backend, self._spamd, labels, request)
         if len(request.message) < QUICK_BYTES:
             return self._judged(request, loaded)
         return await asyncio.to_thread(self._judged, request, loaded)
@@ -116,10 +127,12 @@ class Listener:
         return loaded
 
     def _judged(self, request: Request, loaded: LoadedModel) -> bytes:
-        [probabilities] = loaded.model.probabilities([as_table([request.message])])
+        [probabilities], [is_unfamiliar] = loaded.model.predict([as_table([request.message])])
         probability = float(probabilities[loaded.model.labels.index(self._spamd.label)])
         metrics.count_predictions(
             self._spamd.model, {loaded.model.labels[probabilities.argmax()]: 1}
         )
         source = f"model {self._spamd.model} version {loaded.number}"
-        return request.reply(Verdict(probability, self._spamd.threshold, source))
+        return request.reply(
+            Verdict(probability, self._spamd.threshold, source, bool(is_unfamiliar))
+        )

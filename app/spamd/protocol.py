@@ -2,12 +2,12 @@
 
 import asyncio
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 from meanmap.app.spamd.verdict import REQUIRED, Verdict
 
-VERBS = ("PING", "CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "HEADERS", "PROCESS")
+VERBS = ("PING", "CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "HEADERS", "PROCESS", "TELL")
 PONG = b"SPAMD/1.5 0 PONG\r\n"
 MAX_HEADERS = 20
 
@@ -35,6 +35,7 @@ class Request:
     verb: str
     version: str
     message: bytes
+    headers: dict[str, str] = field(default_factory=dict)  # by names in lower case
 
     @classmethod
     async def read(cls, stream: asyncio.StreamReader, max_bytes: int) -> "Request":
@@ -46,7 +47,7 @@ class Request:
         headers = await _headers(stream)
         if "compress" in headers:
             raise Refused(Status.EX_PROTOCOL, "compression is not supported")
-        return cls(found[1], found[2], await _message(stream, headers, max_bytes))
+        return cls(found[1], found[2], await _message(stream, headers, max_bytes), headers)
 
     def reply(self, verdict: Verdict) -> bytes:
         content = self._content(verdict)
@@ -61,7 +62,7 @@ class Request:
     def _content(self, verdict: Verdict) -> bytes:
         match self.verb:
             case "SYMBOLS":
-                return verdict.symbol.encode()
+                return verdict.symbols.encode()
             case "REPORT":
                 return verdict.report.encode()
             case "REPORT_IFSPAM" if verdict.is_spam:

@@ -16,6 +16,7 @@ class Verdict:
     probability: float
     threshold: float
     source: str  # the model and version
+    is_unfamiliar: bool = False  # the message has no word that the model knows
 
     @property
     def is_spam(self) -> bool:
@@ -29,12 +30,13 @@ class Verdict:
         return REQUIRED + min(max(margin, low), high)
 
     @property
-    def symbol(self) -> str:
-        return "MEANMAP_SPAM" if self.is_spam else "MEANMAP_HAM"
+    def symbols(self) -> str:
+        verdict = "MEANMAP_SPAM" if self.is_spam else "MEANMAP_HAM"
+        return verdict + ",MEANMAP_UNFAMILIAR" * self.is_unfamiliar
 
     @property
     def report(self) -> str:
-        return f"{self.symbol}: probability {self.probability:.4f} by {self.source}\r\n"
+        return f"{self.symbols}: probability {self.probability:.4f} by {self.source}\r\n"
 
     @property
     def headers(self) -> list[str]:
@@ -43,7 +45,7 @@ class Verdict:
             *["X-Spam-Flag: YES"] * self.is_spam,
             f"X-Spam-Level: {'*' * int(self.points)}".rstrip(),
             f"X-Spam-Status: {'Yes' if self.is_spam else 'No'}, score={self.points:.1f} "
-            f"required={REQUIRED:.1f} tests={self.symbol} autolearn=no",
+            f"required={REQUIRED:.1f} tests={self.symbols} autolearn=no",
             f"X-Spam-Probability: {self.probability:.4f}",
         ]
 

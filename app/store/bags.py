@@ -1,17 +1,21 @@
 """Queries on bags."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from meanmap.app.replies import Role
 from meanmap.app.store import rows
 from meanmap.app.store.pages import Page, Paging
-from meanmap.app.store.tables import Bag, Model, now
+from meanmap.app.store.tables import Bag, Model, in_utc, now
 from meanmap.app.store.uploads import Upload
 from meanmap.core.evidence.proportions import LabelProportions
+
+IDS_PER_QUERY = 10_000  # both databases limit a statement's parameters
 
 
 def find(session: Session, model: Model, name: str) -> Bag | None:
@@ -24,8 +28,28 @@ def page(session: Session, model: Model, paging: Paging) -> Page[Bag]:
 
 def summaries(session: Session, model: Model) -> Sequence[Any]:
     """Return every bag as a plain row, which for many is far quicker than as an object."""
-    columns = Bag.id, Bag.name, Bag.proportions, Bag.counts, Bag.row_count, Bag.since
+    columns = Bag.id, Bag.name, Bag.proportions, Bag.counts, Bag.role, Bag.row_count, Bag.since
     return session.execute(_of(model).with_only_columns(*columns)).all()
+
+
+def times_of_change(session: Session, model: Model) -> dict[str, datetime]:
+    found = session.execute(_of(model).with_only_columns(Bag.name, Bag.updated_at))
+    return {name: in_utc(moment) for name, moment in found}
+
+
+def parts_of(session: Session, model: Model, name: str) -> dict[str, Bag]:
+    """Return, by label, the pure bags that are named `{name}/{label}`."""
+    found = session.scalars(_of(model).where(Bag.name.startswith(f"{name}/", autoescape=True)))
+    return {y: bag for bag in found if (y := pure_label(bag)) and bag.name == f"{name}/{y}"}
+
+
+def pure_label(bag: Any) -> str | None:
+    return LabelProportions(bag.proportions or {}).pure_label
+
+
+def labels_of(bags: Iterable[Any]) -> list[str]:
+    """Return the labels that a fit of these bags would learn."""
+    return sorted({label for bag in bags if bag.role == "train" for label in bag.proportions or ()})
 
 
 def stated_proportions(bags: Iterable[Any]) -> dict[str, LabelProportions | None]:
@@ -44,12 +68,13 @@ def put(
     model: Model,
     upload: Upload,
     stated: Mapping[str, LabelProportions | None],
+    roles: Mapping[str, Role],
     before: Sequence[Any],
 ) -> list[dict[str, Any]]:
     """Create or replace the bags that have rows, given the `summaries`, and return their values."""
     shared = {"model_id": model.id, "since": model.revision, "updated_at": now()}
     bags: list[dict[str, Any]] = [
-        {"name": name, "row_count": count, **_columns(stated[name]), **shared}
+        {"name": name, "row_count": count, **_columns(stated[name], roles[name]), **shared}
         for name, count in upload.filled.items()
     ]
     ids, since = {bag.name: bag.id for bag in before}, {bag.id: bag.since for bag in before}
@@ -59,30 +84,50 @@ def put(
         insert = sa.insert(Bag).returning(Bag.name, Bag.id).execution_options(render_nulls=True)
         ids |= dict(session.execute(insert, created).all())
     rows.outdate(session, model, {bag["id"]: since[bag["id"]] for bag in replaced})
-    rows.add(session, model, upload, np.array([ids.get(name, 0) for name in upload.names]))
+    rows.add(session, model, upload, np.array([ids.get(name, 0) for name in upload.names]), {})
     return bags
 
 
-def append(session: Session, model: Model, bag: Bag, upload: Upload) -> None:
-    rows.add(session, model, upload, np.array([bag.id]), rows_before=bag.row_count)
-    bag.row_count += upload.filled[bag.name]
+def create(session: Session, model: Model, name: str, label: str, role: Role) -> Bag:
+    """Return a new pure bag. The same transaction must give it rows."""
+    values = _columns(LabelProportions({label: 1.0}), role)
+    session.add(
+        bag := Bag(model_id=model.id, name=name, row_count=0, since=model.revision, **values)
+    )
+    session.flush()
+    return bag
+
+
+def append(session: Session, model: Model, bags: Sequence[Bag], upload: Upload) -> None:
+    """Add the upload's rows to its bags, which are given in the order of its names."""
+    ids = np.array([bag.id for bag in bags])
+    rows.add(session, model, upload, ids, {bag.name: bag.row_count for bag in bags})
+    for bag in bags:
+        bag.row_count, bag.has_keys = bag.row_count + upload.filled[bag.name], False
     session.flush()
 
 
-def set_proportions(session: Session, bag: Bag, stated: LabelProportions | None) -> None:
-    bag.proportions, bag.counts = _columns(stated).values()
+def describe(session: Session, bag: Bag, stated: LabelProportions | None, role: Role) -> None:
+    for name, value in _columns(stated, role).items():
+        setattr(bag, name, value)
     session.flush()
 
 
-def delete(session: Session, model: Model, bag: Bag) -> None:
-    session.delete(bag)
-    rows.outdate(session, model, {bag.id: bag.since})
+def delete(session: Session, model: Model, bags: Collection[Any]) -> None:
+    """Delete the bags. Their rows stay for as long as an unfinished fit awaits them."""
+    if not (since := {bag.id: bag.since for bag in bags}):
+        return
+    ids = list(since)
+    for start in range(0, len(ids), IDS_PER_QUERY):
+        session.execute(sa.delete(Bag).where(Bag.id.in_(ids[start : start + IDS_PER_QUERY])))
+    rows.outdate(session, model, since)
     if session.scalar(_of(model).limit(1)) is None:
         model.columns = []
 
 
-def _columns(stated: LabelProportions | None) -> dict[str, Any]:
-    return {"proportions": stated and stated.fractions, "counts": stated and stated.counts}
+def _columns(stated: LabelProportions | None, role: Role) -> dict[str, Any]:
+    proportions, counts = stated or (None, None)
+    return {"proportions": proportions, "counts": counts, "role": role, "has_keys": False}
 
 
 def _of(model: Model) -> sa.Select[Bag]:

@@ -30,11 +30,12 @@ class BlobColumn:
             [session.scalars(first).one(), *session.scalars(rest.order_by(self.overflow.number))]
         )
 
-    def insert(self, session: Session, data: bytes, **values: object) -> None:
-        """Add a row that has these bytes, and those values in its other columns."""
+    def insert(self, session: Session, data: bytes, **values: object) -> RowId:
+        """Add a row with these bytes and those values in its other columns, and return its id."""
         row = sa.insert(self.table).values({**values, self.name: data[:MAX_VALUE_BYTES]})
         row_id: RowId = session.execute(row.returning(self.table.id)).one().id
         self._add_overflow(session, row_id, data)
+        return row_id
 
     def write(self, session: Session, row_id: RowId, data: bytes) -> None:
         """Replace the bytes of a row that exists."""

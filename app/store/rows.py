@@ -2,20 +2,23 @@
 
 A row belongs to its bag if its chunk was added at or after the bag's `since`. A version notes each
 bag's `since`, and so can read the rows as they were while the bag moves on. Rows that nobody needs
-any more are erased from their chunk.
+any more are erased from their chunk. A chunk whose rows have moved to other chunks is retired, and
+counts only for the versions that were requested before.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, load_only
 
 from meanmap.app.store import blobs, chunks
+from meanmap.app.store.blobs import RowId
 from meanmap.app.store.chunks import RowLocations
 from meanmap.app.store.tables import Bag, Chunk, Model, Version, VersionBag, under_way
 from meanmap.app.store.uploads import STATS, Upload, stats_of
@@ -24,18 +27,42 @@ from meanmap.core.data.column_stats import ColumnStats, TableStats, merged
 from meanmap.core.data.dataset import Dataset
 from meanmap.core.data.names import respellings
 from meanmap.core.data.schema import Kind, Schema
-from meanmap.core.data.table import Table
+from meanmap.core.data.table import RowKind, Table
 from meanmap.core.errors import InputError
 
 
-def add(session: Session, model: Model, upload: Upload, ids: Ints, rows_before: int = 0) -> None:
-    """Store the upload's chunks, given the ids of its bags."""
+class _Part(NamedTuple):
+    """A chunk, and which of its rows belong to the bags that are being read."""
+
+    chunk_id: int
+    locations: RowLocations
+    seen: Mask
+    stats: dict[str, Any]
+
+    def table(self, session: Session, kind: RowKind, columns: Collection[str]) -> Table:
+        table = of_chunk(session, self.chunk_id, kind, columns)
+        return table if self.seen.all() else table.take(np.flatnonzero(self.seen))
+
+
+def add(
+    session: Session, model: Model, upload: Upload, ids: Ints, rows_before: Mapping[str, int]
+) -> list[RowId]:
+    """Store the upload's chunks and return their ids, given its bags' ids and earlier sizes."""
+    chunk_ids, offsets = [], np.array([rows_before.get(name, 0) for name in upload.names])
     for part, data in upload.read():
         in_upload = part.locations
-        locations = RowLocations(ids[in_upload.bags], in_upload.numbers + rows_before)
+        locations = RowLocations(ids[in_upload.bags], in_upload.numbers + offsets[in_upload.bags])
         stats = {name: _renumbered(column, rows_before) for name, column in part.stats.items()}
         values = {"model_id": model.id, "added": model.revision}
-        blobs.CHUNK_DATA.insert(session, data, **values, **_metadata(model, locations, stats))
+        metadata = _metadata(model, locations, stats)
+        chunk_ids.append(blobs.CHUNK_DATA.insert(session, data, **values, **metadata))
+    return chunk_ids
+
+
+def retire(session: Session, model: Model, chunk_ids: Collection[int]) -> None:
+    """Take these chunks out of their bags, and erase those that no unfinished fit awaits."""
+    session.execute(sa.update(Chunk).where(Chunk.id.in_(chunk_ids)).values(retired=model.revision))
+    _sweep(session, model, Chunk.id.in_(chunk_ids))
 
 
 def outdate(session: Session, model: Model, since: Mapping[int, int]) -> None:
@@ -61,46 +88,79 @@ def column_stats(session: Session, model: Model, unused: Collection[int]) -> Tab
     found = session.execute(
         query.where(Chunk.model_id == model.id, ~Chunk.stale).order_by(Chunk.id)
     )
+    ids = sorted(unused)
     usable = (
-        stats for first, last, stats in found if not any(first <= bag <= last for bag in unused)
+        stats for first, last, stats in found if bisect_left(ids, first) == bisect_right(ids, last)
     )
     nothing = dict.fromkeys(model.columns, ColumnStats())
     return reduce(merged, map(STATS.validate_python, usable), nothing)
+
+
+def of_chunk(session: Session, chunk_id: int, kind: RowKind, columns: Collection[str]) -> Table:
+    table = chunks.unpack(blobs.CHUNK_DATA.read(session, chunk_id))
+    return replace(table, kind=kind).respelled(columns)
+
+
+def of_bag(session: Session, model: Model, bag_id: int, since: int) -> Iterator[Table]:
+    """Yield the rows that the bag had before this transaction, a chunk at a time."""
+    for part in _parts(session, model.id, model.revision - 1, {bag_id: since}):
+        yield part.table(session, model.row_kind, model.columns)
 
 
 def of_version(
     session: Session, version: Version, bags: Sequence[Any], stated: Mapping[str, Kind]
 ) -> tuple[Dataset, Ints]:
     """Return the rows as they were when the fit was requested, and their positions in `bags`."""
-    ids, since = np.array([(bag.bag_id, bag.since) for bag in bags]).T
-    names = {bag.bag_id: bag.name for bag in bags}
+    parts = _parts(session, version.model_id, version.revision, {b.bag_id: b.since for b in bags})
+    names, stats = {bag.bag_id: bag.name for bag in bags}, TableStats()
 
-    def read(chunk_id: int, seen: Mask) -> Table:
-        table = chunks.unpack(blobs.CHUNK_DATA.read(session, chunk_id))
-        table = replace(table, kind=version.row_kind).respelled(version.columns)
-        return table if seen.all() else table.take(np.flatnonzero(seen))
+    def read(part: _Part) -> Table:
+        return part.table(session, version.row_kind, version.columns)
 
-    query = sa.select(Chunk.id, Chunk.added, Chunk.locations, Chunk.stats).order_by(Chunk.id)
-    query = query.where(Chunk.model_id == version.model_id, Chunk.added <= version.revision)
-    used, owners, stats = [], [], TableStats()
-    for chunk_id, added, packed, stored in session.execute(query).all():
+    for part in parts:
+        if part.seen.all() and part.stats.keys() == version.columns.keys():
+            stats = merged(stats, STATS.validate_python(part.stats))
+        else:
+            stats = merged(stats, stats_of(read(part), part.locations[part.seen], names))
+    schema = Schema.infer({name: stats[name] for name in version.columns}, stated, version.row_kind)
+    tables = (chunks.with_parsed_numbers(read(part), schema.of_kind("number")) for part in parts)
+    return Dataset.of(tables, schema), _bag_index(parts, bags)
+
+
+def as_one_table(session: Session, version: Version, bags: Sequence[Any]) -> tuple[Table, Ints]:
+    """Return the same rows as `of_version`, without inferring their columns' kinds."""
+    parts = _parts(session, version.model_id, version.revision, {b.bag_id: b.since for b in bags})
+    tables = [part.table(session, version.row_kind, version.columns) for part in parts]
+    return Table.concat(tables), _bag_index(parts, bags)
+
+
+def _parts(session: Session, model_id: int, revision: int, bags: Mapping[int, int]) -> list[_Part]:
+    """Return the chunks that held the bags' rows at a revision, given the `since` of each id."""
+    ids, since = np.array(list(bags.items())).T
+    query = sa.select(Chunk.id, Chunk.added, Chunk.locations, Chunk.stats).where(
+        Chunk.model_id == model_id,
+        Chunk.added <= revision,
+        Chunk.first_bag <= max(bags),
+        Chunk.last_bag >= min(bags),
+        sa.or_(Chunk.retired.is_(None), Chunk.retired > revision),
+    )
+    parts = []
+    for chunk_id, added, packed, stats in session.execute(query.order_by(Chunk.id)).all():
         locations = RowLocations.unpack(packed)
         if (seen := np.isin(locations.bags, ids[since <= added])).any():
-            used.append((chunk_id, seen))
-            owners.append(locations.bags[seen])
-            if seen.all() and stored.keys() == version.columns.keys():
-                stats = merged(stats, STATS.validate_python(stored))
-            else:
-                stats = merged(stats, stats_of(read(chunk_id, seen), locations[seen], names))
-    schema = Schema.infer({name: stats[name] for name in version.columns}, stated, version.row_kind)
-    tables = (chunks.with_parsed_numbers(read(*chunk), schema.of_kind("number")) for chunk in used)
-    by_id = np.argsort(ids)
-    return Dataset.of(tables, schema), by_id[np.searchsorted(ids[by_id], np.concatenate(owners))]
+            parts.append(_Part(chunk_id, locations, seen, stats))
+    return parts
+
+
+def _bag_index(parts: Sequence[_Part], bags: Sequence[Any]) -> Ints:
+    by_id = np.argsort(ids := np.array([bag.bag_id for bag in bags]))
+    owners = np.concatenate([part.locations.bags[part.seen] for part in parts])
+    return by_id[np.searchsorted(ids[by_id], owners)]
 
 
 def _sweep(session: Session, model: Model, condition: sa.ColumnElement[bool]) -> None:
     """Erase from those chunks the rows that no bag holds and no unfinished fit awaits."""
-    brief = load_only(Chunk.added, Chunk.first_bag, Chunk.last_bag, Chunk.stale)
+    brief = load_only(Chunk.added, Chunk.retired, Chunk.first_bag, Chunk.last_bag, Chunk.stale)
     if not (found := session.scalars(sa.select(Chunk).where(condition).options(brief)).all()):
         return
     span = min(chunk.first_bag for chunk in found), max(chunk.last_bag for chunk in found)
@@ -130,6 +190,8 @@ def _sweep(session: Session, model: Model, condition: sa.ColumnElement[bool]) ->
                 else np.array([chunk.first_bag])
             )
             applies = (since <= chunk.added) & (chunk.added <= until)
+            if chunk.retired is not None:
+                applies &= until < chunk.retired
             needed = np.isin(bags, ids[applies])
             if not needed.any():
                 session.delete(chunk)
@@ -153,10 +215,10 @@ def _rewrite(
         setattr(chunk, name, value)
 
 
-def _renumbered(stats: ColumnStats, rows_before: int) -> ColumnStats:
+def _renumbered(stats: ColumnStats, rows_before: Mapping[str, int]) -> ColumnStats:
     """Return the statistics of an upload whose rows follow others in a bag."""
     non_number, non_date = (
-        cell and replace(cell, row=rows_before + cell.row)
+        cell and replace(cell, row=rows_before.get(cell.bag or "", 0) + cell.row)
         for cell in (stats.non_number, stats.non_date)
     )
     return replace(stats, non_number=non_number, non_date=non_date)

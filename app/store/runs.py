@@ -5,7 +5,7 @@ with an id of its own, and only the version's latest run can write to it.
 """
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import sqlalchemy as sa
@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from meanmap.app.replies import Status
 from meanmap.app.store import blobs, rows
 from meanmap.app.store.tables import UNFINISHED, Model, Version, VersionBag, now, under_way
-from meanmap.core.errors import quoted
+from meanmap.core.errors import listed, quoted
 from meanmap.core.model.file import archive
 
 MAX_LOST_RUNS = 3  # a fit that takes its worker's machine down must not take them all
@@ -28,20 +28,30 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Failure:
+    code: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How a new version did on the checks, beside the one that was active."""
+
+    active_id: uuid.UUID | None
+    objection: Failure | None = None
+
+
+@dataclass(frozen=True)
 class FitResult:
     model_file: bytes
     report: dict[str, Any]
     columns: dict[str, str]
+    comparison: Comparison | None = None  # for a strict fit that has checks
 
     @classmethod
-    def of(cls, artifact: archive.ModelArtifact) -> Self:
-        return cls(archive.dump(artifact), artifact.origin.report, {**artifact.model.encoder.kinds})
-
-
-@dataclass(frozen=True)
-class Failure:
-    code: str
-    detail: str
+    def of(cls, artifact: archive.ModelArtifact, comparison: Comparison | None = None) -> Self:
+        columns: dict[str, str] = {**artifact.model.encoder.kinds}
+        return cls(archive.dump(artifact), artifact.origin.report, columns, comparison)
 
 
 def unfinished(session: Session) -> list[uuid.UUID]:
@@ -91,9 +101,9 @@ def publish(session: Session, model: Model, version: Version, fitted: FitResult)
     version.columns = fitted.columns  # only the rows themselves show what is text
     blobs.MODEL_FILE.write(session, version.id, fitted.model_file)
     finish(session, model, version, "ready")
-    if version.options["strict"] and _has_new_warning(session, model, fitted.report):
-        return
-    if version.options["activate"] and version.number > model.settled_version:
+    if version.options["strict"] and (objection := _objection(session, model, fitted)):
+        version.held_back = asdict(objection)
+    elif version.options["activate"] and version.number > model.settled_version:
         model.active_version = model.settled_version = version.number
 
 
@@ -119,12 +129,22 @@ def finish(
     rows.sweep(session, model)
 
 
-def _has_new_warning(session: Session, model: Model, report: dict[str, Any]) -> bool:
-    """Return whether it has a warning that nobody accepted by making a version active."""
-    active = sa.and_(Version.model_id == model.id, Version.number == model.active_version)
-    before = session.scalar(sa.select(Version.report).where(active)) or {"warnings": []}
-    accepted = {warning["code"] for warning in before["warnings"]}
-    return any(warning["code"] not in accepted for warning in report["warnings"])
+def _objection(session: Session, model: Model, fitted: FitResult) -> Failure | None:
+    """Return why a strict fit's version must not take the active one's place, if it must not."""
+    is_active = sa.and_(Version.model_id == model.id, Version.number == model.active_version)
+    found = session.execute(sa.select(Version.id, Version.report).where(is_active)).first()
+    active_id, report = found or (None, None)
+    if fitted.comparison and fitted.comparison.active_id != active_id:
+        detail = "Another version became active after the comparison on the checks. Fit again."
+        return Failure("not_compared", detail)
+    if fitted.comparison and fitted.comparison.objection:
+        return fitted.comparison.objection
+    # Making a version active accepts its warnings.
+    accepted = {warning["code"] for warning in report["warnings"]} if report else set()
+    if new := sorted({warning["code"] for warning in fitted.report["warnings"]} - accepted):
+        detail = f"It has the warning {listed(new)}, which no active version has."
+        return Failure("new_warning", detail)
+    return None
 
 
 def _locked(

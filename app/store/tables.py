@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from meanmap.app.replies import RowKind, Status
+from meanmap.app.replies import Role, RowKind, Status
 
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
@@ -46,6 +46,7 @@ class Base(DeclarativeBase):
         int: sa.BigInteger,
         str: sa.Text,
         Status: sa.Text,
+        Role: sa.Text,
         RowKind: sa.Text,
         datetime: sa.DateTime(timezone=True),
     }
@@ -75,10 +76,12 @@ class Bag(Base):
     id: Mapped[int] = mapped_column(Serial, primary_key=True)
     model_id: Mapped[int] = _child_of("models.id")
     name: Mapped[str]
-    proportions: Mapped[dict[str, float] | None] = mapped_column(Json)
+    proportions: Mapped[dict[str, float | list[float]] | None] = mapped_column(Json)
     counts: Mapped[dict[str, float] | None] = mapped_column(Json)  # if they were sent as such
+    role: Mapped[Role] = mapped_column(server_default="train")
     row_count: Mapped[int]
     since: Mapped[int]  # the revision at which its rows were last replaced
+    has_keys: Mapped[bool] = mapped_column(server_default=sa.false())  # see `feedback.py`
     updated_at: Mapped[datetime] = mapped_column(default=now, onupdate=now)
 
 
@@ -90,6 +93,7 @@ class Chunk(Base):
     id: Mapped[int] = mapped_column(Serial, primary_key=True)
     model_id: Mapped[int] = _child_of("models.id", index=True)
     added: Mapped[int]  # a revision
+    retired: Mapped[int | None]  # the revision at which its rows moved to other chunks
     first_bag: Mapped[int]  # the lowest and highest ids among its bags
     last_bag: Mapped[int]
     stale: Mapped[bool] = mapped_column(default=False)  # it may hold outdated rows
@@ -97,6 +101,18 @@ class Chunk(Base):
     stats: Mapped[dict[str, Any]] = mapped_column("survey", Json)
     locations: Mapped[bytes] = mapped_column("places")
     data: Mapped[bytes] = mapped_column(deferred=True)  # use it through `blobs`
+
+
+class FeedbackKey(Base):
+    """Says where a row of feedback is, so that it is found when it comes again."""
+
+    __tablename__ = "feedback_keys"
+    __table_args__ = (sa.Index(None, "bag_id", "key"),)
+
+    chunk_id: Mapped[int] = _child_of("chunks.id", primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    bag_id: Mapped[int] = _child_of("bags.id")
+    key: Mapped[int]
 
 
 class Version(Base):
@@ -118,6 +134,7 @@ class Version(Base):
     progress: Mapped[float] = mapped_column(sa.Double, default=0.0)
     stage: Mapped[str] = mapped_column(default="queued")
     error: Mapped[dict[str, str] | None] = mapped_column(Json)
+    held_back: Mapped[dict[str, str] | None] = mapped_column(Json)  # why `strict` kept it inactive
     report: Mapped[dict[str, Any] | None] = mapped_column(Json, deferred=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
     started_at: Mapped[datetime | None]
@@ -157,8 +174,9 @@ class VersionBag(Base):
 
     version_id: Mapped[uuid.UUID] = _child_of("versions.id", primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
-    proportions: Mapped[dict[str, float] | None] = mapped_column(Json)
+    proportions: Mapped[dict[str, float | list[float]] | None] = mapped_column(Json)
     counts: Mapped[dict[str, float] | None] = mapped_column(Json)
+    role: Mapped[Role] = mapped_column(server_default="train")
     bag_id: Mapped[int] = mapped_column(default=0)  # 0 for a version that was imported
     since: Mapped[int] = mapped_column(default=0)
 

@@ -68,9 +68,10 @@ class Upload(Manifest):
 
 
 def pack(names: Sequence[str], tables: Iterable[Owned], file: IO[bytes]) -> Manifest:
-    """Write the rows of the bags with these names to `file`, as chunks."""
+    """Write the rows of these bags to `file`, as chunks. `names` may grow as `tables` is read."""
     counts, parts = np.zeros(len(names), dtype=np.int64), []
     for table, owners in _in_chunks(tables):
+        counts = np.pad(counts, (0, len(names) - len(counts)))
         locations = RowLocations(owners, counts[owners] + rank_in_bag(owners) + 1)
         counts += np.bincount(owners, minlength=len(names))
         stats = zlib.compress(STATS.dump_json(stats_of(table, locations, names)), 1)

@@ -18,6 +18,11 @@ def find(session: Session, model: Model, number: int) -> Version | None:
     return session.scalar(_of(model).where(Version.number == number))
 
 
+def active(session: Session, model_id: int) -> Version | None:
+    query = sa.select(Version).join(Model).where(Version.number == Model.active_version)
+    return session.scalar(query.where(Model.id == model_id))
+
+
 def page(session: Session, model: Model, paging: Paging, bag: str | None = None) -> Page[Version]:
     query = _of(model) if bag is None else _of(model).join(VersionBag).where(VersionBag.name == bag)
     return paging.of(session, query, Version.number)
@@ -55,7 +60,7 @@ def snapshot_bags(session: Session, version: Version, bags: Iterable[Any]) -> No
     """Record the bags that a fit is to use, as `bags.summaries` returned them."""
     snapshot = [
         {"version_id": version.id, "name": bag.name, "bag_id": bag.id, "since": bag.since}
-        | {"proportions": bag.proportions, "counts": bag.counts}
+        | {"proportions": bag.proportions, "counts": bag.counts, "role": bag.role}
         for bag in bags
     ]
     session.execute(sa.insert(VersionBag).execution_options(render_nulls=True), snapshot)

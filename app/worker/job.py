@@ -3,21 +3,27 @@
 import logging
 import os
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
+from typing import Any
 
 import numpy as np
+from sqlalchemy.orm import Session
 
 from meanmap.app import logs
 from meanmap.app.cores import idle_cores, step_back
 from meanmap.app.processes import when_parent_dies
 from meanmap.app.store import bags, rows, runs, versions
 from meanmap.app.store.database import Database, retry
-from meanmap.app.store.runs import Failure, FitResult, Run
+from meanmap.app.store.runs import Comparison, Failure, FitResult, Run
+from meanmap.app.store.tables import Version
+from meanmap.app.worker import checks
 from meanmap.core.data.dataset import Dataset
 from meanmap.core.errors import InputError
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.evidence import Evidence
+from meanmap.core.evidence.labelled import LabelledRows
+from meanmap.core.model.model import Model
 from meanmap.core.options import FitOptions, parse_options
 
 logger = logging.getLogger(__name__)
@@ -27,6 +33,20 @@ logger = logging.getLogger(__name__)
 class Progress:
     fraction: float
     stage: str
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The rows and bags as they were when the fit was requested, and its options."""
+
+    model_id: int
+    dataset: Dataset
+    evidence: Evidence
+    options: FitOptions
+    feedback: LabelledRows | None
+    checks: LabelledRows | None
+    learned_bags: list[str]  # whose words and rows the version may retain
+    is_strict: bool
 
 
 Message = Progress | FitResult | Failure
@@ -49,7 +69,17 @@ def _outcome(database: Database, run: Run, worker: Connection) -> FitResult | Fa
         if (inputs := retry(lambda: _inputs(database, run))) is None:
             return Failure("cancelled", "The fit is no longer wanted.")
         database.close()
-        return FitResult.of(pipeline.fit(*inputs, lambda *step: worker.send(Progress(*step))))
+        artifact = pipeline.fit(
+            inputs.dataset,
+            inputs.evidence,
+            inputs.options,
+            lambda *step: worker.send(Progress(*step)),
+            feedback=inputs.feedback,
+            checks=inputs.checks,
+        )
+        origin = artifact.origin.model_copy(update={"bags": inputs.learned_bags})
+        comparison = retry(lambda: _comparison(database, inputs, artifact.model))
+        return FitResult.of(replace(artifact, origin=origin), comparison)
     except InputError as error:
         return Failure(error.code, error.detail)
     except MemoryError:
@@ -59,8 +89,7 @@ def _outcome(database: Database, run: Run, worker: Connection) -> FitResult | Fa
         return Failure("internal_error", f"The fit raised {type(error).__name__}. See the log.")
 
 
-def _inputs(database: Database, run: Run) -> tuple[Dataset, Evidence, FitOptions] | None:
-    """Return the rows and bags as they were when the fit was requested, and its options."""
+def _inputs(database: Database, run: Run) -> Inputs | None:
     with database.reading() as session:
         if (version := runs.version_of(session, run)) is None:
             return None
@@ -68,7 +97,34 @@ def _inputs(database: Database, run: Run) -> tuple[Dataset, Evidence, FitOptions
             {k: v for k, v in version.options.items() if k not in runs.ACTIVATION}
         )
         snapshot = versions.bag_snapshot(session, version)
-        dataset, bag_index = rows.of_version(session, version, snapshot, options.columns)
-    sizes = dict(zip([bag.name for bag in snapshot], np.bincount(bag_index).tolist(), strict=True))
-    used = Bags.of(bags.stated_proportions(snapshot), sizes, options)
-    return dataset, Evidence.disjoint(used, bag_index), options
+        train, of_feedback, of_checks = (
+            [bag for bag in snapshot if bag.role == role] for role in ("train", "feedback", "check")
+        )
+        dataset, bag_index = rows.of_version(session, version, train, options.columns)
+        sizes = dict(zip([bag.name for bag in train], np.bincount(bag_index).tolist(), strict=True))
+        used = Bags.of(bags.stated_proportions(train), sizes, options)
+        return Inputs(
+            model_id=version.model_id,
+            dataset=dataset,
+            evidence=Evidence.disjoint(used, bag_index),
+            options=options,
+            feedback=_labelled(session, version, of_feedback),
+            checks=_labelled(session, version, of_checks),
+            learned_bags=[bag.name for bag in snapshot if bag.role != "check"],
+            is_strict=version.options["strict"],
+        )
+
+
+def _labelled(session: Session, version: Version, pure_bags: list[Any]) -> LabelledRows | None:
+    if not pure_bags:
+        return None
+    table, bag_index = rows.as_one_table(session, version, pure_bags)
+    labels = np.array(list(map(bags.pure_label, pure_bags)), dtype=object)
+    return LabelledRows(table, labels[bag_index].tolist())
+
+
+def _comparison(database: Database, inputs: Inputs, model: Model) -> Comparison | None:
+    if not inputs.is_strict or inputs.checks is None:
+        return None
+    with database.reading() as session:
+        return checks.compare(session, inputs.model_id, model, inputs.checks, inputs.feedback)

@@ -1,5 +1,6 @@
 """Bags: rows, and the proportions of the labels among them."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
@@ -20,6 +21,7 @@ from meanmap.app.api.requests import (
     ProportionsBody,
     ProportionsQuery,
     RowsBody,
+    one_role,
     one_statement,
 )
 from meanmap.app.errors import Invalid, NotFound, TooLarge, Unsupported
@@ -35,7 +37,7 @@ InQuery = Annotated[BagQuery, Query()]
 @router.put(
     "/{bag:path}",
     responses={
-        201: {"model": replies.Bag, "description": "The bag is new."},
+        201: {"model": replies.Bag | replies.Bags, "description": "A bag is new."},
         **documented(TooLarge, Unsupported),
     },
     openapi_extra=openapi.body(BagBody, tables=True),
@@ -47,13 +49,16 @@ def put_bag(
     body: Upload,
     state: State,
     response: Response,
-) -> replies.Bag:
-    """Creates or replaces a bag, its proportions included. The first bag creates the model."""
-    read = partial(uploads.one_bag, bag, query, state.settings)
-    with uploads.packed(read, body, state.executor) as (new, upload):
-        [stored], is_new = bags.put(state.backend, model, upload, new.proportions)
-    response.status_code = 201 if is_new else 200
-    return {**stored, "notes": new.notes}
+) -> replies.Bag | replies.Bags:
+    """Creates or replaces a bag, with its proportions and role. The first creates the model."""
+    split = None if query.label_column is None else bag
+    with uploads.packed(_reader(model, bag, query, state), body, state.executor) as (new, upload):
+        stored = bags.put(state.backend, model, upload, new.proportions, new.roles, split)
+    response.status_code = 201 if stored.any_is_new else 200
+    notes = new.notes + stored.notes
+    if split:
+        return {"items": stored.bags, "next_cursor": None, "skipped": [], "notes": notes}
+    return {**stored.bags[0], "notes": notes}
 
 
 @router.post("", responses=documented(TooLarge, Unsupported), openapi_extra=openapi.many_bags())
@@ -61,8 +66,9 @@ def put_bags(model: ModelInPath, _: NoQuery, body: Upload, state: State) -> repl
     """Creates or replaces many bags, all or none, and keeps those that it does not name."""
     read = partial(uploads.many_bags, state.settings)
     with uploads.packed(read, body, state.executor) as (new, upload):
-        stored, _is_new = bags.put(state.backend, model, upload, new.proportions)
-    return {"items": stored, "next_cursor": None, "skipped": new.skipped, "notes": new.notes}
+        stored = bags.put(state.backend, model, upload, new.proportions, new.roles)
+    notes = new.notes + stored.notes
+    return {"items": stored.bags, "next_cursor": None, "skipped": new.skipped, "notes": notes}
 
 
 @router.post(
@@ -77,17 +83,20 @@ def append_rows(
     body: Upload,
     state: State,
     idempotency_key: IdempotencyKey = None,
-) -> replies.Bag:
-    """Adds rows to a bag, which keeps its proportions. New proportions are refused."""
-    # Without `charset` unless it is set, so that a key from before it existed still matches.
-    options = query.model_dump_json(exclude=None if query.charset else {"charset"})
+) -> replies.Bag | replies.Bags:
+    """Adds rows to a bag, which keeps its proportions and role. New ones are refused."""
+    # These count only if they are set, so that a key from before they existed still matches.
+    unset = {name for name in ("charset", "role", "label_column") if not getattr(query, name)}
+    options = query.model_dump_json(exclude=unset)
     idempotency = Idempotency(idempotency_key, f"append {bag} {options} {body.digest()}")
-    read = partial(uploads.one_bag, bag, query, state.settings)
-    with uploads.packed(read, body, state.executor) as (new, upload):
-        if new.proportions[bag]:
-            detail = f"Bag {quoted(bag)} keeps its proportions when rows are added. Use PATCH."
-            raise Invalid("invalid_proportions", detail)
-        return {**bags.append(state.backend, model, upload, idempotency), "notes": new.notes}
+    with uploads.packed(_reader(model, bag, query, state), body, state.executor) as (new, upload):
+        if any(new.roles.values()) or new.proportions.get(bag):
+            detail = f"Bag {quoted(bag)} keeps its proportions and role when rows are added."
+            raise Invalid("invalid_proportions", f"{detail} Use PATCH.")
+        if query.label_column is None:
+            return {**bags.append(state.backend, model, upload, idempotency), "notes": new.notes}
+        page = bags.append_split(state.backend, model, upload, bag, idempotency)
+        return {**page, "skipped": [], "notes": new.notes}
 
 
 @router.patch(
@@ -102,13 +111,16 @@ def set_proportions(
     body: Options,
     state: State,
 ) -> replies.Bag:
-    """Changes a bag's proportions. `null` removes them."""
+    """Changes a bag's proportions, its role or both. `null` removes the proportions."""
     with concerning(f"Bag {quoted(bag)}"):
         envelope = body.envelope(ProportionsBody, OPTIONS_LIMITS)
-        proportions = one_statement(query, envelope)
-    if proportions is None and "proportions" not in envelope.model_fields_set:
-        raise Invalid("invalid_proportions", "Give `proportions`, or null to remove them.")
-    return bags.set_proportions(state.backend, model, bag, proportions)
+        proportions, role = one_statement(query, envelope), one_role(query, envelope)
+    if proportions or "proportions" in envelope.model_fields_set:
+        return bags.describe(state.backend, model, bag, proportions, role)
+    if role is None:
+        detail = "Give `proportions`, or null to remove them, or a `role`."
+        raise Invalid("invalid_proportions", detail)
+    return bags.describe(state.backend, model, bag, ..., role)
 
 
 @router.get("", responses=documented(NotFound))
@@ -130,3 +142,9 @@ def delete_bag(model: ModelInPath, bag: BagInPath, _: NoQuery, state: State) -> 
     A finished version may retain some of them: refit, then delete the versions that list the bag.
     """
     bags.delete(state.backend, model, bag)
+
+
+def _reader(model: str, bag: str, query: BagQuery, state: State) -> Callable[..., uploads.NewBags]:
+    if query.label_column is None:
+        return partial(uploads.one_bag, bag, query, state.settings)
+    return partial(uploads.split_bag, bag, query, bags.labels(state.backend, model), state.settings)

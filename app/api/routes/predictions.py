@@ -1,4 +1,4 @@
-"""Answers for new rows: each row's probabilities, or the proportions of them all."""
+"""Answers for new rows: each row's probabilities, their proportions, or how right those are."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -9,12 +9,13 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from meanmap.app import media_types, metrics, replies
-from meanmap.app.api import inference, openapi
+from meanmap.app.api import evaluation, inference, openapi
 from meanmap.app.api.dependencies import received, state_of
 from meanmap.app.api.inference import Answer
 from meanmap.app.api.problems import documented
 from meanmap.app.api.requests import (
     EstimateQuery,
+    EvaluateQuery,
     PredictBody,
     PredictQuery,
     RowsBody,
@@ -53,6 +54,12 @@ async def estimate_proportions(
 ) -> Response:
     """The label proportions of the rows as one set, with intervals."""
     return await _answered(partial(inference.proportions, query), query, request, quick=False)
+
+
+@router.post("/evaluate", response_model=replies.Evaluation, openapi_extra=openapi.labelled_rows())
+async def evaluate(query: Annotated[EvaluateQuery, Query()], request: Request) -> Response:
+    """How well a version does on rows whose labels are known. Nothing is stored."""
+    return await _answered(partial(evaluation.evaluate, query), query, request, quick=False)
 
 
 async def _answered(

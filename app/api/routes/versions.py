@@ -23,7 +23,7 @@ from meanmap.app.api.requests import (
     WaitQuery,
 )
 from meanmap.app.errors import Busy, Conflict, NotFound, TooLarge, Unsupported
-from meanmap.app.services import versions
+from meanmap.app.services import pruning, versions
 from meanmap.app.services.idempotency import Idempotency
 
 router = APIRouter(prefix="/models/{model}", tags=["versions"], responses=documented(NotFound))
@@ -47,8 +47,8 @@ def fit(
 ) -> replies.Version:
     """Queues a fit of the bags as they are now. Bags that cannot be fitted are refused here."""
     options = body.envelope(FitBody, OPTIONS_LIMITS)
-    idempotency = Idempotency(idempotency_key, f"fit {options.model_dump_json()}")
-    reply = versions.request_fit(state.backend, model, options, idempotency)
+    idempotency = Idempotency(idempotency_key, f"fit {options.fingerprint()}")
+    reply = versions.request_fit(state.backend, model, options, idempotency, options.like)
     response.headers["Location"] = f"/models/{model}/versions/{reply['version']}"
     return reply
 
@@ -98,8 +98,9 @@ def delete_version(model: ModelInPath, version: VersionInPath, _: NoQuery, state
     "/prune", responses=documented(TooLarge, Unsupported), openapi_extra=openapi.body(PruneBody)
 )
 def prune_versions(model: ModelInPath, _: NoQuery, body: Options, state: State) -> replies.Pruned:
-    """Deletes the versions whose fit has ended, but for the active one and the newest ready."""
-    return versions.prune(state.backend, model, body.envelope(PruneBody, OPTIONS_LIMITS).keep)
+    """Deletes old versions, old bags or both. The active version stays, and goes on answering."""
+    asked = body.envelope(PruneBody, OPTIONS_LIMITS)
+    return pruning.prune(state.backend, model, asked.keep, asked.bags, asked.age)
 
 
 @router.put(

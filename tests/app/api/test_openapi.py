@@ -6,6 +6,8 @@ import pytest
 from tests.support.api import ok
 
 PATH_VALUES = {"model": "spam", "bag": "inbox", "version": 1}
+QUERIES = {path: {"model": "spam"} for path in ("/predict", "/proportions", "/feedback/forget")}
+QUERIES |= {path: {"model": "spam", "label": "spam"} for path in ("/feedback", "/evaluate")}
 
 pytestmark = pytest.mark.engines("sqlite")
 
@@ -26,13 +28,13 @@ def test_every_example_is_a_request_that_works(fitted):
         for media_type, content in operation.get("requestBody", {}).get("content", {}).items()
         if "example" in content
     ]
-    assert len(examples) == 15
+    assert len(examples) == 21
     for method, path, media_type, example in examples:
         fitted.upload(5)
         response = fitted.http.request(
             method,
             path.format(**PATH_VALUES),
-            params={"model": "spam"} if path in ("/predict", "/proportions") else {},
+            params=QUERIES.get(path, {}),
             content=example if isinstance(example, str) else json.dumps(example),
             headers={"Content-Type": media_type},
         )
