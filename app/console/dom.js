@@ -20,6 +20,8 @@ export function fill(element, ...children) {
 }
 
 export const percent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
+export const withInterval = (share, interval, digits) =>
+  percent(share, digits) + (interval ? ` (${interval.map((end) => percent(end, digits)).join(" to ")})` : "");
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 export const muted = (...text) => h("p.muted", {}, text);

@@ -135,3 +135,32 @@ def test_the_examples(shell, name, least):
             r"meanmap upload voters [^`]*?count\n", (ROOT / "docs/examples.md").read_text()
         )
         assert "Region 40" in shell(command).stdout
+
+
+def test_checks_feedback_and_a_nightly_refit(shell, tmp_path):
+    spam, ham = mail_rows(30, 1, seed=3), mail_rows(30, 0, seed=4)
+    labelled = [{**row, "y": "spam"} for row in spam] + [{**row, "y": "ham"} for row in ham]
+    tables = {"trap": mail_rows(80, 1), "inbox": mail_rows(80, 0.25, seed=1)}
+    for name, rows in (tables | {"spam": spam, "ham": ham, "all": labelled}).items():
+        (tmp_path / f"{name}.csv").write_text(as_csv(rows))
+    done = shell("""
+        meanmap upload nightly trap trap.csv -p spam:1
+        meanmap upload nightly inbox/1 inbox.csv -p spam:0..1 --rest ham
+        meanmap set-proportions nightly inbox/1 -p spam:25% --rest ham
+        meanmap upload nightly checks all.csv --label-column y --role check
+        head -2 trap.csv | meanmap feedback nightly --label spam
+        meanmap fit nightly --target 'inbox/*' --regularization 1 --kernel linear
+        meanmap evaluate nightly --label spam spam.csv --label ham ham.csv
+        meanmap set-proportions nightly trap -p ham:1
+    """)
+    assert "ham 0.0% to 100.0%, spam 0.0% to 100.0%" in done.stdout
+    assert re.search(r"checks/ham +30 +ham 100.0% +check", done.stdout)
+    assert "feedback/spam holds 1." in done.stdout
+    [measured] = re.findall(r"measured on the checks: (.*)", done.stdout)
+    assert f"version 1 on 60 rows: {measured}" in done.stdout
+
+    refused = shell("meanmap fit nightly --like active --strict --json", status=1)
+    assert "Version 2 stays inactive. It is clearly worse on the checks" in refused.stderr
+    assert json.loads(refused.stdout)["options"]["target"] == "inbox/*"
+    pruned = shell("meanmap prune nightly --bags 'inbox/*' --older-than 0s")
+    assert pruned.stdout == "Deleted bags: inbox/1.\n"

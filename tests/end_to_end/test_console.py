@@ -145,3 +145,41 @@ def test_two_tables_and_a_roll_back(page, shared_server):
     page.get_by_role("link", name="Versions").click()
     press(page, "Roll back to 1")
     expect(main).to_contain_text("version 1 is active")
+
+
+def test_an_unknown_share_checks_and_an_evaluation(page, shared_server):
+    main, path = page.get_by_role("main"), "/models/unknown/bags"
+    body = {"rows": mail_rows(150, 1), "proportions": {LABEL: 1}}
+    shared_server.http.put(f"{path}/trap", json=body).raise_for_status()
+    page.goto(f"{shared_server.http.base_url}/#/unknown/bags")
+    expect(main).to_contain_text("is the only label")
+    drop(page, "The bag's rows", "inbox.csv", as_csv(mail_rows(200, 0.2, seed=1)))
+    page.get_by_label("Label 2").fill("ham")
+    page.get_by_label("are unknown").check()
+    expect(main).to_contain_text("200 rows.")
+    press(page, "Upload")
+    press(page, "Edit inbox")
+    page.get_by_label("Up to 1").first.fill("60")
+    press(page, "Save")
+    expect(main).to_contain_text(f"{LABEL}: 0.0% to 60.0%")
+
+    rows = enumerate(mail_rows(40, 0.5, seed=2))
+    labelled = as_csv([{**row, "y": LABEL if at < 20 else "ham"} for at, row in rows])
+    drop(page, "The bag's rows", "mine.csv", labelled)
+    page.get_by_label("The rows are").select_option("check")
+    page.get_by_label("each row's label").fill("y")
+    expect(main).to_contain_text("40 rows.")
+    press(page, "Upload")
+    expect(main).to_contain_text("mine/ham check")
+    press(page, "Fit")
+    expect(main).to_contain_text(re.compile("measured on the checks.*Estimated proportions.*inbox"))
+    expect(main).to_contain_text("conditional")
+
+    page.get_by_role("link", name="Predict", exact=True).click()
+    drop(page, "Rows to measure on", "mine.csv", labelled)
+    page.get_by_label("Column of true labels").fill("y")
+    press(page, "Evaluate")
+    expect(main).to_contain_text("Accuracy of version 1 on 40 rows")
+    page.get_by_label("Paste rows").fill("links,sender\n,alien")
+    press(page, "Predict")
+    expect(main).to_contain_text("a guess: the model knows nothing")

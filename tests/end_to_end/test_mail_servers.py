@@ -159,6 +159,39 @@ def test_idle_connections_are_limited_and_time_out(listener):
     eventually(lambda: listener.spamc(SPAM, "--check").returncode == 1)
 
 
+def test_a_message_with_no_known_word_is_marked(listener):
+    foreign = "Subject: 当選\n\n今日購入\n".encode()
+    assert listener.spamc(foreign, "--tests").stdout.endswith(b",MEANMAP_UNFAMILIAR")
+    assert b",MEANMAP_UNFAMILIAR autolearn" in listener.spamc(foreign).stdout
+
+
+def test_feedback_is_off_unless_switched_on(listener):
+    assert listener.spamc(SPAM, "-L", "spam").returncode != 0
+    assert {bag["role"] for bag in listener.api.bags()} == {"train"}
+
+
+def test_spamc_teaches_corrects_and_takes_back(listener, tmp_path):
+    def learn(message, kind):
+        said = telling.spamc(message, "-L", kind).stdout.decode()
+        held = {bag["name"]: bag["row_count"] for bag in api.bags()}
+        return "successfully" in said, held
+
+    port, file = free_port(), listener.api.http.get(f"{MODEL}/versions/1/export").content
+    flags = "--no-worker", "--spamd-port", port, "--spamd-model", "spam"
+    with serving(f"sqlite:///{tmp_path}/a.db", *flags, spamd_allow_tell="true") as (api, _):
+        ok(api.http.post(f"{MODEL}/import", content=file))
+        tagged = (telling := Listener(api, port)).spamc(SPAM).stdout
+        assert tagged != SPAM
+        assert learn(SPAM, "spam") == (True, {"feedback/spam": 1})
+        assert learn(tagged, "spam") == (False, {"feedback/spam": 1})
+        assert learn(tagged, "ham") == (True, {"feedback/ham": 1})
+        assert learn(HAM, "forget") == (False, {"feedback/ham": 1})
+        for headers in (b"Set: local", b"Message-class: spam\r\nSet: remote"):
+            reply = telling.ask(b"TELL SPAMC/1.5\r\n%s\r\n\r\n%s" % (headers, HAM))
+            assert reply.startswith(b"SPAMD/1.1 76 ")
+        assert learn(SPAM, "forget") == (True, {})
+
+
 def through_exim(message, port):
     """The head of the message as Exim queued it."""
     with tempfile.TemporaryDirectory() as folder:

@@ -73,6 +73,9 @@ def test_a_file_is_read_or_refused(http, parser):
         ("POST", "/preview"),
         ("PUT", f"{MODEL}/bags/a"),
         ("POST", f"/predict?model={model}&lines=true&id_column=sender"),
+        ("PUT", "/models/split/bags/a?label_column=sender"),
+        ("POST", f"/feedback?model={model}&label=spam"),
+        ("POST", f"/evaluate?model={model}&label=spam"),
     ]
 
     def check(drawn):

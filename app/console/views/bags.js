@@ -2,7 +2,7 @@
 
 import { bagPath, call, modelPath, send } from "../api.js";
 import { stacked } from "../charts.js";
-import { action, card, field, fill, h, muted, notice, result, select, table } from "../dom.js";
+import { action, badge, card, field, fill, h, muted, notice, percent, result, select, table } from "../dom.js";
 import { go, refresh } from "../navigation.js";
 import { proportionsFields } from "./proportions.js";
 import { uploadForm } from "./upload.js";
@@ -34,10 +34,10 @@ function row(model, bag, output) {
     if (confirm(`Erase bag “${bag.name}” and its rows?`)) await send("DELETE", path).then(refresh);
   });
   const edit = () => {
-    const [fields, faults] = [proportionsFields(model.labels, bag.proportions), result()];
+    const [fields, faults] = [proportionsFields(model.labels, bag), result()];
     const onsubmit = action(faults, async () => {
-      const query = fields.query();
-      await send("PATCH", path, query.proportion ? { query } : { json: { proportions: null } }).then(refresh);
+      const query = { ...fields.query(), role: fields.role.value };
+      await send("PATCH", path, query.proportion ? { query } : { query, json: { proportions: null } }).then(refresh);
     });
     const buttons = h(".row", {}, h("button.primary", {}, "Save"), h("button", { type: "button", onclick: () => fill(output) }, "Cancel"));
     fill(output, h("form.card.stack", { onsubmit }, h("h3", {}, bag.name), fields.element, faults, buttons));
@@ -45,21 +45,29 @@ function row(model, bag, output) {
   };
   const button = (text, onclick) => h("button.quiet", { onclick, "aria-label": `${text} ${bag.name}` }, text);
   return [
-    bag.name,
+    bag.role === "train" ? bag.name : [`${bag.name} `, badge(bag.role)],
     bag.row_count.toLocaleString("en"),
-    bag.proportions ? stacked(model.labels, bag.proportions) : muted("unknown"),
+    shares(model.labels, bag.proportions),
     [button("Edit", edit), button("Erase", erase)],
   ];
 }
 
-function fitForm(model, bags) {
+function shares(labels, proportions) {
+  if (!proportions) return muted("none stated");
+  if (!Object.values(proportions).some(Array.isArray)) return stacked(labels, proportions);
+  const ends = (share) => [share].flat().map((end) => percent(end)).join(" to ");
+  return Object.entries(proportions).map(([label, share]) => h("", {}, `${label}: ${ends(share)}`));
+}
+
+function fitForm(model, listed) {
+  const bags = listed.filter((bag) => bag.role === "train");
   const output = result();
   const target = select([["", "all bags together"], ...bags.map((bag) => [bag.name])]);
   const method = select([["auto", "the best that we know"], ["mean_map", "the paper's mean map"]]);
   const kinds = model.row_kind === "table" ? model.columns.map((name) => [name, select(KINDS)]) : [];
   // With a pure bag, such as a spam trap, the pool resembles nothing that will be predicted.
-  const mixed = bags.filter((bag) => Math.max(...Object.values(bag.proportions ?? {})) < 1);
-  if (mixed.length === 1 && bags.length < PAGE) target.value = mixed[0].name;
+  const mixed = bags.filter((bag) => !Object.values(bag.proportions ?? {}).includes(1));
+  if (mixed.length === 1 && listed.length < PAGE) target.value = mixed[0].name;
 
   const onsubmit = action(output, async () => {
     const columns = Object.fromEntries(kinds.map(([name, { value }]) => [name, value]).filter(([, kind]) => kind));

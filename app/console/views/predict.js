@@ -2,8 +2,9 @@
 
 import { call, modelPath, send } from "../api.js";
 import { colour, range, stacked } from "../charts.js";
-import { action, card, choice, count, field, h, link, muted, notice, percent, readingNotes, result, save, table } from "../dom.js";
+import { action, badge, card, choice, count, field, h, link, muted, notice, percent, readingNotes, result, save, table } from "../dom.js";
 import { dropZone } from "../files.js";
+import { evaluated } from "./evaluate.js";
 
 const PROMPTS = {
   table: "Paste rows under this header, or a JSON object",
@@ -17,7 +18,7 @@ export async function predictView(model) {
     return card(null, muted("Nothing can answer yet. ", link(`#/${model.name}/bags`, "Fit the bags"), " first."));
   }
   const version = await call("GET", `${modelPath(model.name)}/versions/${model.active_version}`);
-  return h(".columns", {}, card("One row", pasted(version)), card("A file", dropped(version)));
+  return h(".columns", {}, card("One row", pasted(version)), card("A file", dropped(version)), card("A labelled file", evaluated(version)));
 }
 
 function pasted({ model, labels, row_kind, columns }) {
@@ -43,7 +44,7 @@ function pasted({ model, labels, row_kind, columns }) {
   return h("form.stack", { onsubmit }, field(PROMPTS[row_kind], input), h("button.primary", {}, "Predict"), output);
 }
 
-function explained(labels, { label, probabilities, explanation }) {
+function explained(labels, { label, probabilities, explanation, unfamiliar }) {
   const largest = Math.max(...explanation.map(({ weight }) => Math.abs(weight)));
   const reason = ({ feature, weight }) => {
     const end = 0.5 + weight / largest / 2;
@@ -52,6 +53,7 @@ function explained(labels, { label, probabilities, explanation }) {
   };
   return [
     h("p.figure", {}, label),
+    unfamiliar && h("", {}, badge("a guess: the model knows nothing in this row", "warn")),
     h("", {}, stacked(labels, probabilities)),
     explanation.length > 0 && table(["Why", `Against and for ${label}`, ""], explanation.map(reason)),
   ];

@@ -1,6 +1,6 @@
 // Adds one bag from a file, or many from two tables.
 
-import { bagPath, call } from "../api.js";
+import { all, bagPath, call, modelPath } from "../api.js";
 import { action, choice, count, field, fill, h, result } from "../dom.js";
 import { dropZone } from "../files.js";
 import { go } from "../navigation.js";
@@ -42,16 +42,26 @@ function oneBag(model) {
   const name = h("input", { required: true, maxlength: 200 });
   const rows = dropZone("The bag's rows", (file) => (name.value ||= file.name.split(".")[0]));
   const proportions = proportionsFields(model?.labels ?? []);
+  const labelColumn = h("input");
+
+  async function replaced(target, bag) {
+    if (!labelColumn.value) return call("GET", bagPath(target, bag)).then((found) => [found]);
+    const isPart = ({ name, proportions }) => name.startsWith(`${bag}/`) && proportions?.[name.slice(bag.length + 1)] === 1;
+    return (await all(`${modelPath(target)}/bags`)).filter(isPart);
+  }
 
   async function send(target) {
     const [path, sent] = [bagPath(target, name.value.trim()), rows.request()];
-    const exists = await call("GET", path).catch(() => false);
-    if (exists && !confirm(`Replace the ${exists.row_count} rows of bag “${exists.name}”?`)) {
+    const role = proportions.role.value === "train" ? null : proportions.role.value; // so that the service notes a change to it
+    const query = { ...sent.query, ...proportions.query(), role, label_column: labelColumn.value };
+    const old = await replaced(target, name.value.trim()).catch(() => []);
+    if (old.length && !confirm(`Replace ${old.map((bag) => `the ${bag.row_count} rows of bag “${bag.name}”`).join(" and ")}?`)) {
       throw new Error("Nothing was uploaded. Give the bag another name.");
     }
-    return call("PUT", path, { ...sent, query: { ...sent.query, ...proportions.query() } });
+    return call("PUT", path, { ...sent, query });
   }
 
-  const details = h(".stack", {}, h(".row", {}, field("Bag name", name)), proportions.element);
+  const split = h(".row", {}, field("In place of proportions, a column with each row's label", labelColumn));
+  const details = h(".stack", {}, h(".row", {}, field("Bag name", name)), proportions.element, split);
   return { element: h(".columns", {}, rows.element, details), send };
 }

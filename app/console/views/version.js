@@ -20,7 +20,8 @@ export async function versionView(model, number) {
   ];
   const title = h("h2", {}, `Version ${number} `, !isUnderWay(version) && statusBadge(version));
   const head = [h(".row.spread", {}, title, h(".row", {}, buttons)), output];
-  if (version.report) return [head, reportCards(version)];
+  const heldBack = version.held_back && !version.active && notice(`This version was held back. ${version.held_back.detail}`, "warn");
+  if (version.report) return [head, heldBack, reportCards(version)];
   if (isUnderWay(version)) return [head, watched(path, version)];
   const reason = version.error?.detail ?? "The fit was cancelled.";
   return [head, notice(reason, version.status === "failed" ? "bad" : "warn"), link(`#/${model.name}/bags`, "Back to the bags")];

@@ -34,6 +34,7 @@ export async function versionsView(model) {
             "",
             { style: { minWidth: "9rem" } },
             `${percent(estimate.value)} (${percent(estimate.low)} to ${percent(estimate.high)})`,
+            estimate.conditional && ", conditional",
             range(scaled(estimate.low), scaled(estimate.high), colour([0], 0), scaled(estimate.value)),
           )
         : report && muted("estimate withheld"),
