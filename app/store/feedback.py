@@ -78,7 +78,8 @@ class FeedbackBags:
                 held = {row.key for row in found if row.bag_id == to.id}
                 written = self._write(to, table, keys, without=held)
                 changes.added += written - len(moved)
-                if to.row_count % MIN_CHUNK_ROWS < written:
+                # Finding the small chunks reads all the bag's keys, so it is done seldom.
+                if to.row_count % MIN_CHUNK_ROWS < written < MIN_CHUNK_ROWS:
                     self._merge_small_chunks(to)
             changes.moved += len(moved)
             changes.unchanged += len(keys) - max(written, len(moved))

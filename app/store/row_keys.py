@@ -5,13 +5,15 @@ Keys are stored, so after a change here earlier feedback would no longer be reco
 
 import hashlib
 import json
+import math
 import re
 
-from meanmap.core.data import booleans, cells
+from meanmap.core.data import booleans, cells, dates
 from meanmap.core.data.table import MESSAGE, Table
 from meanmap.core.features.text import mime
 
-_DECIMAL = re.compile(r"-?\d*\.\d+(e[-+]?\d+)?|-?\d+e[-+]\d+")
+# Digits that a float would change: those after a leading zero, too many, or around a letter.
+_CODE = re.compile(r"0\d+|-?\d{16,}|\d+e\d+")
 _WORD = re.compile(r"\w+")
 
 
@@ -19,15 +21,19 @@ def row_keys(table: Table) -> list[int]:
     """Return a signed 64-bit hash of each row."""
     if table.kind == "mail":
         return [_hash(_as_written(raw)) for raw in cells.as_list(table.columns[MESSAGE])]
-    columns = (map(_plain, cells.categories(table.columns[name])) for name in sorted(table.columns))
+    columns = (_plain(table.columns[name]) for name in sorted(table.columns))
     return list(map(_hash, zip(*columns, strict=True)))
 
 
-def _plain(category: str) -> str:
-    """Return one spelling for `1.50` and `1.5`, and for `yes` and `true`."""
-    if _DECIMAL.fullmatch(category):
-        return repr(float(category))
-    return booleans.WORDS.get(category, category)
+def _plain(column: cells.Column) -> list[object]:
+    """Return one value for all the spellings of a number, a date or a category."""
+
+    def plain(category: str, number: float) -> object:
+        if math.isfinite(number) and not _CODE.fullmatch(category):
+            return number
+        return str(dates.moment(category) or booleans.WORDS.get(category, category))
+
+    return list(map(plain, cells.categories(column), cells.numbers(column).tolist()))
 
 
 def _as_written(raw: bytes) -> list[object]:
