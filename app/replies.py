@@ -66,7 +66,7 @@ class Bag(TypedDict):
     name: Annotated[str, Example("inbox")]
     row_count: Annotated[int, Example(2500)]
     proportions: Proportions | None
-    role: Role
+    role: NotRequired[Role]  # absent only where a key repeats a reply of an earlier release
     counts: NotRequired[Annotated[dict[str, float], Example({"ham": 2250, "spam": 250})]]
     updated_at: Timestamp
     notes: NotRequired[Notes]
@@ -128,7 +128,7 @@ class Version(TypedDict):
     model: ModelName
     version: VersionNumber
     active: bool
-    held_back: Annotated[Fault | None, Example(None)]
+    held_back: NotRequired[Annotated[Fault | None, Example(None)]]  # as a bag's `role`
     bags: Annotated[list[str], Example(["inbox", "trap"])]
     status: Status
     progress: Annotated[float, Example(1)]

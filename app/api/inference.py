@@ -93,6 +93,12 @@ def proportions(query: EstimateQuery, loaded: LoadedModel, limits: Limits, body:
 
 
 def stated_prior(query: Statement, envelope: Statement | None) -> dict[str, float] | None:
+    # A range is refused first, or the error might be advice on how to complete it.
+    for given in (query.stated(), envelope and envelope.stated()):
+        for value in given.values() if isinstance(given, dict) else ():
+            if isinstance(value, list) or ".." in str(value):
+                detail = "A `prior` cannot be a range. Give each label one number, or use `adapt`."
+                raise Invalid("invalid_proportions", detail)
     return stated.exactly() if (stated := one_statement(query, envelope)) else None
 
 

@@ -127,8 +127,8 @@ def upload(
     is_path = Path(name) not in paths and os.path.lexists(name)
     if not paths or (is_path and media_type_of(Path(name))):
         raise BadParameter("Name the bag, and then where its rows are.")
-    if append and (stated or rest or unit or role):
-        raise BadParameter("A bag keeps its proportions and role when rows are added.")
+    if append and (stated or rest or unit):
+        raise BadParameter("A bag keeps its proportions when rows are added.")
     if not proportions and label_column is not None and (stated or rest or unit):
         raise BadParameter("Give proportions or --label-column, not both.")
 
@@ -164,7 +164,7 @@ def upload(
                 **reading,
             )
         elif append:
-            one = client.append(model, name, rows, progress=progress, **reading)
+            one = client.append(model, name, rows, role=role, progress=progress, **reading)
         else:
             one = client.upload(
                 model,

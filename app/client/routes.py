@@ -112,11 +112,14 @@ class Routes(Connection):
         bag: str,
         rows: Any,
         *,
+        role: replies.Role | None = None,
         progress: Sent | None = None,
         **reading: Unpack[Reading],
     ) -> Steps[replies.Bag]:
-        """Add rows to a bag, which keeps its proportions."""
-        call = Call("POST", _bag(model, bag), reading, once=True, progress=progress)
+        """Add rows to a bag, which keeps its proportions. Any `role` must be the bag's."""
+        call = Call(
+            "POST", _bag(model, bag), {"role": role, **reading}, once=True, progress=progress
+        )
         return self._with_rows(call, rows)
 
     @operation

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from meanmap.app.errors import Invalid, TooLarge
 from meanmap.app.replies import Role
 from meanmap.app.settings import Limits
-from meanmap.app.store import bags, versions
+from meanmap.app.store import bags, rows, versions
 from meanmap.app.store.tables import Model
 from meanmap.app.store.uploads import Upload
 from meanmap.core.data.column_stats import TableStats, not_a_date, not_a_number
@@ -39,12 +39,22 @@ def check_rows(session: Session, model: Model, upload: Upload, are_labelled: boo
         sent = {names.get(name, name): column for name, column in stats.items()}
         _check_columns(bag, sent, model.columns)
         if active:
-            check_cells(sent, active.columns)
+            check_cells(session, model, sent, active.columns)
 
 
-def check_cells(stats: TableStats, kinds: Mapping[str, str]) -> None:
+def check_cells(
+    session: Session, model: Model, stats: TableStats, kinds: Mapping[str, str]
+) -> None:
+    """Refuse cells of feedback or checks that a fit with these kinds could not read."""
+
+    def takes_booleans(name: str) -> bool:
+        labelled = [bag.id for bag in bags.summaries(session, model) if bag.role != "train"]
+        learned = rows.column_stats(session, model, labelled)[name]
+        return learned.booleans == learned.numeric + learned.words
+
     for name, column in stats.items():
-        if kinds.get(name) == "number" and column.non_number and not column.is_boolean:
+        is_number = kinds.get(name) == "number"
+        if is_number and column.non_number and not (column.is_boolean and takes_booleans(name)):
             raise not_a_number(name, column.non_number)
         if kinds.get(name) == "date" and column.non_date:
             raise not_a_date(name, column.non_date)

@@ -64,10 +64,12 @@ def put(
     return Stored(list(map(reply, stored)), len(kept) + len(stored) > len(before), notes)
 
 
-def append(backend: Backend, name: str, upload: Upload, idempotency: Idempotency) -> replies.Bag:
+def append(
+    backend: Backend, name: str, upload: Upload, role: Role | None, idempotency: Idempotency
+) -> replies.Bag:
     def add_rows(session: Session, model: Model) -> replies.Bag:
         bag = get_bag(session, model, upload.names[0])
-        return _appended(backend, session, model, [bag], upload)[0]
+        return _appended(backend, session, model, [bag], upload, role)[0]
 
     with backend.database.writing() as session:
         model = get_model(session, name, lock=True)
@@ -75,7 +77,12 @@ def append(backend: Backend, name: str, upload: Upload, idempotency: Idempotency
 
 
 def append_split(
-    backend: Backend, name: str, upload: Upload, split: str, idempotency: Idempotency
+    backend: Backend,
+    name: str,
+    upload: Upload,
+    role: Role | None,
+    split: str,
+    idempotency: Idempotency,
 ) -> replies.Page[replies.Bag]:
     """Add rows to the bags `{split}/{label}`. A new label's bag takes the others' role."""
 
@@ -91,11 +98,11 @@ def append_split(
             if len(roles) > 1 or bags.find(session, model, bag):
                 detail = f"Bag {quoted(bag)} must be a pure bag of {quoted(label)}, with a role."
                 raise Invalid("invalid_proportions", f"{detail} Upload it by itself first.")
-            [role], labels = roles, admission.known_labels(session, model)
-            admission.check_role(bag, LabelProportions({label: 1}), role, labels)
-            return bags.create(session, model, bag, label, role)
+            [shared], labels = roles, admission.known_labels(session, model)
+            admission.check_role(bag, LabelProportions({label: 1}), shared, labels)
+            return bags.create(session, model, bag, label, shared)
 
-        items = _appended(backend, session, model, list(map(part, upload.names)), upload)
+        items = _appended(backend, session, model, list(map(part, upload.names)), upload, role)
         return {"items": items, "next_cursor": None}
 
     with backend.database.writing() as session:
@@ -162,8 +169,16 @@ def reply(bag: Mapping[str, Any]) -> replies.Bag:
 
 
 def _appended(
-    backend: Backend, session: Session, model: Model, to: Sequence[Bag], upload: Upload
+    backend: Backend,
+    session: Session,
+    model: Model,
+    to: Sequence[Bag],
+    upload: Upload,
+    role: Role | None,
 ) -> list[replies.Bag]:
+    if others := [bag.name for bag in to if role not in (None, bag.role)]:
+        detail = f"Bag {listed(others)} has another role, and keeps it when rows are added."
+        raise Invalid("invalid_request", f"{detail} Use PATCH, or drop `role`.")
     admission.check_rows(session, model, upload, all(bag.role != "train" for bag in to))
     total = bags.row_count(session, model) + sum(upload.filled.values())
     admission.check_row_count(total, backend.settings)

@@ -56,7 +56,7 @@ def preflight(session: Session, model: Model, options: FitOptions, limits: Limit
     try:
         kinds = Schema.infer(stats_of(used), options.columns, model.row_kind).kinds
         if labelled:
-            admission.check_cells(stats_of(labelled), kinds)
+            admission.check_cells(session, model, stats_of(labelled), kinds)
     except InputError as problem:
         kinds, problems = {}, [*problems, problem]
     return FitPreflight([*used, *labelled], labels, kinds, problems)

@@ -138,7 +138,9 @@ def test_the_examples(shell, name, least):
 
 
 def test_checks_feedback_and_a_nightly_refit(shell, tmp_path):
-    spam, ham = mail_rows(30, 1, seed=3), mail_rows(30, 0, seed=4)
+    # A check that equals a row of the trap would not be counted.
+    rows = [{**row, "links": row["links"] + 0.005} for row in mail_rows(60, 0.5, seed=3)]
+    spam, ham = rows[:30], rows[30:]
     labelled = [{**row, "y": "spam"} for row in spam] + [{**row, "y": "ham"} for row in ham]
     tables = {"trap": mail_rows(80, 1), "inbox": mail_rows(80, 0.25, seed=1)}
     for name, rows in (tables | {"spam": spam, "ham": ham, "all": labelled}).items():
@@ -164,3 +166,8 @@ def test_checks_feedback_and_a_nightly_refit(shell, tmp_path):
     assert json.loads(refused.stdout)["options"]["target"] == "inbox/*"
     pruned = shell("meanmap prune nightly --bags 'inbox/*' --older-than 0s")
     assert pruned.stdout == "Deleted bags: inbox/1.\n"
+
+
+def test_a_report_of_the_first_release_is_shown(shell):
+    shell(f"meanmap import first {ROOT}/tests/formats/1/table-1.meanmap")
+    assert re.search(r"\n0.5 +[\d.]+% +[\d.]+% *\n", shell("meanmap report first").stdout)

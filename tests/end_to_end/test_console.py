@@ -1,6 +1,7 @@
 """The console, in headless Chromium."""
 
 import re
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -183,3 +184,11 @@ def test_an_unknown_share_checks_and_an_evaluation(page, shared_server):
     page.get_by_label("Paste rows").fill("links,sender\n,alien")
     press(page, "Predict")
     expect(main).to_contain_text("a guess: the model knows nothing")
+
+
+def test_a_report_of_the_first_release_is_shown(page, shared_server):
+    file = (Path(__file__).parents[1] / "formats/1/table-1.meanmap").read_bytes()
+    shared_server.http.post("/models/released/import", content=file).raise_for_status()
+    page.goto(f"{shared_server.http.base_url}/#/released/versions/1")
+    expect(page.get_by_role("main")).to_contain_text(re.compile(r"\d% are caught, and"))
+    expect(page.get_by_role("main")).not_to_contain_text(re.compile("undefined|NaN|conditional"))

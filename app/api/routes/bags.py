@@ -90,12 +90,14 @@ def append_rows(
     options = query.model_dump_json(exclude=unset)
     idempotency = Idempotency(idempotency_key, f"append {bag} {options} {body.digest()}")
     with uploads.packed(_reader(model, bag, query, state), body, state.executor) as (new, upload):
-        if any(new.roles.values()) or new.proportions.get(bag):
-            detail = f"Bag {quoted(bag)} keeps its proportions and role when rows are added."
-            raise Invalid("invalid_proportions", f"{detail} Use PATCH.")
+        if new.proportions.get(bag):
+            detail = f"Bag {quoted(bag)} keeps its proportions when rows are added. Use PATCH."
+            raise Invalid("invalid_proportions", detail)
+        [role] = set(new.roles.values())
         if query.label_column is None:
-            return {**bags.append(state.backend, model, upload, idempotency), "notes": new.notes}
-        page = bags.append_split(state.backend, model, upload, bag, idempotency)
+            stored = bags.append(state.backend, model, upload, role, idempotency)
+            return {**stored, "notes": new.notes}
+        page = bags.append_split(state.backend, model, upload, role, bag, idempotency)
         return {**page, "skipped": [], "notes": new.notes}
 
 

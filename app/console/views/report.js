@@ -8,10 +8,11 @@ const MOST_FEATURES = 10;
 const MOST_ESTIMATES = 50; // bags
 
 export function reportCards({ labels, report }) {
+  const further = [measured(labels, report), estimatedProportions(labels, report)];
   return [
     report.warnings.length ? report.warnings.map(({ message }) => notice(message, "warn")) : notice("There are no warnings.", "good"),
     h(".columns", {}, accuracy(labels, report), proportions(labels, report)),
-    h(".columns", {}, measured(labels, report), estimatedProportions(labels, report)),
+    further.some(Boolean) && h(".columns", {}, further),
     h(".columns", {}, report.thresholds && thresholds(labels, report), features(labels, report)),
   ];
 }

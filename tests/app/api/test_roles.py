@@ -9,7 +9,8 @@ ROWS = mail_rows(4, 0.5)
 
 
 def labelled(size=60, seed=5):
-    rows = mail_rows(size, 0.5, seed)
+    """Return rows that equal none in a bag, since a copy is no check."""
+    rows = [{**row, "links": row["links"] + 0.005} for row in mail_rows(size, 0.5, seed)]
     return [{**row, "y": "spam" if 2 * at < size else "ham"} for at, row in enumerate(rows)]
 
 
@@ -40,8 +41,9 @@ def test_a_range_is_stored_and_shown_however_it_is_stated(api):
 
 @pytest.mark.engines("sqlite")
 def test_a_range_is_no_prior(fitted):
-    refused = fitted.predict(ROWS, prior="spam:0..1", rest="ham")
-    assert_problem(refused, 422, "invalid_proportions", "one number")
+    in_body = fitted.http.post("/predict?model=spam", json={"rows": ROWS, "prior": {"ham": [0, 1]}})
+    for refused in (in_body, fitted.predict(ROWS, prior="spam:0..1", rest="ham")):
+        assert_problem(refused, 422, "invalid_proportions", "`prior` cannot be a range")
 
 
 def test_a_role_needs_a_pure_bag_and_outlasts_other_changes(api):
@@ -50,14 +52,14 @@ def test_a_role_needs_a_pure_bag_and_outlasts_other_changes(api):
     mixed = {"rows": ROWS, "proportions": {"spam": 0.5, "ham": 0.5}, "role": "check"}
     assert_problem(api.http.put(path, json=mixed), 422, "invalid_proportions", "one label")
     assert ok(pure(api, "mine", "spam", "check"))["role"] == "check"
-    assert ok(api.http.post(path, json={"rows": ROWS}))["role"] == "check"
+    assert ok(api.http.post(path, json={"rows": ROWS, "role": "check"}))["role"] == "check"
     assert ok(api.http.patch(f"{path}?proportion=ham:1"))["role"] == "check"
     assert ok(api.http.patch(path, json={"role": "feedback"}))["proportions"] == {"ham": 1}
     for change in ({"proportions": None}, {"proportions": {"spam": [0, 1]}, "rest": "ham"}):
         assert_problem(api.http.patch(path, json=change), 422, "invalid_proportions", "feedback")
     assert_problem(api.http.patch(f"{MODEL}/bags/inbox?role=check"), 422, "invalid_proportions")
     refused = api.http.post(f"{path}?role=check", json={"rows": ROWS})
-    assert_problem(refused, 422, "invalid_proportions", "PATCH")
+    assert_problem(refused, 422, "invalid_request", "another role")
     assert held(api)["mine"] == (8, "feedback")
 
     replaced = api.put_bag("mine", ROWS, {"spam": 1})
@@ -73,7 +75,19 @@ def test_bad_checks_are_refused_at_the_upload(fitted):
     refused("missing_column", "'sender'", rows=[{"links": 1}])
     refused("wrong_row_kind", rows=["a text"])
     refused("not_a_number", "'links'", "'many'", rows=[{"links": "many", "sender": "known"}])
+    refused("not_a_number", "'links'", "'yes'", rows=[{"links": "yes", "sender": "known"}])
     assert held(fitted).keys() == {"trap", "inbox"}
+
+
+@pytest.mark.engines("sqlite")
+def test_checks_may_say_true_in_a_column_of_ones_and_zeros(api, work):
+    api.put_bag("trap", [{"flag": 1}] * 20, {"spam": 1})
+    api.put_bag("inbox", [{"flag": 0}] * 15 + [{"flag": 1}] * 5, {"spam": 0.25, "ham": 0.75})
+    for name in ("early", "late"):
+        ok(pure(api, name, "spam", "check", [{"flag": True}]))
+        number = api.request_fit(**QUICK)
+        work()
+    assert api.version(number)["report"]["measured_accuracy"]["value"] == 1
 
 
 def test_checks_that_came_first_are_judged_at_the_fit_and_give_it_no_labels(api):
@@ -176,3 +190,21 @@ def test_a_model_of_texts_takes_a_labelled_file_of_texts(api):
     api.put_bag("trap", ["cheap pills", "casino bonus"], {"spam": 1})
     ok(split(api, "text,y\nfree cash,spam\nthe agenda,ham\n", role="check"))
     assert (api.model()["row_kind"], len(api.bags())) == ("text", 3)
+
+
+@pytest.mark.engines("sqlite")
+def test_replies_that_were_kept_before_there_were_roles_are_repeated(api, database):
+    def replies():
+        return [
+            ok(api.http.post(f"{MODEL}/{path}", json=body, headers={"Idempotency-Key": path}))
+            for path, body in (("bags/trap", {"rows": ROWS}), ("fit", {}))
+        ]
+
+    api.upload(10)
+    replies()
+    with database.engine.begin() as connection:
+        connection.exec_driver_sql(
+            "UPDATE receipts SET reply = json_remove(reply, '$.role', '$.held_back')"
+        )
+    bag, version = replies()
+    assert (bag["row_count"], version["version"]) == (14, 1)

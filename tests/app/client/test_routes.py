@@ -179,3 +179,21 @@ def test_a_retry_does_nothing_twice(api, client):
         with losing_the_first_reply(api.http.base_url.port) as unlucky:
             call(unlucky)
     assert ([bag["row_count"] for bag in api.bags()], len(client.versions("spam"))) == ([9], 1)
+
+
+def test_ranges_roles_feedback_and_evaluation_when_awaited(fitted):
+    async def calls():
+        async with AsyncClient(str(fitted.http.base_url)) as client:
+            for ends in ((0.1, 0.3), np.array([0.1, 0.3]), ["10%", "30%"], "0.1..0.3"):
+                bag = await client.upload("spam", "more", ROWS, {"spam": ends}, rest="ham")
+                assert bag["proportions"] == {"spam": [0.1, 0.3], "ham": [0.7, 0.9]}
+            frame = pd.DataFrame(ROWS).assign(y=["spam", "spam", "ham", "ham"])
+            await client.upload_labelled("spam", "mine", frame, "y")
+            assert (await client.set_role("spam", "mine/ham", "check"))["role"] == "check"
+            assert (await client.feedback("spam", ROWS, "ham"))["added"] == 4
+            assert (await client.forget("spam", pl.DataFrame(ROWS[:1])))["forgotten"] == 1
+            by_label = await client.evaluate("spam", {"spam": ROWS[:2], "ham": ROWS[2:]})
+            assert by_label == await client.evaluate("spam", frame, label_column="y")
+            return await client.prune_bags("spam", "mine/*", "0s")
+
+    assert asyncio.run(calls())["deleted_bags"] == ["mine/ham", "mine/spam"]

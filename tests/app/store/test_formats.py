@@ -103,3 +103,12 @@ def test_stored_rows_fit_to_the_same_mean_map(api, folder, work):
             assert [row["probabilities"]["spam"] for row in reply["predictions"]] == pytest.approx(
                 case["spam"], abs=1e-3
             )
+
+
+@pytest.mark.parametrize("case", [(FORMATS / name, "as it is") for name in ("1", "1-postgres")])
+def test_stored_bags_are_to_learn_from_and_take_feedback(api, folder):
+    for case in json.loads((folder / "expected.json").read_text()):
+        query = {"model": case["model"], "label": "spam"}
+        ok(api.http.post("/feedback", params=query, json=case["body"]))
+        *old, new = ok(api.http.get(f"/models/{case['model']}/bags"))["items"]
+        assert ({bag["role"] for bag in old}, new["role"]) == ({"train"}, "feedback")
