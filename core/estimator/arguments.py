@@ -1,8 +1,9 @@
 """Reads the estimator's arguments, in which bags, labels and columns may be numbers or text."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, Self, get_args
 
 import numpy as np
 
@@ -17,10 +18,11 @@ from meanmap.core.errors import InputError, concerning, listed, quoted
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.identifiability import identifiability_problems
+from meanmap.core.evidence.labelled import LabelledRows, Role
 from meanmap.core.evidence.proportions import LabelProportions, read_proportions
 from meanmap.core.options import FitOptions, parse_options
 
-Stated = Mapping[Any, float | str]
+Stated = Mapping[Any, float | str | Sequence[float]]
 LabelNames = dict[Any, str]
 
 MAX_DENSIFIED_COLUMNS = 256
@@ -64,41 +66,75 @@ def read_options(parameters: dict[str, Any], names: LabelNames) -> FitOptions:
     return parse_options(values)
 
 
-def read_evidence(
-    row_count: int,
-    bags: Iterable[Hashable],
-    proportions: Mapping[Any, Stated | None],
-    names: LabelNames,
-    options: FitOptions | None = None,
-) -> tuple[Mask, Evidence]:
-    """Return which rows are of use, and the evidence on them. A score has no options."""
-    bag_names, index = _factorized(bags)
-    stated = {
-        str(bag): read_stated(of, names, f"Bag {quoted(bag)}") for bag, of in proportions.items()
-    }
-    if len(index) != row_count:
-        detail = f"There are {row_count} rows, but `bags` has {len(index)}. Give each a bag."
-        raise InputError("invalid_bags", detail)
-    targets = set(options.targets if options else ())
-    if unstated := sorted(set(bag_names) - set(stated) - targets):
-        detail = f"`proportions` lacks bag {listed(unstated)}. State them, or None to skip it."
-        raise InputError("invalid_bags", detail)
+@dataclass(frozen=True)
+class StatedBags:
+    """The arguments `bags`, `proportions` and `roles`, with every name as text."""
 
-    sizes = dict(zip(bag_names, np.bincount(index).tolist(), strict=True))
-    present = {label for name in sizes if (own := stated.get(name)) for label in own.fractions}
-    labels = [name for name in dict.fromkeys(names.values()) if name in present or not options]
-    if unknown := sorted(present - set(labels)):
-        raise InputError("invalid_proportions", f"The model has no label {listed(unknown)}.")
-    # Bags without rows are usual in cross-validation, and matter only if the fit needs them.
-    empty = sorted(stated.keys() - sizes)
-    used = Bags.of(
-        stated, dict.fromkeys(targets & set(empty), 0) | sizes, options or FitOptions(), labels
-    )
-    if options and empty and (not used.sizes.all() or any(identifiability_problems(used, options))):
-        raise InputError("empty_bag", f"Bag {listed(empty)} has no rows. Add some, or drop it.")
-    position = {name: at for at, name in enumerate(used.names)}
-    index = np.array([position.get(name, -1) for name in bag_names])[index]
-    return index >= 0, Evidence.disjoint(used, index[index >= 0])
+    names: list[str]  # of the bags that have rows
+    index: Ints  # of each row's bag among them
+    stated: dict[str, LabelProportions | None]
+    roles: dict[str, Role]  # of the bags that are not for training
+    labels: list[str]
+
+    @classmethod
+    def read(
+        cls,
+        row_count: int,
+        bags: Iterable[Hashable],
+        proportions: Mapping[Any, Stated | None],
+        names: LabelNames,
+        roles: Mapping[Any, Role],
+    ) -> Self:
+        bag_names, index = _factorized(bags)
+        stated = {
+            str(bag): read_stated(of, names, f"Bag {quoted(bag)}")
+            for bag, of in proportions.items()
+        }
+        if len(index) != row_count:
+            detail = f"There are {row_count} rows, but `bags` has {len(index)}. Give each a bag."
+            raise InputError("invalid_bags", detail)
+        others: dict[str, Role] = {str(bag): role for bag, role in roles.items() if role != "train"}
+        for bag, role in others.items():
+            if role not in get_args(Role) or not ((own := stated.get(bag)) and own.pure_label):
+                detail = "A role is train, feedback or check, and the last two need a pure bag."
+                raise InputError(
+                    "invalid_role", f"Bag {quoted(bag)} cannot be {quoted(role)}. {detail}"
+                )
+        return cls(bag_names, index, stated, others, list(dict.fromkeys(names.values())))
+
+    def labelled(self, table: Table, role: Role) -> LabelledRows | None:
+        bags = [self.stated[name] if self.roles.get(name) == role else None for name in self.names]
+        labels = np.array([(bag and bag.pure_label) or "" for bag in bags], dtype=object)
+        rows = np.flatnonzero(labels.astype(bool)[self.index])
+        return LabelledRows(table.take(rows), list(labels[self.index[rows]])) if len(rows) else None
+
+    def evidence(self, options: FitOptions | None = None) -> tuple[Mask, Evidence]:
+        """Return which rows are for training, and the evidence on them. A score has no options."""
+        counted = zip(self.names, np.bincount(self.index).tolist(), strict=True)
+        sizes = {name: size for name, size in counted if name not in self.roles}
+        stated = {name: of for name, of in self.stated.items() if name not in self.roles}
+        targets = options.targets_among({*sizes, *stated}) if options else set()
+        if unstated := sorted(sizes.keys() - stated - targets):
+            detail = f"`proportions` lacks bag {listed(unstated)}. State them, or None to skip it."
+            raise InputError("invalid_bags", detail)
+
+        present = {label for name in sizes if (own := stated.get(name)) for label in own.fractions}
+        labels = [name for name in self.labels if name in present or not options]
+        if unknown := sorted(present - set(labels)):
+            raise InputError("invalid_proportions", f"The model has no label {listed(unknown)}.")
+        # Bags without rows are usual in cross-validation, and matter only if the fit needs them.
+        empty = sorted(stated.keys() - sizes)
+        sizes = dict.fromkeys(targets & set(empty), 0) | sizes
+        used = Bags.of(stated, sizes, options or FitOptions(), labels)
+        if (
+            options
+            and empty
+            and (not used.sizes.all() or any(identifiability_problems(used, options)))
+        ):
+            raise InputError("empty_bag", f"Bag {listed(empty)} has no rows. Add some, or drop it.")
+        position = {name: at for at, name in enumerate(used.names)}
+        index = np.array([position.get(name, -1) for name in self.names])[self.index]
+        return index >= 0, Evidence.disjoint(used, index[index >= 0])
 
 
 def read_dataset(rows: Any, table: Table, options: FitOptions) -> Dataset:

@@ -13,15 +13,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from meanmap.core.arrays import Floats
+from meanmap.core.arrays import Floats, Mask
 from meanmap.core.data.frames import as_table
 from meanmap.core.data.table import Table, positions
 from meanmap.core.errors import InputError
 from meanmap.core.estimator import arguments
 from meanmap.core.estimator.arguments import Stated
+from meanmap.core.evidence.labelled import Role, label_index
 from meanmap.core.fit import pipeline
 from meanmap.core.fit.losses.likelihoods import FLOOR, CountLoss
 from meanmap.core.fit.selection import Progress
+from meanmap.core.model.evaluation import Evaluation
 from meanmap.core.model.explanations import Reason, explain
 from meanmap.core.model.file import archive
 from meanmap.core.model.model import ProportionsEstimate
@@ -77,20 +79,25 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         bags: Iterable[Hashable],
         proportions: Mapping[Any, Stated | None],
+        roles: Mapping[Any, Role] | None = None,
         progress: Progress | None = None,
     ) -> Self:
         """Learn from the rows `X`, the bag of each, and `{bag: {label: fraction}}`.
 
         `y` is never read; it is here for pipelines. A bag whose proportions are None can only be
-        a target. `progress` is called with the fraction done and the stage that begins.
+        a target. A fraction may be a range, `(low, high)`. `roles` makes pure bags `feedback` or
+        a `check`. `progress` is called with the fraction done and the stage that begins.
         """
         names = arguments.label_names(proportions)
         options, table = arguments.read_options(self.get_params(), names), as_table(X)
-        rows, evidence = arguments.read_evidence(len(table), bags, proportions, names, options)
-        dataset = arguments.read_dataset(
-            X, table if rows.all() else table.take(np.flatnonzero(rows)), options
+        given = arguments.StatedBags.read(len(table), bags, proportions, names, roles or {})
+        rows, evidence = given.evidence(options)
+        training = table if rows.all() else table.take(np.flatnonzero(rows))
+        dataset = arguments.read_dataset(X, training, options)
+        labelled = given.labelled(table, "feedback"), given.labelled(table, "check")
+        artifact = pipeline.fit(
+            dataset, evidence, options, progress or (lambda *_: None), *labelled
         )
-        artifact = pipeline.fit(dataset, evidence, options, progress or (lambda *_: None))
         by_name = {name: label for label, name in names.items()}
         return self._adopt(artifact, [by_name[name] for name in artifact.model.labels])
 
@@ -134,13 +141,29 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return float(np.average(hits, weights=sample_weight))
         if bags is not None and proportions is not None:
             scores = np.log(self.predict_proba(X) + FLOOR)
-            rows, evidence = arguments.read_evidence(len(scores), bags, proportions, self._names)
+            rows, evidence = arguments.StatedBags.read(
+                len(scores), bags, proportions, self._names, {}
+            ).evidence()
             return -CountLoss(evidence, evidence.every_row)(scores[rows].T[None])[0]
         shares = self.predict_proportions(X)
         if (labels := self.report_["labels"]) is None:
             detail = "This fit's accuracy cannot be estimated. Score with `bags` and `proportions`."
             raise InputError("invalid_bags", detail)
         return float(shares @ [labels[name]["recall"] for name in self._model.labels])
+
+    def evaluate(self, X: Any, y: Iterable[Any], *, prior: Stated | None = None) -> Evaluation:
+        """Compare the predictions with true labels, in the fields of `/evaluate`."""
+        probabilities = self.predict_proba(X, prior=prior)
+        truth = label_index([self._names.get(one, str(one)) for one in y], self._model.labels)
+        if len(truth) != len(probabilities):
+            detail = f"There are {len(probabilities)} rows, but {len(truth)} labels."
+            raise InputError("invalid_labels", detail)
+        return Evaluation.of(self._model.labels, probabilities, truth)
+
+    def is_unfamiliar(self, X: Any) -> Mask:
+        """Return which rows hold nothing that the model knows, so that their label is a guess."""
+        tables = [self._table(X)]
+        return self._model.predict(tables).is_unfamiliar
 
     def explain(self, X: Any) -> list[list[Reason]]:
         """Return, for each row, the columns and tokens that most moved its likeliest label."""

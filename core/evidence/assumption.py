@@ -1,6 +1,6 @@
 """Tests the paper's assumption, that the rows of one label look alike in every bag."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.evidence import Evidence
 
 SIGNIFICANCE = 1e-6  # alarms must be rare, since one withholds the estimates
+MISFIT_SIGNIFICANCE = 0.005  # of the worst among all the bags
 MIN_DEGREES_OF_FREEDOM = 20
 
 
@@ -20,17 +21,19 @@ class PooledVariance:
 
     variance: float  # tr S
     dimensions: float  # (tr S)² / tr S²: how many independent features they amount to
-    degrees_of_freedom: int
+    degrees_of_freedom: float
 
     @classmethod
     def of(cls, features: Floats, evidence: Evidence) -> Self | None:
         """Return None if the bags are too small or too uniform to tell."""
-        freedom = len(evidence) - len(evidence.bags.names)
+        independent = evidence.effective_sizes.sum()
+        freedom = independent - len(evidence.bags.names)
         deviations = features - evidence.bag_means(features)[evidence.bag_index]
         scatter = deviations.T @ deviations
         if freedom < MIN_DEGREES_OF_FREEDOM or (total := float(np.trace(scatter))) < 1e-9:
             return None
-        return cls(total / freedom, total**2 / float(np.sum(scatter**2)), freedom)
+        variance = total / len(evidence) * independent / freedom
+        return cls(variance, total**2 / float(np.sum(scatter**2)), freedom)
 
 
 @dataclass(frozen=True)
@@ -47,14 +50,29 @@ class AssumptionTest:
 def check_assumption(features: Floats, evidence: Evidence) -> AssumptionTest:
     """Return an F test of the residuals of (7): are all bag means mixtures of the class means?"""
     rows = evidence.rows_in(evidence.bags.is_exact)
+    if not rows.any():
+        return AssumptionTest(None)
     features, evidence = features[rows], evidence.take(rows)
-    bags, pooled = evidence.bags, PooledVariance.of(features, evidence)
+    bags = replace(evidence.bags, sizes=evidence.effective_sizes)
+    pooled = PooledVariance.of(features, evidence)
     if pooled is None or bags.is_underdetermined or len(bags.names) <= len(bags.labels):
         return AssumptionTest(None)
     means = evidence.bag_means(features)
     if _p_value(bags, means, pooled, bags.is_exact) >= SIGNIFICANCE:
         return AssumptionTest(True)
     return AssumptionTest(False, _misstated(bags, means, pooled))
+
+
+def with_misfits(
+    test: AssumptionTest, p_values: dict[str, float], features: Floats, evidence: Evidence
+) -> AssumptionTest:
+    """Return the test with the bags that clearly misfit as misstated, if the others agree."""
+    names = [name for name, p in p_values.items() if p * len(p_values) < MISFIT_SIGNIFICANCE]
+    if not names or test.misstated_bags:
+        return test
+    rest = ~evidence.rows_in(np.isin(evidence.bags.names, names))
+    others_agree = check_assumption(features[rest], evidence.take(rest)).holds
+    return AssumptionTest(False, names) if others_agree else test
 
 
 def _regression(bags: Bags, means: Floats, used: Mask) -> tuple[Floats, Floats]:

@@ -88,6 +88,10 @@ class Bags:
             proportions[bag] = estimates.get(self.names[bag], proportions[bag])
         return replace(self, proportions=proportions)
 
+    @property
+    def by_name(self) -> dict[str, Floats]:
+        return dict(zip(self.names, self.proportions, strict=True))
+
     @cached_property
     def is_exact(self) -> Mask:
         return np.asarray((self.lower == self.upper).all(axis=1))
@@ -117,6 +121,17 @@ class Bags:
     def is_underdetermined(self) -> bool:
         return len(self.null_space) > 0
 
+    @property
+    def midpoints(self) -> Floats:
+        """The proportions as far as they were stated, with no estimate in them."""
+        return _middle(self.lower, self.upper)
+
+    @property
+    def needs_ranges(self) -> bool:
+        """Whether the exact bags alone cannot tell the labels apart."""
+        exact = self.proportions[self.is_exact]
+        return not len(exact) or np.linalg.matrix_rank(exact, rtol=RANK_TOLERANCE) < exact.shape[1]
+
     @cached_property
     def weights(self) -> Floats:
         """The diagonal of W in (7), which adds up to 1.
@@ -143,6 +158,11 @@ class Bags:
             weakest = np.linalg.eigvalsh(information)[len(self.null_space)]
             information = information + SMOOTHING * weakest * differences.T @ differences
         return np.linalg.solve(information, self.proportions.T * self.weights)
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """Each bag's share in the regression's fit of its own mean."""
+        return np.asarray(np.einsum("by,yb->b", self.proportions, self.unmixing))
 
 
 def _end(value: Proportion, end: int) -> float:

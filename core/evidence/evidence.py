@@ -9,6 +9,7 @@ from scipy import sparse
 
 from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.evidence.bags import Bags
+from meanmap.core.evidence.duplicates import duplicate_groups
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Evidence:
     bags: Bags
     membership: sparse.csr_array  # rows × bags, with a 1 where the row is in the bag
     weights: Floats  # how many rows each row stands for
+    groups: Ints | None = None  # a number that a row shares with its copies, once they are sought
 
     @classmethod
     def of(cls, bags: Bags, membership: sparse.csr_array, weights: Floats) -> Self:
@@ -41,7 +43,26 @@ class Evidence:
     def take(self, rows: Mask | Ints) -> Self:
         if rows.dtype == bool and rows.all():
             return self
-        return self.of(self.bags, self.membership[rows], self.weights[rows])
+        taken = self.of(self.bags, self.membership[rows], self.weights[rows])
+        return taken if self.groups is None else replace(taken, groups=self.groups[rows])
+
+    def with_duplicates(self, features: Floats) -> Self:
+        """Return the evidence with equal rows of these features in one group."""
+        return replace(self, groups=duplicate_groups(features, self.bag_index))
+
+    @property
+    def group_index(self) -> Ints:
+        return np.arange(len(self)) if self.groups is None else self.groups
+
+    @cached_property
+    def effective_sizes(self) -> Floats:
+        """How many independent rows each bag is worth, given its copies."""
+        return np.asarray(self.bags.sizes**2 / self.group_counts.power(2).sum(axis=0))
+
+    @cached_property
+    def group_counts(self) -> sparse.csr_array:
+        """How many rows of each group are in each bag, as groups × bags."""
+        return sparse.csr_array((self.weights, (self.group_index, self.bag_index)))
 
     def split_bags(self, max_size: float) -> Self:
         """Return the evidence with each larger bag cut, at random, into bags of about this size."""

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.evidence.bags import Bags
@@ -12,6 +13,7 @@ from meanmap.core.evidence.evidence import Evidence
 
 FOLD_COUNT = 5
 MAX_LEVERAGE = 0.1  # a bag that carries a larger share of some estimate is never left out whole
+MIN_Z_SCORE = 2.0
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,17 @@ class Folds:
 
         Small bags go whole: their proportions are usually exact counts, so that one part of such
         a bag gives away the labels of the other. Bags that a fit cannot do without are split.
+        Copies of a row stay together, or a model would be tested on rows that it has learned.
         """
         bags, index = evidence.bags, evidence.bag_index
         appearance = np.unique(index, return_index=True)[1].argsort().argsort()
         # Large bags appear early, so that order is shuffled again.
         turns = np.random.default_rng(0).permutation(len(appearance))[appearance]
-        fold_of_row = (turns[index] + is_indispensable(bags)[index] * rank_in_bag(index)) % count
+        turns, is_split = turns[_first_copy_of_bag(evidence)][index], is_indispensable(bags)[index]
+        _, first, group = np.unique(evidence.group_index, return_index=True, return_inverse=True)
+        ranks, leaders = np.zeros(len(index), dtype=np.int64), np.sort(first)
+        ranks[leaders] = rank_in_bag(index[leaders])
+        fold_of_row = np.where(is_split, (turns + is_split * ranks)[first[group]], turns) % count
         masks = fold_of_row != np.arange(count)[:, None]
         usable = all(is_as_informative(evidence.take(mask).bags, bags) for mask in masks)
         return cls(fold_of_row, masks) if usable else None
@@ -39,6 +46,15 @@ class Folds:
     def single(cls, row_count: int) -> Self:
         """Return one fold whose model is trained on every row."""
         return cls(np.zeros(row_count, dtype=np.int64), np.ones((1, row_count), dtype=bool))
+
+    def prior_offsets(self, evidence: Evidence) -> Floats:
+        """Return what moves held-out log-odds from their models' priors to that of all the rows.
+
+        Holding out bags that are rich in a label leaves a prior that is poor in it, which would
+        make a weak model seem worse than none.
+        """
+        priors = np.array([evidence.take(mask).bags.prior for mask in self.masks])
+        return np.asarray(np.log(evidence.bags.prior / priors)[self.fold_of_row].T)
 
     def held_out(self, values: Floats) -> Floats:
         """Return each row's values under its own fold: labels × rows from folds × labels × rows."""
@@ -54,12 +70,17 @@ class HeldOut:
     is_calibrated: bool
 
     @cached_property
-    def posterior_weights(self) -> Floats:
-        """Class weights by Bayes' rule from each row's probabilities and bag. None is negative."""
+    def posteriors(self) -> Floats:
+        """Each row's label probabilities given its bag too, by Bayes' rule."""
         bags = self.evidence.bags
         ratios = self.probabilities / bags.prior + 1e-12
         joint = ratios * bags.proportions[self.evidence.bag_index]
-        posteriors = joint.T / joint.sum(axis=1) * self.evidence.weights
+        return np.asarray(joint / joint.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def posterior_weights(self) -> Floats:
+        """Class weights from the posteriors. None is negative."""
+        posteriors = self.posteriors.T * self.evidence.weights
         return np.asarray(posteriors / posteriors.sum(axis=1, keepdims=True))
 
     @cached_property
@@ -68,12 +89,35 @@ class HeldOut:
         unbiased = self.evidence.class_weights
         return (unbiased + self.posterior_weights) / 2 if self.is_calibrated else unbiased
 
+    @cached_property
+    def beats_prior(self) -> bool:
+        """Whether the probabilities clearly rise with the proportions of their rows' bags."""
+        evidence = self.evidence
+        stated = evidence.rows_in(evidence.bags.is_stated)
+        shares, values = (
+            evidence.bags.midpoints[evidence.bag_index[stated]],
+            self.probabilities[stated],
+        )
+        products = np.sum((shares - shares.mean(axis=0)) * (values - values.mean(axis=0)), axis=1)
+        sums = np.bincount(evidence.group_index[stated], products)
+        return bool(sums.sum() > MIN_Z_SCORE * np.linalg.norm(sums) + 1e-9)
+
+
+def _first_copy_of_bag(evidence: Evidence) -> Ints:
+    """Return, for each bag, the first of those with which it shares most of its rows."""
+    held = evidence.group_counts > 0
+    shared = (held.T.astype(float) @ held).tocoo()
+    distinct = shared.diagonal()
+    shared.data *= shared.data > np.maximum(distinct[shared.row], distinct[shared.col]) / 2
+    shared.eliminate_zeros()
+    _, component = connected_components(shared, directed=False)
+    return np.asarray(np.unique(component, return_index=True)[1][component])
+
 
 def is_indispensable(bags: Bags) -> Mask:
-    leverage = np.einsum("by,yb->b", bags.proportions, bags.unmixing)
     in_target = bags.proportions * (bags.sizes * bags.is_target)[:, None]
     carries_prior = (in_target > MAX_LEVERAGE * bags.target_counts).any(axis=1)
-    return np.asarray((leverage > MAX_LEVERAGE) | carries_prior | ~bags.is_exact)
+    return np.asarray((bags.leverage > MAX_LEVERAGE) | carries_prior | ~bags.is_stated)
 
 
 def is_as_informative(part: Bags, whole: Bags) -> bool:

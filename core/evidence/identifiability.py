@@ -1,7 +1,7 @@
 """Checks, before any row is read, that the bags' proportions can tell the labels apart."""
 
 from collections.abc import Iterator
-from itertools import compress
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -20,15 +20,22 @@ def identifiability_problems(bags: Bags, options: FitOptions) -> Iterator[InputE
     if not bags.labels:
         yield InputError("no_proportions", "No bag has proportions. Give at least two bags some.")
         return
-    names = bags.names[bags.is_exact]
+    names = bags.names[bags.is_stated]
     the_bags = f"{'bag' if len(names) == 1 else 'bags'} {listed(names)}"
     present = bags.proportions.sum(axis=0) > 0
     if present.sum() < 2:
-        detail = f"{quoted(bags.labels[present.argmax()])} is the only label in {the_bags}."
-        yield InputError("one_label", f"{detail} Add a bag that holds another label.")
+        label = bags.labels[present.argmax()]
+        yield InputError(
+            "one_label",
+            f"{quoted(label)} is the only label in {the_bags}. Add a bag that holds another label. "
+            f"If you do not know a mixed bag's share, state the range `{label}:0..1`, and name the "
+            "other label with `rest`.",
+        )
         return
 
-    if options.label_order is not None:
+    if present.all() and bags.is_ranged.any() and (problem := _problem_of_ranges(bags, the_bags)):
+        yield InputError("proportions_unidentifiable", problem)
+    elif options.label_order is not None:
         if sorted(options.label_order) != sorted(bags.labels):
             detail = f"`label_order` must name each of {listed(bags.labels)} once."
             yield InputError("invalid_options", detail)
@@ -58,3 +65,26 @@ def identifiability_problems(bags: Bags, options: FitOptions) -> Iterator[InputE
             f"The target, {listed(bags.names[bags.is_target])}, holds no {listed(absent)}, "
             "so the model could never predict that. Choose a `target` that holds every label.",
         )
+
+
+def _problem_of_ranges(bags: Bags, the_bags: str) -> str | None:
+    """Return why the ranges leave open which rows have which label, if they do."""
+    lower, upper = bags.lower[bags.is_stated].T, bags.upper[bags.is_stated].T
+    for y, z in combinations(range(len(bags.labels)), 2):
+        # The least and the most of y that a bag may hold, among its rows of these two labels.
+        holds = upper[y] + upper[z] > 0
+        least = np.where(upper[z] > 0, lower[y] / (lower[y] + upper[z]).clip(1e-12), 1)[holds]
+        most = (upper[y] / (upper[y] + lower[z]).clip(1e-12))[holds]
+        rich, poor = np.lexsort((most, least))[-1], np.lexsort((least, most))[0]
+        if least[rich] < most[poor] - 1e-9 or most[rich] <= least[poor]:
+            return (
+                f"The ranges of {the_bags} do not say which holds more {quoted(bags.labels[y])} "
+                f"and which more {quoted(bags.labels[z])}, so the two labels could be swapped. Add "
+                "a pure bag, or narrow the ranges until two of them no longer overlap."
+            )
+    if bags.is_underdetermined:
+        return (
+            f"{len(bags.labels)} labels need as many bags whose proportions surely differ, and "
+            f"{the_bags} may be {len(bags.null_space)} too few. Add bags, or narrow the ranges."
+        )
+    return None

@@ -20,22 +20,22 @@ SIGNIFICANCE = 1e-4
 def leaky_tokens(presence: sparse.csr_array, evidence: Evidence) -> Mask:
     """Return which tokens leak, by comparing the bags that are rich in a label with the others."""
     bags = evidence.bags
-    is_rich = bags.proportions > np.average(bags.proportions, 0, bags.sizes * bags.is_exact)
+    is_rich = bags.proportions > np.average(bags.proportions, 0, bags.sizes * bags.is_stated)
     found = np.zeros(presence.shape[1], dtype=bool)
     for rich in is_rich.T:
-        sides = np.array([rich, ~rich]) & bags.is_exact
+        sides = np.array([rich, ~rich]) & bags.is_stated
         if (sizes := sides @ bags.sizes).all():
-            shares = sides * bags.sizes @ bags.proportions / sizes[:, None]
+            least, most = sides * bags.sizes @ [bags.lower, bags.upper] / sizes[:, None]
             holding = (sides[:, evidence.bag_index] * evidence.weights) @ presence
             for counts in (holding, sizes[:, None] - holding):
-                found |= _is_too_rare(counts, sizes, shares)
-                found |= _is_too_rare(counts[::-1], sizes[::-1], shares[::-1])
+                found |= _is_too_rare(counts, sizes, most[0], least[1])
+                found |= _is_too_rare(counts[::-1], sizes[::-1], most[1], least[0])
     return found
 
 
-def _is_too_rare(counts: Floats, sizes: Floats, shares: Floats) -> Mask:
+def _is_too_rare(counts: Floats, sizes: Floats, first: Floats, second: Floats) -> Mask:
     """Return which tokens are too rare on the second side, for how common they are on the first."""
-    present, frequencies = shares[0] > 0, counts[0] / sizes[0]
-    expected = frequencies * sizes[1] * np.min(shares[1, present] / shares[0, present])
+    present, frequencies = first > 0, counts[0] / sizes[0]
+    expected = frequencies * sizes[1] * np.min(second[present] / first[present])
     is_short = (counts[1] < MAX_RATIO * expected) & (pdtr(counts[1], expected) < SIGNIFICANCE)
     return np.asarray((frequencies >= MIN_FREQUENCY) & is_short)

@@ -19,6 +19,8 @@ def subsample(evidence: Evidence, size: float, seed: int) -> Ints:
     # A bag that would crowd out others gives only a part, and is the likelier to be drawn for it.
     parts = np.minimum(counts, size / MIN_BAGS)
     is_drawn = random.permutation(len(counts)) < share * counts / parts * len(counts)
+    if evidence.bags.is_ranged.sum() <= MIN_BAGS:  # whose proportions come from their own rows
+        is_drawn |= evidence.bags.is_ranged
     quotas = np.where(
         is_indispensable(evidence.bags),
         np.maximum(share * counts, MIN_INDISPENSABLE_ROWS),

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse
 
-from meanmap.core.arrays import Floats
+from meanmap.core.arrays import Floats, Ints
 
 BLOCK_ROWS = 4096  # that are worked on at once
 SKETCH_WIDTH = 61
@@ -59,3 +59,8 @@ class Encoded:
     def clipped_sketch(self) -> Floats:
         """The sketch without its long tails, for tests that compare the means of sets of rows."""
         return self.sketch.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+
+
+class EncodedLabelled(NamedTuple):
+    rows: Encoded
+    labels: Ints  # positions among the model's

@@ -30,16 +30,25 @@ class Encoder:
 
     @classmethod
     def fit(
-        cls, table: Table, schema: Schema, is_leaky: Callable[[sparse.csr_array], Mask]
+        cls,
+        table: Table,
+        schema: Schema,
+        is_leaky: Callable[[sparse.csr_array], Mask],
+        feedback: Table | None = None,
     ) -> tuple[Self, Encoded, list[str]]:
-        """Return the encoder, the table encoded, and the tokens that `is_leaky` had left out."""
+        """Return the encoder, the table encoded, and the tokens that `is_leaky` had left out.
+
+        It also knows the tokens of `feedback`, which leave the table's own features as they are.
+        """
         blocks: dict[str, SparseBlock] = {}
+        left_out = {}
         matrices, leaky = [], []
         for name in schema.of_kind("text", "mail", "sparse"):
             column, kind = table.columns[name], schema.kinds[name]
             if kind == "text" or kind == "mail":
                 tokens, presence = count_tokens(column, kind)
                 dropped = is_leaky(presence)
+                left_out[name] = tokens[dropped]
                 leaky += [_name(table.kind, name, token) for token in tokens[dropped]]
                 blocks[name], matrix = Vocabulary.fit(kind, tokens[~dropped], presence[:, ~dropped])
             else:
@@ -48,6 +57,11 @@ class Encoder:
             matrices.append(matrix)
         tabular = TabularEncoder.fit(table, schema)
         encoder = cls(table.kind, table.array_width, schema.kinds, tabular, blocks)
+        for (name, block), matrix in zip(blocks.items(), matrices, strict=True):
+            if feedback is not None and isinstance(block, Vocabulary):
+                column = encoder._checked(feedback).columns[name]
+                blocks[name] = block.extended(column, left_out[name])
+                matrix.resize(len(table), len(blocks[name].names))
         return encoder, encoder._joined(table, matrices), leaky
 
     @cached_property

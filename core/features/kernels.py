@@ -30,7 +30,7 @@ class RadialKernel:
     width: float
 
     def __call__(self, rows: Floats) -> Floats:
-        similarities = _distances(self.name, rows, self.landmarks)
+        similarities = distances(self.name, rows, self.landmarks)
         similarities /= -self.width
         return np.exp(similarities, out=similarities)
 
@@ -52,13 +52,14 @@ class KernelSpec:
         if self.name == "linear":
             return LinearKernel()
         landmarks = rows[: self.landmark_count].copy()
-        distances = _distances(self.name, landmarks[:200], landmarks)
-        apart = distances[distances > 1e-9]
+        between = distances(self.name, landmarks[:200], landmarks)
+        apart = between[between > 1e-9]
         median = float(np.median(apart)) if len(apart) else 1.0
         return RadialKernel(self.name, landmarks, self.width * median)
 
 
-def _distances(name: KernelName, rows: Floats, landmarks: Floats) -> Floats:
+def distances(name: KernelName, rows: Floats, landmarks: Floats) -> Floats:
+    """Return rows × landmarks. For `rbf` they are squared."""
     if name == "laplacian":
         return np.asarray(cdist(rows, landmarks, "cityblock"))
     squares = rows @ landmarks.T

@@ -16,6 +16,7 @@ from meanmap.core.data.schema import Schema
 from meanmap.core.data.table import Table
 
 MAX_LEVELS = 200  # of one column; rarer ones are treated as unseen
+MIN_SELECTED_ROWS = 20
 MAX_DEVIATIONS = 1e6  # standard deviations; keeps an absurd number from overflowing the scores
 
 
@@ -103,6 +104,20 @@ class TabularEncoder:
         is_empty = [positions.get("", -1) for positions in self._positions.values()]
         levels = np.setdiff1d(np.arange(first_level, features.shape[1]), is_empty)
         return np.asarray(found | features[:, levels].any(axis=1))
+
+    def selected_columns(self, means: Floats, variances: Floats, row_count: int) -> list[str]:
+        """Return the columns by which a set seems to have been chosen, given its features' moments.
+
+        Those are the categories that all its rows share, though the fit's rows did not. Numbers
+        are often constant by nature, so they count only if no column varies.
+        """
+        if row_count < MIN_SELECTED_ROWS:
+            return []
+        first_level = len(self.centers) + len(self.missing_indicators)
+        is_shared = (means > 1 - 1e-9) & (self.means.clip(0, 1) ** row_count < 1e-6)
+        is_shared[:first_level] = (variances < 1e-9).all()
+        is_shared[[at for of in self._positions.values() if (at := of.get("")) is not None]] = False
+        return [self.columns[column] for column in np.unique(self.column_of_feature[is_shared])]
 
     @cached_property
     def _positions(self) -> dict[str, dict[str, int]]:

@@ -10,6 +10,7 @@ import numpy as np
 from meanmap.core.arrays import Floats
 from meanmap.core.errors import Notice
 from meanmap.core.evidence.assumption import AssumptionTest
+from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import Folds
 from meanmap.core.features.kernels import KernelSpec
 from meanmap.core.features.scaling import AsinhScaler
@@ -55,7 +56,7 @@ class Plan:
     candidates: list[Candidate]
     validation: TrainingSet
     folds: Folds
-    scoring: Callable[[], Callable[[Floats], float]]  # makes a loss of the held-out scores
+    scoring: Callable[[Evidence], Callable[[Floats], float]]  # makes a loss of held-out scores
     weigh: Callable[[Floats], Floats]  # from the candidates' losses to their weights
     prepare: Callable[[TrainingSet], TrainingSet] = lambda data: data  # as `validation` was
     scaler: AsinhScaler | None = None  # that `prepare` applies
@@ -84,8 +85,8 @@ def _auto(sample: TrainingSet, options: FitOptions, assumption: AssumptionTest) 
     usable = [pair for pair in pairs if not (trees.WARNINGS and isinstance(pair[0], trees.Trees))]
     scaler = AsinhScaler.fit(rows.dense)
 
-    def scoring() -> Callable[[Floats], float]:
-        loss = likelihood(evidence, evidence.every_row)  # which has a state, so none is shared
+    def scoring(part: Evidence) -> Callable[[Floats], float]:
+        loss = likelihood(part, part.every_row)  # which has a state, so none is shared
         return lambda scores: loss(scores[None])[0]
 
     def weigh(losses: Floats) -> Floats:
@@ -161,7 +162,7 @@ def _mean_map(sample: TrainingSet, options: FitOptions) -> Plan:
         [Candidate(f"{learner}, mean map", learner, loss) for learner in learners],
         validation,
         folds or Folds.single(len(evidence)),
-        lambda: lambda scores: estimated_brier_score(evidence, LINKS[options.entropy](scores)),
+        lambda part: lambda scores: estimated_brier_score(part, LINKS[options.entropy](scores)),
         weigh=lambda losses: np.eye(len(losses))[losses.argmin()],
     )
 

@@ -58,14 +58,23 @@ def fit_shift_test(sample: TrainingSet) -> quantifiers.ShiftTest | None:
     return quantifiers.ShiftTest(weights @ features, noise, pooled.variance, pooled.dimensions)
 
 
-def estimate_bags(sample: TrainingSet, quantify: Callable[[Encoded], Floats]) -> dict[str, Floats]:
-    """Return estimated proportions for each bag whose own are not exact (section 6.2)."""
+def with_targets_estimated(sample: TrainingSet, options: FitOptions) -> TrainingSet:
+    """Return the sample with (15)'s proportions for the targets that have none (section 6.2)."""
+    if sample.evidence.bags.is_stated.all():
+        return sample
+    quantifier, _ = fit_mean_map_quantifier(sample, options)
+    return sample.with_estimates(estimate_targets(sample, quantifier.quantify))
+
+
+def estimate_targets(
+    sample: TrainingSet, quantify: Callable[[Encoded], Floats]
+) -> dict[str, Floats]:
     bags, index = sample.evidence.bags, sample.evidence.bag_index
     return {
         bags.names[bag]: quantifiers.as_prior(
             quantify(sample.rows.take(index == bag)), bags.sizes[bag]
         )
-        for bag in np.flatnonzero(~bags.is_exact)
+        for bag in np.flatnonzero(~bags.is_stated)
     }
 
 

@@ -1,7 +1,7 @@
 """Chooses each candidate's regularisation by cross-validation, and refits the best."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -32,13 +32,26 @@ class Trial:
     refit: Callable[[TrainingSet], Fitted]
     scores: Floats  # labels × rows, held out
     loss: float
+    # The same with each fold's step chosen on the other folds, and those steps' losses there.
+    nested_scores: Floats
+    nested_losses: Floats
     weight: float = 0.0
 
 
 def cross_validate(plan: Plan, progress: Progress) -> list[Trial]:
-    trials = _each(partial(_best_step, plan), plan.candidates, progress, "trying", 0.1, 0.75)
+    trials = _each(partial(_best_step, plan), plan.candidates, progress, "trying", 0, 1)
     weights = plan.weigh(np.array([trial.loss for trial in trials])).tolist()
     return [replace(trial, weight=weight) for trial, weight in zip(trials, weights, strict=True)]
+
+
+def nested_scores(plan: Plan, trials: list[Trial]) -> Floats:
+    """Return the ensemble's held-out scores, with each fold's steps and weights chosen without it.
+
+    The winner of a search looks better than it is on the rows that chose it.
+    """
+    losses = np.array([trial.nested_losses for trial in trials]).T
+    weights = np.array(list(map(plan.weigh, losses)))[plan.folds.fold_of_row]
+    return np.asarray(np.einsum("rt,tyr->yr", weights, [trial.nested_scores for trial in trials]))
 
 
 def refit(
@@ -63,20 +76,22 @@ def refit(
 
 def _best_step(plan: Plan, candidate: Candidate) -> Trial:
     """Follow the candidate's path until it has clearly passed its best."""
-    learner, scoring = candidate.learner, plan.scoring()
-    trials: Iterator[Trial] = (
-        Trial(candidate.name, learner.max_rows, step.refit, scores, scoring(scores))
-        for step in learner.path(plan.validation, plan.folds.masks, candidate.loss)
-        for scores in [plan.folds.held_out(step.scores)]
-    )
-    best, best_index = next(trials), 0
-    for index, trial in enumerate(trials, 1):
-        if trial.loss < best.loss:
-            best, best_index = trial, index
-        is_worse = trial.loss > best.loss + (3e-3 if index < EARLY_STEPS else 1e-4)
-        if is_worse and index - best_index >= PATIENCE:
+    learner, folds, evidence = candidate.learner, plan.folds, plan.validation.evidence
+    masks = np.vstack([evidence.every_row, folds.masks])
+    scorings = [(plan.scoring(evidence.take(mask)), mask) for mask in masks]
+    offsets = folds.prior_offsets(evidence) if plan.likelihood else 0
+    refits, scores, losses = [], [], []
+    for index, step in enumerate(learner.path(plan.validation, folds.masks, candidate.loss)):
+        refits.append(step.refit)
+        scores.append(folds.held_out(step.scores) + offsets)
+        losses.append([scoring(scores[-1][:, mask]) for scoring, mask in scorings])
+        best, *of_folds = np.argmin(losses, axis=0)
+        is_worse = losses[-1][0] > losses[best][0] + (3e-3 if index < EARLY_STEPS else 1e-4)
+        if is_worse and index - best >= PATIENCE:
             break
-    return best
+    lowest, nested = np.min(losses, axis=0), folds.held_out(np.array(scores)[of_folds])
+    chosen = refits[best], scores[best], float(lowest[0])
+    return Trial(candidate.name, learner.max_rows, *chosen, nested, lowest[1:])
 
 
 def _each(

@@ -37,10 +37,10 @@ class TrainingSet:
         return replace(self, partitions=self.partitions.map(function))
 
     def pooled(self) -> Self:
-        """Return the rows of the exact bags, with all of those as the target."""
-        exact = self.take(np.flatnonzero(self.evidence.rows_in(self.evidence.bags.is_exact)))
-        bags = replace(exact.evidence.bags, is_target=exact.evidence.bags.is_exact)
-        return replace(exact, evidence=replace(exact.evidence, bags=bags))
+        """Return the rows of the bags with stated proportions, with all of those as the target."""
+        stated = self.take(np.flatnonzero(self.evidence.rows_in(self.evidence.bags.is_stated)))
+        bags = replace(stated.evidence.bags, is_target=stated.evidence.bags.is_stated)
+        return replace(stated, evidence=replace(stated.evidence, bags=bags))
 
     def with_estimates(self, estimates: dict[str, Floats]) -> Self:
         bags = self.evidence.bags.with_estimates(estimates)

@@ -1,7 +1,7 @@
 """A fitted model: everything needed to answer for new rows, and nothing that fits."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,6 +16,17 @@ from meanmap.core.model.predictors import Ensemble
 from meanmap.core.options import EntropyName
 
 MAX_INFORMATIVE_WIDTH = 0.5
+# A fit's warnings that bear on a set's proportions. After the first kind, those may be anything.
+UNINFORMATIVE = {"no_better_than_prior", "proportions_too_alike", "too_few_rows"}
+MISLEADING = {
+    "bag_contradicts_others",
+    "bags_differ_beyond_labels",
+    "checks_contradict_estimate",
+    "counts_differ_from_rows",
+    "identifier_column",
+    "proportions_doubtful",
+    "underdetermined",
+}
 
 
 class Predictions(NamedTuple):
@@ -44,6 +55,7 @@ class Model:
     mean_map_quantifier: quantifiers.MeanMapQuantifier
     likelihood_quantifier: quantifiers.LikelihoodQuantifier | None  # only if it is calibrated
     shift_test: quantifiers.ShiftTest | None
+    warnings: dict[str, str] = field(default_factory=dict)  # by code; `proportions` repeats them
 
     def probabilities(self, tables: Iterable[Table], prior: Floats | None = None) -> Floats:
         """Return p(y|x) as rows × labels, under the fit's prior or another."""
@@ -65,6 +77,10 @@ class Model:
     def with_prior(self, prior: Floats) -> Self:
         intercepts = self.predictor.intercepts + np.log(prior / self.prior)
         return replace(self, prior=prior, predictor=replace(self.predictor, intercepts=intercepts))
+
+    def with_warnings(self, of_fit: Iterable[Notice]) -> Self:
+        kept = (one for one in of_fit if one["code"] in UNINFORMATIVE | MISLEADING)
+        return replace(self, warnings={one["code"]: one["message"] for one in kept})
 
     def prior_for(
         self, tables: Iterable[Table], stated: Mapping[str, float] | None, adapt: bool
@@ -90,23 +106,36 @@ class Model:
     def proportions(
         self, tables: Iterable[Table], confidence: float = 0.95, method: str = "auto"
     ) -> ProportionsEstimate:
+        return self.estimate(self._encode(tables), confidence, method)
+
+    def estimate(
+        self, blocks: Iterable[Encoded], confidence: float = 0.95, method: str = "auto"
+    ) -> ProportionsEstimate:
+        """Return `proportions` of rows that are encoded already."""
         if not 0 < confidence < 1 or method not in ("auto", "mean_map"):
             detail = "`confidence` must lie between 0 and 1, and `method` be auto or mean_map."
             raise InputError("invalid_options", detail)
         quantifier = (method == "auto" and self.likelihood_quantifier) or self.mean_map_quantifier
         parts, sums = [], []
-        for block in self._encode(tables):
+        for block in blocks:
             parts.append(self._scores_for(quantifier, block))
             sums.append([(sketch := block.clipped_sketch).sum(axis=0), (sketch**2).sum(axis=0)])
         scores = np.hstack(parts)
         estimate, row_count = quantifier.proportions(scores), scores.shape[1]
         intervals = quantifier.intervals(scores, estimate, confidence)
+        warnings = [*self._warnings(intervals, np.sum(sums, axis=0) / row_count, row_count)]
+        warnings += [
+            Notice(code=code, message=f"From the fit: {text}")
+            for code, text in self.warnings.items()
+        ]
+        if any(warning["code"] in {*UNINFORMATIVE, "selected_by_columns"} for warning in warnings):
+            intervals[:] = 0, 1
         return ProportionsEstimate(
             row_count=row_count,
             proportions=dict(zip(self.labels, estimate.tolist(), strict=True)),
             intervals=dict(zip(self.labels, map(tuple, intervals.tolist()), strict=True)),
             confidence=confidence,
-            warnings=list(self._warnings(intervals, np.sum(sums, axis=0) / row_count, row_count)),
+            warnings=warnings,
         )
 
     def _scores_for(self, quantifier: object, rows: Encoded) -> Floats:
@@ -121,7 +150,15 @@ class Model:
             first_row += len(table)
 
     def _warnings(self, intervals: Floats, moments: Floats, row_count: int) -> Iterator[Notice]:
-        mean, variance = moments[0], float(np.sum(moments[1] - moments[0] ** 2))
+        mean, variances = moments[0], moments[1] - moments[0] ** 2
+        variance, width = float(variances.sum()), len(self.encoder.tabular.means)
+        if columns := self.encoder.tabular.selected_columns(mean[:width], variances, row_count):
+            yield Notice(
+                code="selected_by_columns",
+                message=f"All these rows have the same {listed(columns)}. A set that was chosen by "
+                "the model's columns is no sample of its labels, so this estimate does not hold. "
+                "Average the rows' predicted probabilities instead.",
+            )
         if self.shift_test and self.shift_test.rejects(mean, variance, row_count, intervals[:, 1]):
             yield Notice(
                 code="not_a_mixture",

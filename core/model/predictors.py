@@ -74,18 +74,19 @@ class Ensemble:
     @classmethod
     def of(cls, scaler: AsinhScaler | None, members: list[Predictor], intercepts: Floats) -> Self:
         """Return the ensemble with the members of one kernel merged, to compute it only once."""
-        by_kernel: dict[str, KernelPredictor] = {}
+        by_kernel: dict[tuple[str, float], KernelPredictor] = {}
         for member in members:
             if isinstance(member, KernelPredictor):
-                twin = by_kernel.get(member.kernel.name)
-                by_kernel[member.kernel.name] = member + twin if twin else member
+                key = member.kernel.name, getattr(member.kernel, "width", 0)
+                by_kernel[key] = member + by_kernel[key] if key in by_kernel else member
         trees = [member for member in members if isinstance(member, BoostedTrees)]
         return cls(scaler, [*by_kernel.values(), *trees], intercepts)
 
     @property
     def sparse_weights(self) -> Floats | None:
         weights = (one.sparse_weights for one in self.members if isinstance(one, KernelPredictor))
-        return next((own for own in weights if own is not None), None)
+        parts = [own for own in weights if own is not None]
+        return sum(parts[1:], parts[0]) if parts else None
 
     def __call__(self, rows: Encoded) -> Floats:
         rows = self.scaler(rows) if self.scaler else rows

@@ -4,38 +4,49 @@ Each figure is a mean of something over the rows of one label, and class means a
 """
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from meanmap.core.arrays import Floats
 from meanmap.core.evidence.bags import Bags
-from meanmap.core.evidence.bounds import effective_sample_size
 from meanmap.core.evidence.folds import HeldOut
+from meanmap.core.evidence.rates import Rates
+from meanmap.core.model.evaluation import THRESHOLDS
 from meanmap.core.model.links import shift_prior
 from meanmap.core.report.summary import FitSummary, Report
 
-THRESHOLDS = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 Z = 1.96
 MAX_MARGIN = 0.3
 WITHHELD = {"estimated_accuracy": None, "labels": None, "thresholds": None}
+# After these warnings, the bags' proportions do not give the class means.
+WITHHOLDING = {
+    "bag_contradicts_others",
+    "bags_differ_beyond_labels",
+    "counts_differ_from_rows",
+    "proportions_doubtful",
+    "underdetermined",
+}
 
 
-def estimates(fit: FitSummary) -> Report:
+def estimates(fit: FitSummary, codes: set[str]) -> Report:
     """Return the estimates under the target's prior, or nulls where the bags cannot bear them."""
     held_out, prior = fit.search.held_out, fit.model.prior
-    if held_out is None or fit.assumption.holds is False or fit.bags.is_underdetermined:
+    if held_out is None or codes & WITHHOLDING:
         return WITHHELD
 
     probabilities = shift_prior(held_out.probabilities, held_out.evidence.bags.prior, prior)
-    predicted = np.eye(len(prior))[probabilities.argmax(axis=1)]
-    rates = (held_out.class_weights @ predicted).clip(0, 1)  # true × predicted
-    confusion = prior[:, None] * rates / rates.sum(axis=1, keepdims=True)
+    rates = Rates(held_out, probabilities.argmax(axis=1), len(prior))
+    confusion = prior[:, None] * rates.likeliest  # true × predicted
     accuracy = float(np.trace(confusion))
-    margin = Z * _standard_error(held_out.evidence.bags, prior, confusion / prior[:, None])
-    if margin > MAX_MARGIN:
+    low, high = _interval(fit, rates, np.eye(len(prior)), accuracy, by_prior=True)
+    if high - low > 2 * MAX_MARGIN:
         return WITHHELD
-    low, high = max(accuracy - margin, 0.0), min(accuracy + margin, 1.0)
     sums = np.column_stack([np.diag(confusion), confusion.sum(axis=0), confusion.sum(axis=1)])
     return {
-        "estimated_accuracy": {"value": accuracy, "low": low, "high": high},
+        "estimated_accuracy": {
+            "value": accuracy,
+            **{"low": max(low, 0.0), "high": min(high, 1.0)},
+            "conditional": fit.assumption.holds is None,
+        },
         "labels": {
             label: {"precision": hits / called if called else None, "recall": hits / share}
             for label, (hits, called, share) in zip(fit.bags.labels, sums.tolist(), strict=True)
@@ -44,25 +55,42 @@ def estimates(fit: FitSummary) -> Report:
     }
 
 
-def _standard_error(bags: Bags, prior: Floats, rates: Floats) -> float:
-    """Return the accuracy's. A row that is predicted as y adds its signed label for y to it."""
-    seen = effective_sample_size(bags) * bags.prior[:, None]
-    rates = (rates * seen + 1 / len(prior)) / (seen + 1)  # no mistakes seen is not none made
-    signed = prior[:, None] * bags.unmixing / bags.sizes
-    variances = rates @ signed**2 - (rates @ signed) ** 2  # true labels × bags
-    return float(np.sqrt(np.sum(variances * bags.proportions.T * bags.sizes)))
+def _interval(
+    fit: FitSummary, rates: Rates, terms: Floats, value: float, by_prior: bool = False
+) -> tuple[float, float]:
+    """Return the 95% interval of the sum of the rates that `terms` marks, perhaps by the prior."""
+
+    def coefficients(bags: Bags) -> Floats:
+        return terms * bags.prior[:, None] if by_prior else terms
+
+    own = coefficients(fit.bags)
+    unbiased, margins = np.vdot(own, rates.unbiased), np.full(2, Z * rates.standard_error(own))
+    if fit.search.ranges:
+        names, others = rates.held_out.evidence.bags.names, []
+        for draw in fit.search.ranges.draws:
+            bags = (
+                fit.bags.with_estimates(dict(zip(names, draw, strict=True)))
+                if by_prior
+                else fit.bags
+            )
+            others.append(np.vdot(coefficients(bags), rates.under(draw)))
+        reach = (np.quantile(others, [0.025, 0.975]) - unbiased) * [-1, 1]
+        margins = np.hypot(margins, reach.clip(0))
+    center = (unbiased + value) / 2
+    return float(min(center - margins[0], value)), float(max(center + margins[1], value))
 
 
 def _thresholds(fit: FitSummary, held_out: HeldOut, probabilities: Floats) -> Report:
     """Return, for each label, what flagging the rows that reach each probability would do."""
-    tables = {}
+    tables: Report = {}
     for index, label in enumerate(fit.bags.labels):
-        rates = held_out.class_weights @ (probabilities[:, [index]] >= THRESHOLDS)
-        falling = np.maximum.accumulate(rates.clip(0, 1)[:, ::-1], axis=1)[:, ::-1].tolist()
-        tables[label] = [
-            {"threshold": threshold, "catch_rate": caught, "false_positive_rate": mistaken}
-            for threshold, caught, mistaken in zip(
-                THRESHOLDS, falling[index], falling[1 - index], strict=True
-            )
-        ]
+        flags = probabilities[:, [index]] >= THRESHOLDS
+        by_threshold = [Rates(held_out, flagged.astype(int), 2) for flagged in flags.T]
+        tables[label] = lines = [{"threshold": threshold} for threshold in THRESHOLDS]
+        for name, truth in ("catch_rate", index), ("false_positive_rate", 1 - index):
+            falling = isotonic_regression(held_out.class_weights[truth] @ flags, increasing=False)
+            only = np.outer(np.eye(2)[truth], [0, 1])
+            for line, rates, rate in zip(lines, by_threshold, falling.x.clip(0, 1), strict=True):
+                interval = _interval(fit, rates, only, rate)
+                line |= {name: float(rate), f"{name}_interval": np.clip(interval, 0, 1).tolist()}
     return tables

@@ -40,13 +40,37 @@ def bag_entries(fit: FitSummary) -> list[Report]:
 def _predicted_proportions(fit: FitSummary, held_out: HeldOut) -> dict[str, Report]:
     """Return each bag's mean held-out probabilities, corrected for how the model confuses labels.
 
-    For real groupings that confusion is unknown, and the plain mean is what was fitted.
+    That takes spare bags and a model with some skill, or it would only return what was stated.
+    For real groupings the confusion is unknown, and the plain mean is what was fitted.
     """
     means = held_out.evidence.bag_means(held_out.probabilities)
-    if fit.assumption.classes_agree and not fit.bags.is_underdetermined:
+    if fit.assumption.holds is not None and fit.assumption.classes_agree and held_out.beats_prior:
         confusion = held_out.class_weights @ held_out.probabilities
         means = project_on_simplex((means @ np.linalg.pinv(confusion)).T).T
     return dict(zip(held_out.evidence.bags.names, map(fit.by_label, means), strict=True))
+
+
+def estimated_proportions(fit: FitSummary) -> Report:
+    """Return an entry for each bag that is not exact. An interval is at worst its range."""
+    bags, held_out, sample = fit.bags, fit.search.held_out, fit.inputs.sample_evidence
+    intervals = {}
+    if held_out and fit.search.ranges and held_out.beats_prior:
+        intervals = dict(
+            zip(held_out.evidence.bags.names, fit.search.ranges.intervals, strict=True)
+        )
+    for bag in np.flatnonzero(~sample.bags.is_stated):
+        rows = fit.inputs.sample_rows.take(sample.bag_index == bag)
+        intervals[sample.bags.names[bag]] = np.array(
+            [*fit.model.estimate([rows]).intervals.values()]
+        )
+
+    def entry(bag: int) -> Report:
+        shares, whole = bags.proportions[bag], np.column_stack([bags.lower[bag], bags.upper[bag]])
+        low, high = intervals.get(bags.names[bag], whole).T
+        ends = np.column_stack([np.minimum(low, shares), np.maximum(high, shares)])
+        return {"proportions": fit.by_label(shares), "intervals": fit.by_label(ends)}
+
+    return {bags.names[bag]: entry(bag) for bag in np.flatnonzero(~bags.is_exact).tolist()}
 
 
 def conditioning(bags: Bags) -> Report:
@@ -66,7 +90,7 @@ def conditioning(bags: Bags) -> Report:
         "condition_number": float(largest / smallest),
         "labelled_rows": labelled_rows,
         "summary": f"The bags tell all {label_count} labels apart. Their "
-        f"{bags.sizes[bags.is_exact].sum():,.0f} rows fix the class means about as well as "
+        f"{bags.sizes[bags.is_stated].sum():,.0f} rows fix the class means about as well as "
         f"{labelled_rows:,} labelled rows would. Bag {quoted(bags.names[noise.argmax()])} adds the "
         f"most noise ({noise.max() / noise.sum():.0%}), so more rows there would help, as would "
         "bags whose proportions differ more.",

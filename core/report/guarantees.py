@@ -38,7 +38,7 @@ def _why_neither_applies(fit: FitSummary) -> str | None:
     if fit.bags.is_underdetermined:
         return "the proportions do not tell all labels apart"
     if not fit.bags.is_exact.all():
-        return "the target's proportions are an estimate"
+        return "some proportions are estimates"
     return None
 
 

@@ -1,5 +1,6 @@
 """The facts that a report is written from."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from meanmap.core.arrays import Floats
@@ -10,7 +11,8 @@ from meanmap.core.evidence.assumption import AssumptionTest
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import HeldOut
-from meanmap.core.features.encoded import Encoded
+from meanmap.core.evidence.ranges import RangeEstimate
+from meanmap.core.features.encoded import Encoded, EncodedLabelled
 from meanmap.core.features.outliers import Outliers
 from meanmap.core.model.model import Model
 from meanmap.core.options import FitOptions, KernelName, Method
@@ -40,6 +42,7 @@ class SearchSummary(NamedTuple):
     method: Method
     candidates: list[Report]
     held_out: HeldOut | None  # None if the rows are too few to spare any
+    ranges: RangeEstimate | None  # of the held-out bags, if some have a range
     converged: bool
     penalized: PenalizedFit | None  # None unless the model is just one such solution
     warnings: list[Notice]
@@ -53,6 +56,9 @@ class FitSummary(NamedTuple):
     assumption: AssumptionTest
     inputs: InputSummary
     search: SearchSummary
+    feedback: EncodedLabelled | None
+    checks: EncodedLabelled | None
+    worst_bags: Sequence[str] = ()
 
     def by_label(self, values: Floats) -> dict[str, float]:
         return dict(zip(self.bags.labels, values.tolist(), strict=True))

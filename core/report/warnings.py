@@ -8,37 +8,28 @@ import numpy as np
 from meanmap.core.data import cells
 from meanmap.core.errors import Notice, listed, quoted
 from meanmap.core.evidence.bounds import effective_sample_size
-from meanmap.core.evidence.folds import HeldOut
+from meanmap.core.report.contradictions import contradictions
 from meanmap.core.report.input_warnings import input_warnings
 from meanmap.core.report.summary import FitSummary
 
 MIN_LABELLED_ROWS_PER_LABEL = 10
 PRIOR_SHIFT = 0.05
-MIN_Z_SCORE = 2.0
 
 
 def warnings(fit: FitSummary) -> list[Notice]:
     """Return the warnings, with the gravest first."""
-    checks = _of_the_bags, _of_the_model, _of_the_prior, input_warnings, _of_the_labels
+    checks = (
+        contradictions,
+        _of_the_bags,
+        _of_the_model,
+        _of_the_prior,
+        input_warnings,
+        _of_the_labels,
+    )
     return [warning for check in checks for warning in check(fit)] + fit.search.warnings
 
 
 def _of_the_bags(fit: FitSummary) -> Iterator[Notice]:
-    if wrong := fit.assumption.misstated_bags:
-        yield Notice(
-            code="bag_contradicts_others",
-            message=f"The rows of bag {listed(wrong)} do not fit its stated proportions, while the "
-            "other bags agree with each other. Correct it and fit again. Until then, the estimates "
-            "of accuracy are withheld.",
-        )
-    elif fit.assumption.holds is False:
-        yield Notice(
-            code="bags_differ_beyond_labels",
-            message="Rows of the same label differ from bag to bag, as they do in real groupings, "
-            "or several stated proportions are wrong. The model may have learned some of that in "
-            "place of the labels. Its accuracy cannot be estimated without labels, so check it on "
-            "a few labelled rows.",
-        )
     if fit.bags.is_underdetermined:
         yield Notice(
             code="underdetermined",
@@ -46,7 +37,7 @@ def _of_the_bags(fit: FitSummary) -> Iterator[Notice]:
             "taking neighbouring labels to be alike. The model is biased where they are not.",
         )
         return
-    worth, rows = effective_sample_size(fit.bags), fit.bags.sizes[fit.bags.is_exact].sum()
+    worth, rows = effective_sample_size(fit.bags), fit.bags.sizes[fit.bags.is_stated].sum()
     if worth < min(MIN_LABELLED_ROWS_PER_LABEL * len(fit.bags.labels), 0.05 * rows):
         yield Notice(
             code="proportions_too_alike",
@@ -62,7 +53,7 @@ def _of_the_model(fit: FitSummary) -> Iterator[Notice]:
             message="The bags are too small to hold any rows out, so nothing about this model has "
             "been validated. Add rows.",
         )
-    elif _z_score(fit.search.held_out) < MIN_Z_SCORE:
+    elif not fit.search.held_out.beats_prior:
         yield Notice(
             code="no_better_than_prior",
             message="On held-out rows the model does not clearly beat guessing from the prior. The "
@@ -76,22 +67,12 @@ def _of_the_model(fit: FitSummary) -> Iterator[Notice]:
         )
 
 
-def _z_score(held_out: HeldOut) -> float:
-    """Return how clearly held-out probabilities rise with their bags' proportions."""
-    evidence = held_out.evidence
-    exact = evidence.rows_in(evidence.bags.is_exact)
-    shares = evidence.bags.proportions[evidence.bag_index[exact]]
-    probabilities = held_out.probabilities[exact]
-    products = np.sum((shares - shares.mean(axis=0)) * (probabilities - probabilities.mean(0)), 1)
-    return float(products.sum() / (np.linalg.norm(products) + 1e-9))
-
-
 def _of_the_prior(fit: FitSummary) -> Iterator[Notice]:
-    if estimated := list(fit.bags.names[~fit.bags.is_exact]):
+    if estimated := list(fit.bags.names[~fit.bags.is_stated]):
         yield Notice(
             code="prior_estimated",
             message=f"The proportions of {listed(estimated)} were estimated from the rows, and set "
-            "the prior. Check them under `bags`, and state them if you know better.",
+            "the prior. Check `estimated_proportions`, and state them if you know better.",
         )
     pure = fit.bags.proportions.max(axis=1) == 1
     large = pure & (fit.bags.sizes > PRIOR_SHIFT * fit.bags.sizes.sum())

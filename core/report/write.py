@@ -2,15 +2,19 @@
 
 import numpy as np
 
+from meanmap.core.evidence.assumption import with_misfits
+from meanmap.core.evidence.misfits import misfit_p_values
 from meanmap.core.model.explanations import attributions
 from meanmap.core.report import conditioning
 from meanmap.core.report.accuracy import estimates
 from meanmap.core.report.guarantees import guarantees
+from meanmap.core.report.labelled import with_labelled_rows
 from meanmap.core.report.summary import FitSummary, Report
 from meanmap.core.report.warnings import warnings
 
 MAX_FEATURES = 20
 MAX_LEAKY_TOKENS = 100
+MAX_WORST_BAGS, WORST_BAG_SIGNIFICANCE = 10, 0.01
 CELLS_TO_WEIGH = 10_000  # each takes a prediction
 
 ASSUMPTION = {
@@ -22,12 +26,14 @@ ASSUMPTION = {
 
 
 def write_report(fit: FitSummary) -> Report:
+    fit = _with_worst_bags(fit)
     search, holds, penalized = fit.search, fit.assumption.holds, fit.search.penalized
-    estimated = dict(zip(fit.bags.names, fit.bags.proportions, strict=True))
-    sample_bags = fit.inputs.sample_evidence.bags.with_estimates(estimated)
-    return {
-        "warnings": warnings(fit),
-        **estimates(fit),
+    sample_bags = fit.inputs.sample_evidence.bags.with_estimates(fit.bags.by_name)
+    report = {
+        "warnings": (found := warnings(fit)),
+        **estimates(fit, {warning["code"] for warning in found}),
+        "estimated_proportions": conditioning.estimated_proportions(fit),
+        "worst_bags": list(fit.worst_bags),
         "assumption": {"holds": holds, "summary": ASSUMPTION[holds]},
         "method": search.method,
         "candidates": search.candidates,
@@ -44,6 +50,17 @@ def write_report(fit: FitSummary) -> Report:
         "sensitivity": conditioning.sensitivity(sample_bags, fit.bag_means),
         "bounds": guarantees(fit),
     }
+    return with_labelled_rows(fit, report)
+
+
+def _with_worst_bags(fit: FitSummary) -> FitSummary:
+    """Return the summary with what the held-out rows say of each bag."""
+    p_values = misfit_p_values(fit.search.held_out) if fit.search.held_out else {}
+    features, evidence = fit.inputs.sample_rows.clipped_sketch, fit.inputs.sample_evidence
+    assumption = with_misfits(fit.assumption, p_values, features, evidence)
+    unlikely = (name for name, p_value in p_values.items() if p_value < WORST_BAG_SIGNIFICANCE)
+    worst = list(dict.fromkeys([*assumption.misstated_bags, *unlikely]))[:MAX_WORST_BAGS]
+    return fit._replace(assumption=assumption, worst_bags=worst)
 
 
 def _feature_importances(fit: FitSummary) -> list[Report]:

@@ -1,11 +1,11 @@
 """The tokens that a model knows, and a column of texts or messages as a sparse matrix of them."""
 
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, repeat
+from itertools import chain, count, repeat
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from meanmap.core.features.text import mail, words
 Source = Literal["text", "mail"]
 
 MAX_TOKENS = 50_000  # the commonest
+MAX_ADDED_TOKENS = 50_000
 MIN_ROWS = 2  # that hold a token
 MAX_TOKEN_LENGTH = 60
 # Of the inverse document frequency. Bags blur the evidence of common tokens most, so rare ones
@@ -63,6 +64,14 @@ class Vocabulary:
         rarity = 1 + np.log(presence.shape[0] / presence.sum(axis=0, dtype=float))
         vocabulary = cls(source, list(tokens), rarity**RARITY_POWER)
         return vocabulary, vocabulary._matrix(presence.indices, presence.indptr)
+
+    def extended(self, column: Column, left_out: Iterable[str]) -> Self:
+        """Return the vocabulary with these rows' other tokens at its end, as the rarest."""
+        counts = Counter(chain.from_iterable(map(_TOKENS[self.source], as_list(column))))
+        new = sorted(counts.keys() - {*self.names, *left_out}, key=lambda one: (-counts[one], one))
+        new = [token for token in new if len(token) <= MAX_TOKEN_LENGTH][:MAX_ADDED_TOKENS]
+        weights = np.append(self.weights, np.full(len(new), self.weights.max(initial=1)))
+        return type(self)(self.source, self.names + new, weights)
 
     def __call__(self, column: Column) -> sparse.csr_array:
         tokens_of, position_of = _TOKENS[self.source], self._positions.get

@@ -53,7 +53,8 @@ class SelfTraining:
     def _refit(self, loss: LossFactory, index: int, data: TrainingSet) -> Fitted:
         psi, features = FeatureMap.fit(LinearKernel(), data.rows, np.float32, rotate=False)
         count = REFIT_FOLDS if len(data.rows) < MAX_ROWS_FOR_REFIT_FOLDS else FOLDS
-        rounds = self._rounds(psi, data.rows.sparse_norm, loss, count, features, data.evidence)
+        evidence = data.evidence.with_duplicates(data.rows.sketch)
+        rounds = self._rounds(psi, data.rows.sparse_norm, loss, count, features, evidence)
         return Fitted(psi.predictor(next(islice(rounds, index, None))))
 
     def _rounds(

@@ -17,7 +17,7 @@ FORMAT = 2
 RECORDS: dict[str, tuple[type, str]] = {
     "model": (
         model.Model,
-        "labels prior encoder predictor entropy by_mean_map by_likelihood shift_test",
+        "labels prior encoder predictor entropy by_mean_map by_likelihood shift_test warnings",
     ),
     "encoder": (encoder.Encoder, "row_kind array_width kinds tabular sparse_blocks"),
     "tabular": (

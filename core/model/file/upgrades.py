@@ -33,7 +33,7 @@ def from_format_1(old: dict[str, Any], report: dict[str, Any]) -> Any:
         "by_likelihood": quantifier("likelihood_quantifier", old["by_likelihood"]),
         "shift_test": optional("shift_test", old["mixtures"]),
     }
-    return from_record("model", old | new)
+    return from_record("model", old | new | {"warnings": {}}).with_warnings(report["warnings"])
 
 
 def _ensemble(old: dict[str, Any]) -> dict[str, Any]:

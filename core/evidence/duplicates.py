@@ -1,0 +1,32 @@
+"""Finds rows that are copies of each other, and so say no more than one of them does."""
+
+import numpy as np
+
+from meanmap.core.arrays import Floats, Ints
+
+# Where columns take few values, different people have equal rows. A row is taken for such a one if
+# it is this common, or comes this often and in several bags.
+MIN_COMMON_SHARE, MIN_COMMON_ROWS = 0.05, 20
+
+
+def first_equal(features: Floats) -> Ints:
+    """Return, for each row of rows × features, the position of the first that equals it."""
+    rows = np.ascontiguousarray(np.column_stack([features, np.zeros(len(features))]) + 0.0)
+    as_bytes = rows.view(f"V{rows[:1].nbytes}")[:, 0]
+    _, first, index = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return np.asarray(first[index])
+
+
+def duplicate_groups(features: Floats, bag_index: Ints) -> Ints:
+    """Return a number for each row, which it shares with its copies alone."""
+    first = first_equal(features)
+    counts = np.bincount(first)[first]
+    in_several_bags = np.bincount(first, bag_index != bag_index[first])[first] > 0
+    is_common = counts > max(MIN_COMMON_SHARE * len(first), 2)
+    is_common |= in_several_bags & (counts >= MIN_COMMON_ROWS)
+    return np.where(is_common, np.arange(len(first)), first)
+
+
+def design_effect(values: Floats, groups: Ints) -> float:
+    """Return how many times the groups raise the variance of a sum of centred values, by Kish."""
+    return max(float(np.sum(np.bincount(groups, values) ** 2) / (values @ values + 1e-300)), 1.0)
