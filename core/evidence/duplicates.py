@@ -27,6 +27,13 @@ def duplicate_groups(features: Floats, bag_index: Ints) -> Ints:
     return np.where(is_common, np.arange(len(first)), first)
 
 
+def effective_row_count(values: Floats) -> float:
+    """Return how many independent rows a set is worth, given a number that tells its rows apart."""
+    counts = np.unique(values.astype(np.float32), return_counts=True)[1]
+    is_common = (counts > max(MIN_COMMON_SHARE * len(values), 2)) | (counts >= MIN_COMMON_ROWS)
+    return len(values) ** 2 / float(np.where(is_common, counts, counts**2).sum())
+
+
 def design_effect(values: Floats, groups: Ints) -> float:
     """Return how many times the groups raise the variance of a sum of centred values, by Kish."""
     return max(float(np.sum(np.bincount(groups, values) ** 2) / (values @ values + 1e-300)), 1.0)

@@ -89,9 +89,13 @@ class HeldOut:
         unbiased = self.evidence.class_weights
         return (unbiased + self.posterior_weights) / 2 if self.is_calibrated else unbiased
 
-    @cached_property
+    @property
     def beats_prior(self) -> bool:
-        """Whether the probabilities clearly rise with the proportions of their rows' bags."""
+        return self.z_score > MIN_Z_SCORE
+
+    @cached_property
+    def z_score(self) -> float:
+        """How clearly the probabilities rise with the proportions of their rows' bags."""
         evidence = self.evidence
         stated = evidence.rows_in(evidence.bags.is_stated)
         shares, values = (
@@ -100,7 +104,7 @@ class HeldOut:
         )
         products = np.sum((shares - shares.mean(axis=0)) * (values - values.mean(axis=0)), axis=1)
         sums = np.bincount(evidence.group_index[stated], products)
-        return bool(sums.sum() > MIN_Z_SCORE * np.linalg.norm(sums) + 1e-9)
+        return float(sums.sum() / (np.linalg.norm(sums) + 1e-9))
 
 
 def _first_copy_of_bag(evidence: Evidence) -> Ints:

@@ -11,7 +11,8 @@ from meanmap.core.evidence.bounds import effective_sample_size
 from meanmap.core.evidence.duplicates import design_effect
 from meanmap.core.evidence.folds import HeldOut, is_indispensable
 
-PSEUDO_ROWS = 2.0  # of each label, since no mistakes seen is not none made
+PSEUDO_ROWS = 1.0  # of each label, since no mistakes seen is not none made
+FOLD_DEPENDENCE = 1.3  # on the variance: the noise that tests one fold's model also trains the rest
 MAX_LEVERAGE = 0.9  # of a bag whose residual says anything
 
 
@@ -64,9 +65,8 @@ class Rates:
         scatter = np.sum(residuals[spare] ** 2 / (1 - bags.leverage[spare]))
         excess = scatter - variances[spare].sum()
         total = float(variances.sum())
-        return float(
-            np.sqrt(max(design_effect(terms, evidence.group_index) * total, total + excess))
-        )
+        variance = max(design_effect(terms, evidence.group_index) * total, total + excess)
+        return float(np.sqrt(FOLD_DEPENDENCE * variance))
 
 
 def is_counted(bags: Bags) -> Mask:

@@ -1,13 +1,14 @@
 """Fits what `/proportions` needs, and estimates the proportions of target bags that have none."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from meanmap.core.arrays import Floats
 from meanmap.core.evidence.assumption import PooledVariance
-from meanmap.core.evidence.bags import Bags
-from meanmap.core.evidence.folds import Folds, HeldOut
+from meanmap.core.evidence.evidence import Evidence
+from meanmap.core.evidence.folds import MIN_Z_SCORE, Folds, HeldOut
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.fit.feature_map import FeatureMap
 from meanmap.core.fit.losses.loss import matmul
@@ -15,6 +16,9 @@ from meanmap.core.fit.plans import mean_map_kernels
 from meanmap.core.fit.training_set import TrainingSet
 from meanmap.core.model import quantifiers
 from meanmap.core.options import FitOptions
+
+REFIT_VARIANCE = 2.0  # the class means were measured on the folds' models, and not on the final one
+PRIOR_ROWS = 8.0  # that calibration is worth for a label's mean, however little the bags say of it
 
 
 def fit_mean_map_quantifier(
@@ -33,7 +37,7 @@ def fit_mean_map_quantifier(
     if not evidence.bags.is_underdetermined and (folds := Folds.split(evidence)):
         weights = np.array([evidence.class_weights_within(mask) for mask in folds.masks])
         scores = folds.held_out(matmul(contrasts(weights), features.T))
-        interval = _interval(evidence.bags, scores.T, evidence.class_weights)
+        interval = _interval(evidence, scores.T, evidence.class_weights)
     gram = matmul(evidence.class_weights, features) @ directions.T
     quantifier = quantifiers.MeanMapQuantifier(feature_map.predictor(directions), gram, interval)
     centred = features[:, 1:] if rows.sparse is None else rows.sketch - rows.sketch.mean(axis=0)
@@ -46,15 +50,25 @@ def fit_likelihood_quantifier(held_out: HeldOut | None) -> quantifiers.Likelihoo
     bags = held_out.evidence.bags
     ratios = held_out.probabilities / bags.prior
     even = ratios / ratios.sum(axis=1, keepdims=True)
-    return quantifiers.LikelihoodQuantifier(_interval(bags, even, held_out.posterior_weights))
+    found = _interval(held_out.evidence, even, held_out.posterior_weights)
+    rows = 1 / found.noise.sum(axis=0).diagonal()  # that each label's mean is worth
+    shrinkage = np.sqrt(rows / (rows + PRIOR_ROWS))
+    # As in Fieller's interval, which has no bound once the labels may not differ at all.
+    certainty = 1 - (MIN_Z_SCORE / max(held_out.z_score, 1.05 * MIN_Z_SCORE)) ** 2
+    noise = found.noise * np.outer(shrinkage, shrinkage) * REFIT_VARIANCE / certainty
+    # No mistakes seen is not none made, so half a row of each label looks like another's.
+    gaps = found.means[:, None] - found.means
+    mistakes = np.einsum("yzi,yzj,y->yij", gaps, gaps, 0.5 / (rows + PRIOR_ROWS)) / (len(rows) - 1)
+    interval = replace(found, covariances=found.covariances + mistakes, noise=noise)
+    return quantifiers.LikelihoodQuantifier(interval)
 
 
 def fit_shift_test(sample: TrainingSet) -> quantifiers.ShiftTest | None:
     features, evidence = sample.rows.clipped_sketch, sample.evidence
     if evidence.bags.is_underdetermined or not (pooled := PooledVariance.of(features, evidence)):
         return None
-    weights = evidence.class_weights
-    noise = weights / evidence.weights @ weights.T
+    weights, unmixing = evidence.class_weights, evidence.bags.unmixing
+    noise = unmixing / evidence.effective_sizes @ unmixing.T
     return quantifiers.ShiftTest(weights @ features, noise, pooled.variance, pooled.dimensions)
 
 
@@ -78,11 +92,14 @@ def estimate_targets(
     }
 
 
-def _interval(bags: Bags, scores: Floats, weights: Floats) -> quantifiers.DeltaMethodInterval:
+def _interval(
+    evidence: Evidence, scores: Floats, weights: Floats
+) -> quantifiers.DeltaMethodInterval:
     """Return the moments of held-out scores of rows × scores, given the class weights."""
     means, covariances = weights @ scores, []
     for mean, own in zip(means, weights, strict=True):
         values, vectors = np.linalg.eigh((scores - mean).T * own @ (scores - mean))
         covariances.append(vectors * values.clip(0) @ vectors.T)  # as weights may be negative
-    noise = [bags.unmixing * shares / bags.sizes @ bags.unmixing.T for shares in bags.proportions.T]
+    bags, sizes = evidence.bags, evidence.effective_sizes
+    noise = [bags.unmixing * shares / sizes @ bags.unmixing.T for shares in bags.proportions.T]
     return quantifiers.DeltaMethodInterval(means, np.array(covariances), np.array(noise))

@@ -10,6 +10,7 @@ from scipy.optimize import nnls
 from scipy.special import chdtrc, ndtri
 
 from meanmap.core.arrays import Floats
+from meanmap.core.evidence.duplicates import effective_row_count
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.model.predictors import KernelPredictor
 
@@ -29,8 +30,9 @@ class DeltaMethodInterval:
     covariances: Floats  # labels × scores × scores
     noise: Floats  # the class means' errors have the covariance Σᵧ noise[y] ⊗ covariances[y]
 
-    def around(self, estimate: Floats, row_count: int, confidence: float) -> Floats:
+    def around(self, estimate: Floats, scores: Floats, confidence: float) -> Floats:
         """Return labels × (low, high), for the noise of these rows and that of the class means."""
+        row_count = effective_row_count(scores.min(axis=0))
         contrasts = self.means - self.means.mean(axis=0)
         if np.linalg.matrix_rank(contrasts, tol=1e-9) < len(self.means) - 1:
             return np.tile([0.0, 1.0], (len(estimate), 1))
@@ -67,7 +69,7 @@ class MeanMapQuantifier:
         if self.interval is None:
             return np.tile([0.0, 1.0], (len(estimate), 1))
         unbiased = nearest_mixture(self.interval.means, scores.mean(axis=1))
-        low, high = self.interval.around(unbiased, scores.shape[1], confidence).T
+        low, high = self.interval.around(unbiased, scores, confidence).T
         return np.column_stack([np.minimum(low, estimate), np.maximum(high, estimate)])
 
 
@@ -87,7 +89,7 @@ class LikelihoodQuantifier:
         return np.asarray(expected / expected.sum())
 
     def intervals(self, scores: Floats, estimate: Floats, confidence: float) -> Floats:
-        return self.interval.around(estimate, scores.shape[1], confidence)
+        return self.interval.around(estimate, scores, confidence)
 
 
 @dataclass(frozen=True)

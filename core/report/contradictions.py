@@ -13,7 +13,7 @@ from meanmap.core.report.summary import FitSummary
 
 MAX_COUNT_RATIO = 1.5  # between a bag's counts and its rows
 SUREST_PARTS = (0.3, 0.6, 0.9)  # of a label's rows
-MIN_Z_SCORE = 3.0
+MIN_Z_SCORE = 2.7
 MIN_NEGATIVE_RATE = 0.005  # less than this is a proportion's rounding
 UNDERSTATEMENT_MARGIN = 2.0  # times the reach of the 95% interval
 
