@@ -67,6 +67,14 @@ def by_set(results: pl.DataFrame) -> dict[str, pl.DataFrame]:
     return {name: group for (name,), group in results.group_by("set", maintain_order=True)}
 
 
+def means_by_set(results: pl.DataFrame) -> list[dict]:
+    """Each set's means, and then those of all the results. A missing value leaves no mean."""
+    columns = pl.exclude("set")
+    means = pl.when(columns.null_count() == 0).then(columns.mean())
+    of_sets = results.group_by("set", maintain_order=True).agg(means)
+    return [*of_sets.to_dicts(), {"set": "**mean**", **results.select(means).row(0, named=True)}]
+
+
 def with_error(values: pl.Series, decimals: int = 1) -> str:
     """The mean and its standard error."""
     spread = "" if len(values) < 2 else f" ± {values.std() / len(values) ** 0.5:.{decimals}f}"

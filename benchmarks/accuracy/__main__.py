@@ -59,12 +59,7 @@ def _run(cut: Callable, setup: running.Setup, cases: product, **options: bool) -
 
 
 def _means(results: pl.DataFrame, columns: list[str]) -> list[dict]:
-    def row(name: str, group: pl.DataFrame) -> dict:
-        means = {key: None if group[key].null_count() else group[key].mean() for key in columns}
-        return {"set": name, **means}
-
-    rows = [row(name, group) for name, group in running.by_set(results).items()]
-    return [*rows, row("**mean**", results)]
+    return running.means_by_set(results.select("set", *columns))
 
 
 def _report(protocol: str, results: pl.DataFrame) -> None:

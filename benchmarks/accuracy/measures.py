@@ -26,7 +26,7 @@ def measure(task: Task, with_shares: bool = False) -> dict:
         "seconds": seconds,
         **_calibration(task, auto),
         **_self_knowledge(auto, 100 - error),
-        **(_shares(task, auto) if with_shares else {}),
+        **(shares(task, auto) if with_shares else {}),
     }
 
 
@@ -54,7 +54,7 @@ def _self_knowledge(classifier: MeanMapClassifier, accuracy: float) -> dict:
     }
 
 
-def _shares(task: Task, classifier: MeanMapClassifier) -> dict:
+def shares(task: Task, classifier: MeanMapClassifier) -> dict:
     """Mean absolute error in points, on sets whose proportions are uniform on the simplex."""
     random, labels = np.random.default_rng(task.problem.seed), task.test.labels
     label_count = len(classifier.classes_)

@@ -38,7 +38,8 @@ class RangeEstimate:
             posteriors = held_out.posteriors
             doubt = held_out.evidence.bag_means(posteriors * (1 - posteriors))
             outwards = np.sign(proportions - np.average(proportions, 0, bags.sizes))
-            draws = draws + random.random((count, 1, 1)) * doubt * outwards
+            is_outer = np.sign(draws - proportions) == outwards
+            draws = draws + random.random((count, 1, 1)) * doubt * outwards * is_outer
         return cls(_within(bags, proportions), _within(bags, draws))
 
     @property

@@ -17,20 +17,12 @@ from meanmap.core.report.summary import FitSummary, Report
 Z = 1.96
 MAX_MARGIN = 0.3
 WITHHELD = {"estimated_accuracy": None, "labels": None, "thresholds": None}
-# After these warnings, the bags' proportions do not give the class means.
-WITHHOLDING = {
-    "bag_contradicts_others",
-    "bags_differ_beyond_labels",
-    "counts_differ_from_rows",
-    "proportions_doubtful",
-    "underdetermined",
-}
 
 
-def estimates(fit: FitSummary, codes: set[str]) -> Report:
+def estimates(fit: FitSummary, is_sound: bool) -> Report:
     """Return the estimates under the target's prior, or nulls where the bags cannot bear them."""
     held_out, prior = fit.search.held_out, fit.model.prior
-    if held_out is None or codes & WITHHOLDING:
+    if held_out is None or not is_sound:
         return WITHHELD
 
     probabilities = shift_prior(held_out.probabilities, held_out.evidence.bags.prior, prior)
@@ -64,7 +56,11 @@ def _interval(
         return terms * bags.prior[:, None] if by_prior else terms
 
     own = coefficients(fit.bags)
-    unbiased, margins = np.vdot(own, rates.unbiased), np.full(2, Z * rates.standard_error(own))
+    unbiased, variance = np.vdot(own, rates.unbiased), rates.standard_error(own) ** 2
+    if by_prior:  # new rows will not have quite the target's proportions
+        of_labels = (terms * rates.likeliest).sum(axis=1)
+        variance += fit.bags.prior @ (of_labels - value) ** 2 / _target_size(fit)
+    margins = np.full(2, Z * np.sqrt(variance))
     if fit.search.ranges:
         names, others = rates.held_out.evidence.bags.names, []
         for draw in fit.search.ranges.draws:
@@ -78,6 +74,12 @@ def _interval(
         margins = np.hypot(margins, reach.clip(0))
     center = (unbiased + value) / 2
     return float(min(center - margins[0], value)), float(max(center + margins[1], value))
+
+
+def _target_size(fit: FitSummary) -> float:
+    """Return how many independent rows the target is worth."""
+    sample = fit.inputs.sample_evidence
+    return float(fit.bags.target_counts.sum() * sample.effective_sizes.sum() / sample.weights.sum())
 
 
 def _thresholds(fit: FitSummary, held_out: HeldOut, probabilities: Floats) -> Report:

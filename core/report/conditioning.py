@@ -50,15 +50,15 @@ def _predicted_proportions(fit: FitSummary, held_out: HeldOut) -> dict[str, Repo
     return dict(zip(held_out.evidence.bags.names, map(fit.by_label, means), strict=True))
 
 
-def estimated_proportions(fit: FitSummary) -> Report:
+def estimated_proportions(fit: FitSummary, is_sound: bool) -> Report:
     """Return an entry for each bag that is not exact. An interval is at worst its range."""
     bags, held_out, sample = fit.bags, fit.search.held_out, fit.inputs.sample_evidence
     intervals = {}
-    if held_out and fit.search.ranges and held_out.beats_prior:
-        intervals = dict(
-            zip(held_out.evidence.bags.names, fit.search.ranges.intervals, strict=True)
-        )
-    for bag in np.flatnonzero(~sample.bags.is_stated):
+    if is_sound and held_out and fit.search.ranges and held_out.beats_prior:
+        ranged = held_out.evidence.bags
+        half_a_row = np.array([-0.5, 0.5]) / ranged.sizes[:, None, None]  # a continuity correction
+        intervals = dict(zip(ranged.names, fit.search.ranges.intervals + half_a_row, strict=True))
+    for bag in np.flatnonzero(is_sound & ~sample.bags.is_stated):
         rows = fit.inputs.sample_rows.take(sample.bag_index == bag)
         intervals[sample.bags.names[bag]] = np.array(
             [*fit.model.estimate([rows]).intervals.values()]
@@ -66,7 +66,7 @@ def estimated_proportions(fit: FitSummary) -> Report:
 
     def entry(bag: int) -> Report:
         shares, whole = bags.proportions[bag], np.column_stack([bags.lower[bag], bags.upper[bag]])
-        low, high = intervals.get(bags.names[bag], whole).T
+        low, high = intervals.get(bags.names[bag], whole).T.clip(*whole.T)
         ends = np.column_stack([np.minimum(low, shares), np.maximum(high, shares)])
         return {"proportions": fit.by_label(shares), "intervals": fit.by_label(ends)}
 

@@ -77,21 +77,27 @@ def _overstated(held_out: HeldOut) -> tuple[int, int] | None:
 
 
 def _understated(held_out: HeldOut) -> tuple[int, int] | None:
-    """Return the one mixed bag, and a pure bag's label of which it has too many clear examples."""
+    """Return a bag and a label of which it has too many clear examples for its proportion.
+
+    Other bags would show that, so this is for two labels in no more than two mixed bags.
+    """
     bags = held_out.evidence.bags
-    is_mixed = bags.proportions.max(axis=1) < 1
-    if is_mixed.sum() != 1 or len(bags.labels) > 2 or not held_out.is_calibrated:
+    mixed = np.flatnonzero(bags.is_stated & (bags.proportions.max(axis=1) < 1))
+    if len(mixed) > 2 or len(bags.labels) > 2:
         return None
-    bag, labels = int(is_mixed.argmax()), np.flatnonzero(bags.proportions[~is_mixed].any(axis=0))
-    if len(labels) > 1 or not held_out.beats_prior:
+    if not held_out.is_calibrated or not held_out.beats_prior or bags.is_ranged.sum() > 1:
         return None
-    label, most = int(labels[0]), bags.upper[bag, labels[0]]
-    # One draw is cheap, and is nearly always enough to see that nothing is wrong.
-    if most == 1 or _freed(held_out, bag, 1).proportions[bag, label] < 1.25 * most:
-        return None
-    estimate = _freed(held_out, bag)
-    share, low = estimate.proportions[bag, label], estimate.intervals[bag, label, 0]
-    return (bag, label) if share - most > UNDERSTATEMENT_MARGIN * (share - low) else None
+    for bag in mixed.tolist():
+        # Stating too little of this label would make the bag seem further from the others.
+        label = int(bags.unmixing[:, bag].argmin())
+        most = bags.upper[bag, label]
+        # One draw is cheap, and is nearly always enough to see that nothing is wrong.
+        if most < 1 and _freed(held_out, bag, 1).proportions[bag, label] > 1.25 * most:
+            estimate = _freed(held_out, bag)
+            share, low = estimate.proportions[bag, label], estimate.intervals[bag, label, 0]
+            if share - most > UNDERSTATEMENT_MARGIN * (share - low):
+                return bag, label
+    return None
 
 
 def _freed(held_out: HeldOut, bag: int, draws: int = 40) -> RangeEstimate:

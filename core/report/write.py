@@ -17,6 +17,14 @@ MAX_LEAKY_TOKENS = 100
 MAX_WORST_BAGS, WORST_BAG_SIGNIFICANCE = 10, 0.01
 CELLS_TO_WEIGH = 10_000  # each takes a prediction
 
+# After these warnings, the bags' proportions do not give the class means.
+UNSOUND = {
+    "bag_contradicts_others",
+    "bags_differ_beyond_labels",
+    "counts_differ_from_rows",
+    "proportions_doubtful",
+    "underdetermined",
+}
 ASSUMPTION = {
     True: "The bags are consistent with rows of one label looking alike in every bag.",
     False: "The bags contradict the assumption that rows of one label look alike in every bag.",
@@ -29,10 +37,12 @@ def write_report(fit: FitSummary) -> Report:
     fit = _with_worst_bags(fit)
     search, holds, penalized = fit.search, fit.assumption.holds, fit.search.penalized
     sample_bags = fit.inputs.sample_evidence.bags.with_estimates(fit.bags.by_name)
+    found = warnings(fit)
+    is_sound = UNSOUND.isdisjoint(warning["code"] for warning in found)
     report = {
-        "warnings": (found := warnings(fit)),
-        **estimates(fit, {warning["code"] for warning in found}),
-        "estimated_proportions": conditioning.estimated_proportions(fit),
+        "warnings": found,
+        **estimates(fit, is_sound),
+        "estimated_proportions": conditioning.estimated_proportions(fit, is_sound),
         "worst_bags": list(fit.worst_bags),
         "assumption": {"holds": holds, "summary": ASSUMPTION[holds]},
         "method": search.method,

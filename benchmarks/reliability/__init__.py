@@ -1,0 +1,1 @@
+"""Measures whether the report, its intervals and its warnings can be believed."""
