@@ -62,14 +62,14 @@ def swapped(setup: running.Setup) -> None:
         named = replace(problem, proportions=stated).fit("auto").report_["worst_bags"]
         is_large = np.ptp(stated[bag, pair]) >= LARGE_SWAP
         return {
-            "set": name,
+            "set": name.partition("/")[2],
             "change": f"{'at least' if is_large else 'under'} {100 * LARGE_SWAP:.0f} points",
             "named": 100.0 * (str(bag) in named),
             "named first": 100.0 * (named[:1] == [str(bag)]),
             "others named": len(set(named) - {str(bag)}),
         }
 
-    names = [*LARGE_TABLES, "dna"][: 1 if setup.quick else None]
+    names = [*LARGE_TABLES, "paper/dna", "paper/splice"][: 1 if setup.quick else None]
     results = running.run(measure, product(names, setup.seeds(6)))
     running.show("One of 50 bags swapped, in percent", running.means_by_set(results.drop("change")))
     by_change = results.group_by("change").agg(pl.mean("named"), fits=pl.len()).sort("change")

@@ -10,7 +10,7 @@ from benchmarks.data import Labelled, Task, deal
 from benchmarks.mail.corpus import Corpus, fill_inbox
 from meanmap import MeanMapClassifier
 
-LARGE_TABLES = ["adult", "covertype", "musk", "pageblock", "tic"]
+LARGE_TABLES = ["paper/adult", "natural/cces2016", "paper/covertype", "paper/pageblock"]
 TRAINING_ROWS = 1500
 MAX_TEST_ROWS = 20_000
 
@@ -25,7 +25,7 @@ class Design:
 
     def task(self, data: Path, name: str, seed: int) -> Task:
         random = np.random.default_rng([seed, zlib.crc32(name.encode())])
-        table = Labelled.read(data / "paper" / f"{name}.csv.gz")
+        table = Labelled.read(data / f"{name}.csv.gz")
         table = table[random.permutation(len(table))[: self.rows + MAX_TEST_ROWS]]
         is_noise = random.random(len(table)) < self.noise
         labels = np.where(is_noise, random.permutation(table.labels), table.labels)

@@ -21,6 +21,7 @@ Progress = Callable[[float, str], None]  # takes the fraction done, and the stag
 
 PATIENCE = 2  # steps past the best one
 EARLY_STEPS = 4  # in which a path may be flat, as the penalty still leaves little but the prior
+MAX_MARGIN = 20.0  # in log-odds, for a typical row; no amount of held-out rows could bear that out
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ def _best_step(plan: Plan, candidate: Candidate) -> Trial:
     offsets = folds.prior_offsets(evidence) if plan.likelihood else 0
     refits, scores, losses = [], [], []
     for index, step in enumerate(learner.path(plan.validation, folds.masks, candidate.loss)):
+        if index and _has_diverged(step.scores):
+            break
         refits.append(step.refit)
         scores.append(folds.held_out(step.scores) + offsets)
         losses.append([scoring(scores[-1][:, mask]) for scoring, mask in scorings])
@@ -92,6 +95,16 @@ def _best_step(plan: Plan, candidate: Candidate) -> Trial:
     lowest, nested = np.min(losses, axis=0), folds.held_out(np.array(scores)[of_folds])
     chosen = refits[best], scores[best], float(lowest[0])
     return Trial(candidate.name, learner.max_rows, *chosen, nested, lowest[1:])
+
+
+def _has_diverged(scores: Floats) -> bool:
+    """Return whether some model, of models × labels × rows, is absurdly sure of most rows.
+
+    Noise or a wrong proportion can leave the mean map with no minimum but the penalty's. A bounded
+    criterion hardly minds that, and such scores would drown all others in an ensemble.
+    """
+    second, first = np.partition(scores, -2, axis=1)[:, -2:].swapaxes(0, 1)
+    return bool(np.median(first - second, axis=1).max() > MAX_MARGIN)
 
 
 def _each(

@@ -47,9 +47,8 @@ class Validation(NamedTuple):
             held_out=self.held_out,
             ranges=self.ranges,
             converged=all(fitted.converged for _, fitted in fits),
-            penalized=None
-            if self.plan.likelihood
-            else fits[0][1].penalized,  # calibration rescales θ
+            # Calibration rescales θ, which then solves no objective.
+            penalized=None if self.plan.likelihood else fits[0][1].penalized,
             warnings=self.plan.warnings,
         )
 

@@ -53,3 +53,42 @@ def test_rounded_figures_are_scaled_to_add_up():
 def test_nothing_is_guessed(stated, options, message):
     with pytest.raises(InputError, match=message):
         read_proportions(stated, **options)
+
+
+@pytest.mark.parametrize(
+    ("value", "unit"),
+    [
+        ([0.05, 0.3], None),
+        ((0.05, 0.3), None),
+        ("0.05..0.3", None),
+        (" .05 .. .3 ", None),
+        ("5..30%", None),
+        ("5%..30%", None),
+        ("5..30", "percent"),
+    ],
+)
+def test_every_way_to_state_a_range(value, unit):
+    found = read_proportions({"spam": value}, unit, rest="ham").fractions
+    assert found == {"spam": [0.05, 0.3], "ham": [0.7, 0.95]}
+
+
+def test_a_range_whose_ends_are_equal_is_exact():
+    assert read_proportions({"spam": "0.1..0.1"}, rest="ham").fractions == TENTH
+
+
+@pytest.mark.parametrize(
+    ("stated", "options", "message"),
+    [
+        ({"spam": "0.3..0.05"}, {"rest": "ham"}, "lower end and then an upper"),
+        ({"spam": [0.1, 0.2, 0.3]}, {"rest": "ham"}, "lower end and then an upper"),
+        ({"spam": "5..30"}, {"rest": "ham"}, "beyond 100%"),
+        ({"spam": "0.1.."}, {"rest": "ham"}, "Write a number"),
+        ({"spam": "0..1"}, {}, "`rest`"),
+        ({"spam": "0..0.2", "ham": 0.9}, {}, "`rest`"),
+        ({"spam": "0.6..1", "ham": "0.5..1"}, {}, "lower ends add up to 1.1"),
+        ({"spam": "3..5", "ham": 20}, {"unit": "count"}, "count cannot be a range"),
+    ],
+)
+def test_a_range_that_cannot_be_is_refused(stated, options, message):
+    with pytest.raises(InputError, match=message):
+        read_proportions(stated, **options)

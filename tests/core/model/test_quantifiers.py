@@ -70,3 +70,32 @@ def test_the_likelihood_beats_equation_15_and_its_intervals_cover(calibrated):
 def test_rows_of_a_kind_never_seen_come_with_a_warning(calibrated):
     rows = Task.of([[0.3, 0.2, 0.2, 0.3]], 300, seed=1).rows
     assert "not_a_mixture" in [w["code"] for w in calibrated.estimate_proportions(rows).warnings]
+
+
+@pytest.mark.parametrize("method", ["auto", "mean_map"])
+@pytest.mark.parametrize("share", [0.501, 0.55])
+def test_bags_that_hardly_differ_say_nothing_of_a_new_set(method, share):
+    classifier = Task.of([[0.5, 0.5], [share, 1 - share]], 1000).fit(method, kernel="linear")
+    estimate = classifier.estimate_proportions(Task.of([[0.9, 0.1]], 1000, seed=1).rows)
+    assert estimate.intervals[0] == (0, 1)
+    assert "proportions_too_alike" in [warning["code"] for warning in estimate.warnings]
+
+
+def test_a_set_that_was_chosen_by_a_column_gets_no_interval():
+    def voters(labels, random):
+        is_white = random.random(len(labels)) < np.array([0.95, 0.55])[labels]
+        return [{"race": "white" if white else "black"} for white in is_white]
+
+    task = Task.of([[0.7, 0.3], [0.5, 0.5], [0.2, 0.8]], 500, draw=voters)
+    classifier = task.fit("auto")
+    estimate = classifier.estimate_proportions([row for row in task.rows if row["race"] == "white"])
+    assert estimate.intervals[0] == (0, 1)
+    assert estimate.warnings[0]["code"] == "selected_by_columns"
+    assert "'race'" in estimate.warnings[0]["message"]
+    assert classifier.estimate_proportions(task.rows).warnings == []
+
+
+def test_copies_in_a_set_do_not_narrow_its_interval(calibrated):
+    rows = Task.of([[0.3, 0.3, 0.4]], 100, seed=1).rows
+    once, often = (calibrated.estimate_proportions(np.tile(rows, (n, 1))) for n in (1, 4))
+    assert often.intervals[0] == pytest.approx(once.intervals[0], abs=0.005)
