@@ -29,8 +29,10 @@ class Design:
         table = table[random.permutation(len(table))[: self.rows + MAX_TEST_ROWS]]
         is_noise = random.random(len(table)) < self.noise
         labels = np.where(is_noise, random.permutation(table.labels), table.labels)
-        table, is_training = Labelled(table.rows, labels), np.arange(len(table)) < self.rows
-        training, label_count = table[is_training], labels.max() + 1
+        seen = np.unique(labels[: self.rows])  # a test row with another label is always missed
+        table = Labelled(table.rows, np.where(np.isin(labels, seen), seen.searchsorted(labels), -1))
+        is_training = np.arange(len(table)) < self.rows
+        training, label_count = table[is_training], len(seen)
         if self.bag_size:
             bags = np.arange(self.rows) // self.bag_size
         else:

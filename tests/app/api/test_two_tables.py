@@ -80,3 +80,20 @@ def test_a_fault_is_named_and_nothing_is_stored(api):
         assert_problem(send(api, **change), 422, code, mention)
     assert_problem(api.http.post(f"{MODEL}/bags", files={"rows": ROWS}), 422, "invalid_request")
     assert_problem(api.http.get(MODEL), 404, "model_not_found")
+
+
+def test_counts_that_are_not_those_of_the_rows_get_no_estimate_of_accuracy(api, work):
+    """Each row stands for a group of voters here, which the service cannot know."""
+    rows = [f"{bag},{group},{bag + 5}" for bag in range(30) for group in "abcd"]
+    results = [f"{bag},{bag + 5},{40 - bag}" for bag in range(30)]
+    files = {
+        "rows": "\n".join(["bag,group,count", *rows]).encode(),
+        "proportions": "\n".join(["bag,yes,no", *results]).encode(),
+    }
+    ok(api.http.post(f"{MODEL}/bags", files=files, data={"labels": ["yes", "no"], "unit": "count"}))
+    api.request_fit(kernel="linear")
+    work()
+    report = api.version(1)["report"]
+    assert report["warnings"][0]["code"] == "counts_differ_from_rows"
+    assert "4 rows, and counts that add up to 45" in report["warnings"][0]["message"]
+    assert report["estimated_accuracy"] is None
