@@ -13,7 +13,7 @@ from benchmarks.paper import sets
 from benchmarks.reliability.tasks import LARGE_TABLES, Design, Mailboxes, warning_codes
 
 DOUBT = "proportions_doubtful"
-LARGE_SWAP = 0.4  # the change in the two labels' proportions
+SMALL_SWAP = 10  # rows that it relabels
 
 
 def doubled(setup: running.Setup) -> None:
@@ -60,10 +60,16 @@ def swapped(setup: running.Setup) -> None:
         pair = [commonest, random.choice(others)]
         stated[bag, pair] = stated[bag, pair[::-1]]
         named = replace(problem, proportions=stated).fit("auto").report_["worst_bags"]
-        is_large = np.ptp(stated[bag, pair]) >= LARGE_SWAP
+        counts = stated * np.bincount(problem.bags)[:, None]
+        if np.ptp(counts[bag, pair]) < SMALL_SWAP:
+            change = f"relabels under {SMALL_SWAP} rows"
+        elif counts[bag, pair[1]] > counts[:, pair[1]].sum() / 2:
+            change = "gives the bag most of a rare label's rows"
+        else:
+            change = "any other"
         return {
             "set": name.partition("/")[2],
-            "change": f"{'at least' if is_large else 'under'} {100 * LARGE_SWAP:.0f} points",
+            "change": change,
             "named": 100.0 * (str(bag) in named),
             "named first": 100.0 * (named[:1] == [str(bag)]),
             "others named": len(set(named) - {str(bag)}),
@@ -73,4 +79,4 @@ def swapped(setup: running.Setup) -> None:
     results = running.run(measure, product(names, setup.seeds(6)))
     running.show("One of 50 bags swapped, in percent", running.means_by_set(results.drop("change")))
     by_change = results.group_by("change").agg(pl.mean("named"), fits=pl.len()).sort("change")
-    running.show("The same, by the size of the change", by_change.to_dicts())
+    running.show("The same, by the kind of change", by_change.to_dicts())
