@@ -8,6 +8,7 @@ from scipy.special import fdtrc
 
 from meanmap.core.arrays import Floats, Mask
 from meanmap.core.evidence.bags import Bags
+from meanmap.core.evidence.duplicates import first_copy_of_bag
 from meanmap.core.evidence.evidence import Evidence
 
 SIGNIFICANCE = 1e-6  # alarms must be rare, since one withholds the estimates
@@ -49,7 +50,9 @@ class AssumptionTest:
 
 def check_assumption(features: Floats, evidence: Evidence) -> AssumptionTest:
     """Return an F test of the residuals of (7): are all bag means mixtures of the class means?"""
-    rows = evidence.rows_in(evidence.bags.is_exact)
+    # A copy of a bag agrees with it whatever the truth, so it is no spare bag.
+    is_original = first_copy_of_bag(evidence.group_counts) == np.arange(len(evidence.bags.names))
+    rows = evidence.rows_in(evidence.bags.is_exact & is_original)
     if not rows.any():
         return AssumptionTest(None)
     features, evidence = features[rows], evidence.take(rows)

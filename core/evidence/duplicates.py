@@ -1,6 +1,8 @@
 """Finds rows that are copies of each other, and so say no more than one of them does."""
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from meanmap.core.arrays import Floats, Ints
 
@@ -25,6 +27,17 @@ def duplicate_groups(features: Floats, bag_index: Ints) -> Ints:
     is_common = counts > max(MIN_COMMON_SHARE * len(first), 2)
     is_common |= in_several_bags & (counts >= MIN_COMMON_ROWS)
     return np.where(is_common, np.arange(len(first)), first)
+
+
+def first_copy_of_bag(group_counts: sparse.csr_array) -> Ints:
+    """Return, for each bag of groups × bags, the first with which it shares most of its rows."""
+    held = group_counts > 0
+    shared = (held.T.astype(float) @ held).tocoo()
+    distinct = shared.diagonal()
+    shared.data *= shared.data > np.maximum(distinct[shared.row], distinct[shared.col]) / 2
+    shared.eliminate_zeros()
+    _, component = connected_components(shared, directed=False)
+    return np.asarray(np.unique(component, return_index=True)[1][component])
 
 
 def effective_row_count(values: Floats) -> float:

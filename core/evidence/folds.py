@@ -5,15 +5,16 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.evidence.bags import Bags
+from meanmap.core.evidence.duplicates import first_copy_of_bag
 from meanmap.core.evidence.evidence import Evidence
 
 FOLD_COUNT = 5
 MAX_LEVERAGE = 0.1  # a bag that carries a larger share of some estimate is never left out whole
 MIN_Z_SCORE = 2.0
+NULL_DEVIATION = 1.5  # of the z-score on noise: every two rows both train and test each other
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Folds:
         appearance = np.unique(index, return_index=True)[1].argsort().argsort()
         # Large bags appear early, so that order is shuffled again.
         turns = np.random.default_rng(0).permutation(len(appearance))[appearance]
-        turns, is_split = turns[_first_copy_of_bag(evidence)][index], is_indispensable(bags)[index]
+        turns = turns[first_copy_of_bag(evidence.group_counts)][index]
+        is_split = is_indispensable(bags)[index]
         _, first, group = np.unique(evidence.group_index, return_index=True, return_inverse=True)
         ranks, leaders = np.zeros(len(index), dtype=np.int64), np.sort(first)
         ranks[leaders] = rank_in_bag(index[leaders])
@@ -91,7 +93,7 @@ class HeldOut:
 
     @property
     def beats_prior(self) -> bool:
-        return self.z_score > MIN_Z_SCORE
+        return self.z_score > MIN_Z_SCORE * NULL_DEVIATION
 
     @cached_property
     def z_score(self) -> float:
@@ -105,17 +107,6 @@ class HeldOut:
         products = np.sum((shares - shares.mean(axis=0)) * (values - values.mean(axis=0)), axis=1)
         sums = np.bincount(evidence.group_index[stated], products)
         return float(sums.sum() / (np.linalg.norm(sums) + 1e-9))
-
-
-def _first_copy_of_bag(evidence: Evidence) -> Ints:
-    """Return, for each bag, the first of those with which it shares most of its rows."""
-    held = evidence.group_counts > 0
-    shared = (held.T.astype(float) @ held).tocoo()
-    distinct = shared.diagonal()
-    shared.data *= shared.data > np.maximum(distinct[shared.row], distinct[shared.col]) / 2
-    shared.eliminate_zeros()
-    _, component = connected_components(shared, directed=False)
-    return np.asarray(np.unique(component, return_index=True)[1][component])
 
 
 def is_indispensable(bags: Bags) -> Mask:

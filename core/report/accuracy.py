@@ -28,8 +28,11 @@ def estimates(fit: FitSummary, is_sound: bool) -> Report:
     probabilities = shift_prior(held_out.probabilities, held_out.evidence.bags.prior, prior)
     rates = Rates(held_out, probabilities.argmax(axis=1), len(prior))
     confusion = prior[:, None] * rates.likeliest  # true × predicted
+    low, high = _interval(fit, rates, np.eye(len(prior)), np.trace(confusion), by_prior=True)
+    if not held_out.beats_prior:  # what skill it seems to have may be luck
+        confusion = np.outer(prior, confusion.sum(axis=0))
     accuracy = float(np.trace(confusion))
-    low, high = _interval(fit, rates, np.eye(len(prior)), accuracy, by_prior=True)
+    low, high = min(low, accuracy), max(high, accuracy)
     if high - low > 2 * MAX_MARGIN:
         return WITHHELD
     sums = np.column_stack([np.diag(confusion), confusion.sum(axis=0), confusion.sum(axis=1)])

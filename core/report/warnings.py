@@ -53,7 +53,8 @@ def _of_the_model(fit: FitSummary) -> Iterator[Notice]:
             message="The bags are too small to hold any rows out, so nothing about this model has "
             "been validated. Add rows.",
         )
-    elif not fit.search.held_out.beats_prior:
+    # A misstated bag is the cause, if there is one: the columns did tell the others apart.
+    elif not fit.search.held_out.beats_prior and not fit.assumption.misstated_bags:
         yield Notice(
             code="no_better_than_prior",
             message="On held-out rows the model does not clearly beat guessing from the prior. The "

@@ -97,6 +97,12 @@ def test_the_figure_says_whether_its_assumption_was_tested(bags, is_conditional)
     assert report["estimated_accuracy"]["conditional"] is is_conditional
 
 
+def test_copies_of_bags_do_not_test_the_assumption():
+    report = repeated(Task.of(BAGS[::3], 200), other_bags=True).fit(kernel="linear").report_
+    assert report["assumption"]["holds"] is None
+    assert report["estimated_accuracy"]["conditional"]
+
+
 def test_false_positives_fall_with_the_threshold_and_have_intervals():
     classifier = Task.of([[1, 0], [0.2, 0.8]], [90, 150]).fit("auto", target=1)
     lines = classifier.report_["thresholds"]["0"]
