@@ -28,6 +28,7 @@ class Partitions(Generic[Rows]):
 
     sources: Sequence[Any]
     load: Callable[[Any], Rows] = lambda source: source
+    holds_gil: bool = False  # threads that shared such a `load` would take twice as long as one
 
     @classmethod
     def of(cls, pieces: Sequence[Any]) -> Self:
@@ -43,8 +44,11 @@ class Partitions(Generic[Rows]):
     def slices(self) -> list[slice]:
         return list(starmap(slice, pairwise(accumulate(map(len, self.sources), initial=0))))
 
-    def map(self, function: Callable[[Rows], Result]) -> "Partitions[Result]":
-        return Partitions(self.sources, lambda source: function(self.load(source)))
+    def map(
+        self, function: Callable[[Rows], Result], holds_gil: bool = False
+    ) -> "Partitions[Result]":
+        holds_gil |= self.holds_gil
+        return Partitions(self.sources, lambda source: function(self.load(source)), holds_gil)
 
     def take(self, rows: Ints) -> Self:
         """Return the rows at these positions, which must be in ascending order."""
@@ -54,10 +58,10 @@ class Partitions(Generic[Rows]):
             source.take(rows[slice(*rows.searchsorted([span.start, span.stop]))] - span.start)
             for source, span in zip(self.sources, self.slices, strict=True)
         ]
-        return replace(self.of(pieces), load=self.load)
+        return replace(self, sources=self.of(pieces).sources)
 
     def compute(self) -> list[Rows]:
-        return list(parallel_map(self.load, self.sources))
+        return list((map if self.holds_gil else parallel_map)(self.load, self.sources))
 
     def collect(self) -> Rows:
         """Return all the rows as one block."""

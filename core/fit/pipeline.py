@@ -79,7 +79,8 @@ def _encode(
     of_sample = of_sample.with_duplicates(rows.sketch)
     everything = sample = TrainingSet(Partitions.of([rows]), of_sample)
     if len(drawn) < len(evidence):
-        everything = TrainingSet(dataset.partitions.map(encoder), evidence)
+        tokenizes = bool(dataset.schema.of_kind("text", "mail"))
+        everything = TrainingSet(dataset.partitions.map(encoder, holds_gil=tokenizes), evidence)
     inputs = InputSummary(dataset.schema, evidence, outliers, leaky, table, rows, of_sample)
     return encoder, sample, everything, inputs
 
