@@ -6,8 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import repeat
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -80,35 +79,27 @@ class Predictions:
 
     def _json(self) -> bytes:
         """Return `replies.Predictions`, without the cost of validating it."""
-        blocks = (orjson.dumps(self._json_rows(rows))[1:-1] for rows in self._blocks())
-        predictions = orjson.Fragment(b"[%s]" % b",".join(blocks))
+        predictions = orjson.Fragment(b"[{%s}]" % b"},{".join(map(self._json_rows, self._blocks())))
         reply = {"model": self.model, "version": self.version, "predictions": predictions}
         return orjson.dumps(reply | {"notes": self.notes} if self.notes else reply)
 
-    def _json_rows(self, rows: slice) -> list[dict[str, Any]]:
-        by_label = map(dict, map(zip, repeat(self.labels), self.probabilities[rows].tolist()))
-        found: list[dict[str, Any]] = [
-            {"label": self.labels[likeliest], "probabilities": probabilities}
-            for likeliest, probabilities in zip(
-                self._likeliest[rows].tolist(), by_label, strict=True
-            )
-        ]
-        extras: dict[str, Sequence[Any]] = {}
-        if self.ids is not None:  # which may be integers that are too long for orjson
-            extras["id"] = [
-                orjson.Fragment(to_json(id, inf_nan_mode="null")) for id in self.ids[rows]
-            ]
-        if self.lines is not None:
-            extras["line"] = self.lines[rows].tolist()
-        if self.explanations is not None:
-            extras["explanation"] = self.explanations[rows]
+    def _json_rows(self, rows: slice) -> bytes:
+        """Fill a `%` template for each row, since a dict for each takes three times as long."""
+        by_label = _templates(tuple(self.labels))
+        templates = [by_label[likeliest] for likeliest in self._likeliest[rows].tolist()]
+        extras = {
+            b"id": (self.ids or [])[rows],
+            b"line": [] if self.lines is None else self.lines[rows].tolist(),
+            b"explanation": (self.explanations or [])[rows],
+        }
         for key, values in extras.items():
-            for prediction, value in zip(found, values, strict=True):
-                prediction[key] = value
-        for prediction, is_unfamiliar in zip(found, self.is_unfamiliar[rows].tolist(), strict=True):
-            if is_unfamiliar or self.flags_every_row:
-                prediction["unfamiliar"] = is_unfamiliar
-        return found
+            for row, value in enumerate(values):
+                templates[row] += b',"%s":%s' % (key, _literal(value))
+        is_unfamiliar = self.is_unfamiliar[rows]
+        for row in np.flatnonzero(is_unfamiliar | self.flags_every_row).tolist():
+            templates[row] += b',"unfamiliar":' + _literal(bool(is_unfamiliar[row]))
+        numbers = orjson.dumps(self.probabilities[rows].ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
+        return b"},{".join(templates) % tuple(numbers[1:-1].split(b","))
 
     def _csv(self) -> bytes:
         columns = self._columns()
@@ -139,6 +130,19 @@ class Predictions:
         if self.explanations is not None:
             columns["explanation"] = [_in_one_cell(reasons) for reasons in self.explanations]
         return columns
+
+
+@lru_cache(256)
+def _templates(labels: tuple[str, ...]) -> list[bytes]:
+    """Return a row's JSON for each likeliest label, with `%s` in place of each probability."""
+    names = list(map(_literal, labels))
+    probabilities = b",".join(name + b":%s" for name in names)
+    return [b'"label":' + name + b',"probabilities":{' + probabilities + b"}" for name in names]
+
+
+def _literal(value: object) -> bytes:
+    """Return the value as JSON that a `%` template leaves alone."""
+    return to_json(value, inf_nan_mode="null").replace(b"%", b"%%")
 
 
 def _in_one_cell(reasons: list[Reason]) -> str:
