@@ -96,7 +96,7 @@ class Predictions:
             for row, value in enumerate(values):
                 templates[row] += b',"%s":%s' % (key, _literal(value))
         is_unfamiliar = self.is_unfamiliar[rows]
-        for row in np.flatnonzero(is_unfamiliar | self.flags_every_row).tolist():
+        for row in (is_unfamiliar | self.flags_every_row).nonzero()[0].tolist():
             templates[row] += b',"unfamiliar":' + _literal(bool(is_unfamiliar[row]))
         numbers = orjson.dumps(self.probabilities[rows].ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
         return b"},{".join(templates) % tuple(numbers[1:-1].split(b","))

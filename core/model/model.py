@@ -67,6 +67,8 @@ class Model:
             Predictions(self.link(self.predictor(block), prior), self.encoder.is_unfamiliar(block))
             for block in self._encode(tables)
         ]
+        if len(blocks) == 1:
+            return blocks[0]
         return Predictions(*map(np.concatenate, zip(*blocks, strict=True)))
 
     def link(self, scores: Floats, prior: Floats | None = None) -> Floats:
