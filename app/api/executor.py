@@ -95,7 +95,11 @@ class _Pool:
                 shared = list(map(_shared, (body.file, *files)))
                 return executor.submit(_with_files, job, body.content_type, shared).result()
             self._executors.pop(thread).shutdown()
-        detail = "Reading this took more memory than the server has for it. Send less."
+        # Arrow ends the process on some damaged Parquet footers, just as a failed allocation does.
+        detail = (
+            "Reading this took more memory than the server has for it. Send less. "
+            "If the file is small, it is damaged: save it again."
+        )
         raise TooLarge("out_of_memory", detail)
 
 

@@ -69,6 +69,17 @@ def test_texts_are_read_however_they_are_coded(preview, encoding):
     assert (reply["row_count"], reply["rows"][:2]) == (100, [["red"], ["reed"]])
 
 
+def test_a_footer_on_which_arrow_ends_the_process_is_refused_as_damaged(post, preview):
+    whole = written([1, 2])
+    # In Thrift, the empty histogram of repetition levels becomes one of two counts.
+    before, after = whole.split(b"\x06\x19\x26")
+    longer = before + b"\x26\x02\x02\x19\x26" + after
+    footer = int.from_bytes(whole[-8:-4], "little") + 2
+    reply = post(longer[:-8] + footer.to_bytes(4, "little") + b"PAR1", PARQUET)
+    assert_problem(reply, 413, "out_of_memory", "damaged")
+    assert preview(whole, PARQUET)["row_count"] == 2
+
+
 def test_a_text_that_is_not_utf8_is_refused_by_its_column(post):
     table = pa.table({"town": pa.array([b"K\xf6ln"]).view(pa.string())})
     pq.write_table(table, file := io.BytesIO())
