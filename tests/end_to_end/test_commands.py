@@ -49,9 +49,12 @@ def test_the_readme_s_commands(shell, tmp_path):
     )
     done = shell(script)
     assert "Read 100 message files and 0 mailboxes; skipped 1." in done.stderr
-    assert re.search(r"inbox +100 +ham 90.0%, spam 10.0%", done.stdout)
+    assert re.search(r"inbox +100 +ham 0.0% to 100.0%, spam 0.0% to 100.0%", done.stdout)
     assert "is ready and active" in done.stdout
-    assert "\nspam,0.0" in done.stdout
+    [share] = re.findall(r"Proportions of inbox, estimated: .* spam ([\d.]+)%", done.stdout)
+    assert abs(float(share) - 10) < 3
+    [p_ham] = re.findall(r"\nspam,(.+?),", done.stdout)
+    assert float(p_ham) < 0.1
     assert shell("meanmap predict spam < new.eml", MEANMAP_KEY="clerk").stdout in done.stdout
 
 
