@@ -129,8 +129,6 @@ class Encoder:
             )
         if table.is_sparse and self.array_width:
             return table if self.takes_sparse else table.densified()
-        if table.columns.keys() >= set(self.columns):
-            return table
         table = table.respelled(self.columns)
         if absent := [name for name in self.columns if name not in table.columns]:
             detail = f"Row 1 lacks column {listed(absent)}. {self._advice(table)}"

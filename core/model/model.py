@@ -59,8 +59,7 @@ class Model:
 
     def probabilities(self, tables: Iterable[Table], prior: Floats | None = None) -> Floats:
         """Return p(y|x) as rows × labels, under the fit's prior or another."""
-        blocks = [self.link(self.predictor(block), prior) for block in self._encode(tables)]
-        return np.vstack(blocks) if blocks[1:] else blocks[0]
+        return self.predict(tables, prior).probabilities
 
     def predict(self, tables: Iterable[Table], prior: Floats | None = None) -> Predictions:
         blocks = [
