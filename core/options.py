@@ -13,7 +13,7 @@ KernelName = Literal["linear", "rbf", "laplacian"]
 Penalty = Literal["l2", "l1"]
 EntropyName = Literal["shannon", "unnormalized", "quadratic"]
 Weighting = Literal["optimal", "uniform"]
-ColumnKind = Literal["number", "category", "text", "date", "ignore"]
+ColumnKind = Literal["number", "category", "text", "date", "count", "weight", "ignore"]
 
 
 class FitOptions(BaseModel):
@@ -49,7 +49,15 @@ class FitOptions(BaseModel):
     """Every label, in an order in which neighbours are alike. Allows fewer bags than labels."""
 
     columns: Annotated[dict[str, ColumnKind], Field(fail_fast=True)] = {}
-    """The kind of each column that is not to be inferred."""
+    """The kind of each column that is not to be inferred. A `count` says how many identical rows
+    a row stands for, and a `weight` is a survey weight. Neither is a feature."""
+
+    crosstabs: Annotated[
+        list[Annotated[list[str], Field(min_length=1, max_length=8)]],
+        Field(max_length=20, fail_fast=True),
+    ] = []
+    """For each of these lists of columns, estimate how the rows of each group divide among the
+    labels, as in `[["party"], ["race", "education"]]`."""
 
     seed: Annotated[StrictInt, Field(ge=0, lt=2**63)] = 0
     """The same bags, options and seed give the same model."""

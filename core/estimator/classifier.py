@@ -59,6 +59,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         weighting: str = "optimal",
         label_order: Sequence[Any] | None = None,
         columns: Mapping[Any, str] | None = None,
+        crosstabs: Sequence[Sequence[Any]] | None = None,
         seed: int = 0,
     ) -> None:
         self.method = method
@@ -70,6 +71,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.weighting = weighting
         self.label_order = label_order
         self.columns = columns
+        self.crosstabs = crosstabs
         self.seed = seed
 
     def fit(
