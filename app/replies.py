@@ -22,6 +22,7 @@ class Example:
 
 RowKind = Literal["table", "text", "mail"]
 Role = Literal["train", "feedback", "check"]
+OtherBags = Literal["keep", "error", "delete"]
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
 Timestamp = Annotated[str, Example("2026-01-31T12:00:00Z", format="date-time")]
 ModelName = Annotated[str, Example("spam")]
@@ -106,12 +107,16 @@ class Preview(TypedDict):
 
 
 class Model(TypedDict):
-    """It is `fittable` if a fit with the default options would be accepted."""
+    """It is `fittable` if a fit with the default options would be accepted.
+
+    `declared_kinds` are the counts and weights that uploads named. Every fit takes them as such.
+    """
 
     name: ModelName
     labels: Labels
     row_kind: RowKind
     columns: Annotated[list[str], Example(["links", "sender"])]
+    declared_kinds: Annotated[dict[str, str], Example({})]
     active_version: VersionNumber | None
     fittable: bool
     problems: Faults
@@ -191,6 +196,29 @@ class Estimate(TypedDict):
     confidence: Annotated[float, Example(0.95)]
     warnings: Annotated[list[Notice], Example([])]
     notes: Notes
+
+
+class CrosstabCell(TypedDict):
+    """`proportion` is within the group, and `bounds` are what the totals alone allow it.
+
+    It has `bag` only with `per_bag`.
+    """
+
+    bag: NotRequired[str]
+    group: Annotated[dict[str, str | None], Example({"party": "Green"})]
+    label: Annotated[str, Example("yes")]
+    count: Annotated[float, Example(812.4)]
+    proportion: Annotated[float, Example(0.08)]
+    interval: Annotated[list[float], Example([0.03, 0.15])]
+    bounds: Annotated[list[float], Example([0.0, 0.61])]
+
+
+class Crosstab(TypedDict):
+    """With CSV, the `warnings` are in the header `Meanmap-Warnings`."""
+
+    cells: list[CrosstabCell]
+    confidence: Annotated[float, Example(0.95)]
+    warnings: Annotated[list[Notice], Example([])]
 
 
 class Accuracy(TypedDict):

@@ -52,7 +52,7 @@ def many_bags() -> dict[str, Any]:
     form = requests.TwoTablesForm.model_json_schema()
     form["properties"] = {"rows": _FILE, "proportions": _FILE, **form["properties"]}
     extra = body(requests.BagsBody)
-    schema = {**form, "required": ["rows", "proportions"]}
+    schema = {**form, "required": ["rows"]}
     extra["requestBody"]["content"][media_types.MULTIPART] = {"schema": schema}
     return extra
 

@@ -22,14 +22,14 @@ from meanmap.app.inputs.formats import json_rows, mail
 from meanmap.app.inputs.names import check_bag_name
 from meanmap.app.inputs.reading import Mark, Reading
 from meanmap.app.inputs.results.options import ResultsOptions
-from meanmap.app.replies import Role
+from meanmap.app.replies import OtherBags, Role
 from meanmap.app.settings import Limits
 from meanmap.app.store.pages import Paging
 from meanmap.core.data.dates import Order
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, concerning, quoted
 from meanmap.core.evidence.proportions import LabelProportions, Unit, read_proportions
-from meanmap.core.options import FitOptions, Method
+from meanmap.core.options import ColumnKind, FitOptions, Method
 
 MODEL_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 MAX_VERSION = 2**31 - 1
@@ -102,6 +102,18 @@ class ReadingQuery(Strict):
 class PreviewQuery(ReadingQuery):
     results: bool = False
     """Read it as a table of results, whose totals stay until it is matched with rows."""
+
+    count_column: str | None = None
+    weight_column: str | None = None
+    """Read these columns as an upload that declares them does."""
+
+    @property
+    def kinds(self) -> dict[str, ColumnKind]:
+        named: dict[ColumnKind, str | None] = {
+            "count": self.count_column,
+            "weight": self.weight_column,
+        }
+        return {name: kind for kind, name in named.items() if name}
 
 
 class Statement(Strict):
@@ -218,10 +230,13 @@ class BagsBody(Strict):
 
 
 class TwoTablesForm(ReadingQuery, ResultsOptions):
-    """Beside the files `rows` and `proportions`."""
+    """Beside the files `rows` and `proportions`. With `group_columns`, `rows` may hold both."""
 
     proportions_sheet: str | None = None
     """If it differs from `sheet`."""
+
+    other_bags: OtherBags = "keep"
+    """What to do if the model has bags to learn from that these tables do not replace."""
 
 
 class FitBody(FitOptions):
@@ -239,7 +254,8 @@ class FitBody(FitOptions):
 
     def fingerprint(self) -> str:
         if self.like is None:
-            return self.model_dump_json()
+            # It counts only if it is set, so that a key from before it existed still matches.
+            return self.model_dump_json(exclude=None if self.crosstabs else {"crosstabs"})
         return f"like {self.like} {self.model_dump_json(exclude_unset=True)}"
 
 

@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import IO
 
-from meanmap.app import media_types
 from meanmap.app.api.executor import RequestExecutor
 from meanmap.app.api.requests import (
     BagBody,
@@ -14,26 +13,22 @@ from meanmap.app.api.requests import (
     BagsBody,
     ReadingQuery,
     RowsBody,
-    TwoTablesForm,
     one_role,
     one_statement,
 )
 from meanmap.app.errors import Invalid
-from meanmap.app.inputs import envelopes, forms
-from meanmap.app.inputs.body import GRIDS, Body, spool
+from meanmap.app.inputs.body import Body, spool
 from meanmap.app.inputs.labelled import LabelColumn
 from meanmap.app.inputs.names import check_bag_name
 from meanmap.app.inputs.reading import Reading
-from meanmap.app.inputs.results import lines
-from meanmap.app.inputs.results.matching import Matching
-from meanmap.app.replies import Note, Role
+from meanmap.app.replies import Note, OtherBags, Role
 from meanmap.app.settings import Limits
 from meanmap.app.store import uploads
 from meanmap.core.data.table import Table
 from meanmap.core.errors import concerning, listed, quoted
 from meanmap.core.evidence.proportions import LabelProportions
+from meanmap.core.options import ColumnKind
 
-RESULTS, ROWS = "The table of proportions", "The table of rows"
 MAX_FEEDBACK_ROWS = 100_000  # of one request, whose rows are looked up while the model is locked
 
 
@@ -44,6 +39,8 @@ class NewBags:
     notes: list[Note] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     roles: dict[str, Role | None] = field(default_factory=dict)
+    kinds: dict[str, ColumnKind] = field(default_factory=dict)  # that the upload declares
+    other_bags: OtherBags = "keep"
 
 
 @contextmanager
@@ -100,22 +97,13 @@ def feedback(
     )
 
 
-def many_bags(limits: Limits, body: Body, chunks: IO[bytes]) -> NewBags:
-    if body.is_json:
-        return _from_json(limits, body, chunks)
-    if body.media_type != media_types.MULTIPART:
-        raise body.unsupported(media_types.JSON, media_types.MULTIPART)
-    with ExitStack() as files:
-        return _from_two_tables(limits, forms.read(body, limits.max_upload_bytes, files), chunks)
-
-
 def tables_in(body: Body, reading: Reading) -> Iterator[Table]:
     if body.is_json:
         return body.envelope(RowsBody, reading.limits).tables(body.size, reading)
     return body.tables(reading)
 
 
-def _from_json(limits: Limits, body: Body, chunks: IO[bytes]) -> NewBags:
+def json_bags(limits: Limits, body: Body, chunks: IO[bytes]) -> NewBags:
     sent = body.envelope(BagsBody, limits).bags
     names, reading = [bag.name for bag in sent], BagQuery().for_upload(limits)
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -130,26 +118,3 @@ def _from_json(limits: Limits, body: Body, chunks: IO[bytes]) -> NewBags:
 
     roles = {bag.name: bag.role for bag in sent}
     return NewBags(uploads.pack(names, tables(), chunks), proportions, roles=roles)
-
-
-def _from_two_tables(limits: Limits, form: forms.Form, chunks: IO[bytes]) -> NewBags:
-    if set(form.files) != {"rows", "proportions"}:
-        raise Invalid("invalid_request", "Send two files, named 'rows' and 'proportions'.")
-    given = {name: values for name, values in form.fields.items() if any(values)}
-    options = envelopes.from_form(given, TwoTablesForm)
-    keys, reading = options.bag_column, options.for_upload(limits)
-    of_rows = replace(reading, expected=keys, verbatim=keys)
-    sheet = options.proportions_sheet or options.sheet
-    of_results = lines.reading_for(options, replace(reading, sheet=sheet))
-
-    with concerning(RESULTS):
-        tables = tables_in(form.files["proportions"], of_results)
-        if form.files["proportions"].media_type not in GRIDS:
-            tables = lines.with_plain_numbers(tables, of_results)
-        matching = Matching(lines.read(tables, options, of_results), options)
-    with concerning(ROWS):
-        owned = matching.assign(tables_in(form.files["rows"], of_rows), of_rows.notes)
-        manifest = uploads.pack(list(matching.proportions), owned, chunks)
-    skipped = matching.skipped(of_results.notes)
-    notes = of_rows.notes.written(ROWS) + of_results.notes.written(RESULTS)
-    return NewBags(manifest, {**matching.proportions}, notes, skipped)

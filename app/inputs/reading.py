@@ -32,6 +32,7 @@ class Reading:
     verbatim: Collection[str] = ()  # columns that are names, however much they look like numbers
     purpose: Literal["upload", "prediction", "results"] = "upload"
     counts: bool = False  # whether the numbers should be whole
+    count_columns: Collection[str] = ()  # or only those of these columns
     notes: Notes = field(default_factory=Notes)
 
     @property

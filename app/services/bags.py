@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from meanmap.app import replies
-from meanmap.app.errors import Invalid, NotFound
-from meanmap.app.replies import Note, Role
+from meanmap.app.errors import Conflict, Invalid, NotFound
+from meanmap.app.replies import Note, OtherBags, Role
 from meanmap.app.services import admission
 from meanmap.app.services.backend import Backend
 from meanmap.app.services.idempotency import Idempotency
@@ -20,6 +20,7 @@ from meanmap.app.store.tables import Bag, Model, timestamp
 from meanmap.app.store.uploads import Upload
 from meanmap.core.errors import listed, quoted
 from meanmap.core.evidence.proportions import LabelProportions
+from meanmap.core.options import ColumnKind
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,13 @@ def put(
     stated: Mapping[str, LabelProportions | None],
     roles: Mapping[str, Role | None] | None = None,
     split: str | None = None,
+    kinds: Mapping[str, ColumnKind] | None = None,
+    other_bags: OtherBags = "keep",
 ) -> Stored:
     """Create or replace the upload's bags. Replacing all of a model's may change its columns.
 
     With `split`, they replace all the bags `{split}/{label}`, also of labels that they lack.
+    The model remembers the `kinds` for as long as it keeps its columns.
     """
     asked = roles or {}
     role_of: dict[str, Role] = {bag: asked.get(bag) or "train" for bag in upload.filled}
@@ -48,9 +52,11 @@ def put(
         parts = bags.parts_of(session, model, split).values() if split else ()
         vanished = sorted(bag.name for bag in parts if bag.name not in upload.filled)
         bags.delete(session, model, [bag for bag in parts if bag.name in vanished])
+        deleted = [] if other_bags == "keep" else _clear_others(session, model, upload, other_bags)
         before = bags.summaries(session, model)
         if not (kept := [bag for bag in before if bag.name not in upload.filled]):
-            model.row_kind, model.columns = upload.chunks[0].kind, list(upload.chunks[0].stats)
+            models.set_columns(model, upload.chunks[0].kind, list(upload.chunks[0].stats))
+        models.declare(model, kinds or {})
         admission.check_rows(session, model, upload, "train" not in role_of.values())
         total = sum(bag.row_count for bag in kept) + sum(upload.filled.values())
         admission.check_row_count(total, backend.settings)
@@ -60,7 +66,10 @@ def put(
             for bag in labelled:
                 admission.check_role(bag, stated[bag], role_of[bag], labels)
     unstated = [bag for bag in before if bag.name in role_of and not asked.get(bag.name)]
-    notes = list(_notes(vanished, [bag.name for bag in unstated if bag.role != "train"]))
+    notes = list(_notes(vanished, deleted, [bag.name for bag in unstated if bag.role != "train"]))
+    if other_bags != "keep" and (replaced := [bag.name for bag in before if bag.name in role_of]):
+        message = f"Replaced the model's bag {listed(sorted(replaced))}."
+        notes.append(Note(code="replaced_bags", message=message, lines=[]))
     return Stored(list(map(reply, stored)), len(kept) + len(stored) > len(before), notes)
 
 
@@ -186,7 +195,25 @@ def _appended(
     return [reply(vars(bag)) for bag in to]
 
 
-def _notes(vanished: list[str], now_trained_on: list[str]) -> Iterator[Note]:
+def _clear_others(session: Session, model: Model, upload: Upload, how: OtherBags) -> list[str]:
+    """Delete the bags to learn from that the upload does not replace, or else refuse it."""
+    every = bags.summaries(session, model)
+    others = [bag for bag in every if bag.role == "train" and bag.name not in upload.filled]
+    names = sorted(bag.name for bag in others)
+    if others and how == "error":
+        raise Conflict(
+            "other_bags",
+            f"Model {quoted(model.name)} also has bag {listed(names)}, which these tables do not "
+            "replace. Choose another name for the model, or set `other_bags` to keep or delete.",
+        )
+    bags.delete(session, model, others)
+    return names
+
+
+def _notes(vanished: list[str], deleted: list[str], now_trained_on: list[str]) -> Iterator[Note]:
+    if deleted:
+        message = f"Deleted bag {listed(deleted)}, which these tables do not have."
+        yield Note(code="deleted_bags", message=message, lines=[])
     if vanished:
         message = f"Deleted bag {listed(vanished)}, whose label the table no longer has."
         yield Note(code="deleted_bags", message=message, lines=[])

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 from meanmap.app import replies
 from meanmap.app.services.backend import Backend
 from meanmap.app.services.lookups import get_model, get_version
-from meanmap.app.services.preflight import preflight
+from meanmap.app.services.preflight import preflight, with_declared_kinds
 from meanmap.app.settings import Limits
 from meanmap.app.store import models
 from meanmap.app.store.pages import Paging
@@ -32,7 +32,7 @@ def delete(backend: Backend, name: str) -> None:
 
 
 def _reply(session: Session, model: Model, limits: Limits) -> replies.Model:
-    checked = preflight(session, model, FitOptions(), limits)
+    checked = preflight(session, model, with_declared_kinds(FitOptions(), model), limits)
     labels, columns = checked.labels, model.columns
     if not columns and model.active_version:  # it has no bags, as after an import
         active = get_version(session, model, model.active_version)
@@ -42,6 +42,7 @@ def _reply(session: Session, model: Model, limits: Limits) -> replies.Model:
         "labels": labels,
         "row_kind": model.row_kind,
         "columns": columns,
+        "declared_kinds": {**(model.declared_kinds or {})},
         "active_version": model.active_version,
         "fittable": not checked.problems,
         "problems": [{"code": one.code, "detail": one.detail} for one in checked.problems],

@@ -11,6 +11,7 @@ from meanmap.app.settings import Limits
 from meanmap.app.store import bags, rows
 from meanmap.app.store.tables import Model
 from meanmap.core.data.column_stats import TableStats
+from meanmap.core.data.names import found_among
 from meanmap.core.data.schema import Kind, Schema
 from meanmap.core.errors import InputError, listed
 from meanmap.core.evidence.bags import Bags
@@ -26,6 +27,14 @@ class FitPreflight:
     labels: list[str]
     columns: dict[str, Kind]
     problems: list[InputError]
+
+
+def with_declared_kinds(options: FitOptions, model: Model) -> FitOptions:
+    """Return the options with the kinds that uploads declared, unless `columns` overrules them."""
+    declared = model.declared_kinds or {}
+    overruled = found_among(declared, options.columns)
+    kinds = {name: kind for name, kind in declared.items() if name not in overruled}
+    return options.model_copy(update={"columns": kinds | options.columns})
 
 
 def preflight(session: Session, model: Model, options: FitOptions, limits: Limits) -> FitPreflight:

@@ -9,7 +9,7 @@ from meanmap.app.errors import Busy, Conflict, Invalid
 from meanmap.app.services.backend import Backend
 from meanmap.app.services.idempotency import Idempotency
 from meanmap.app.services.lookups import get_model, get_ready_version, get_version
-from meanmap.app.services.preflight import preflight
+from meanmap.app.services.preflight import preflight, with_declared_kinds
 from meanmap.app.store import models, runs, versions
 from meanmap.app.store.pages import Paging
 from meanmap.app.store.tables import UNFINISHED, Model, Version, timestamp
@@ -28,6 +28,7 @@ def request_fit(
 
     def enqueue(session: Session, model: Model) -> replies.Version:
         options = given if like is None else _inheriting(session, model, given, like)
+        options = with_declared_kinds(options, model)
         checked = preflight(session, model, options, backend.settings)
         for problem in checked.problems:
             raise problem

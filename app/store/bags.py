@@ -122,7 +122,7 @@ def delete(session: Session, model: Model, bags: Collection[Any]) -> None:
         session.execute(sa.delete(Bag).where(Bag.id.in_(ids[start : start + IDS_PER_QUERY])))
     rows.outdate(session, model, since)
     if session.scalar(_of(model).limit(1)) is None:
-        model.columns = []
+        model.columns, model.declared_kinds = [], None
 
 
 def _columns(stated: LabelProportions | None, role: Role) -> dict[str, Any]:

@@ -1,11 +1,16 @@
 """Queries on models. Every write to a model's bags or versions begins with `lock`."""
 
+from collections.abc import Mapping
+
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from meanmap.app.store.pages import Page, Paging
 from meanmap.app.store.tables import Model
+from meanmap.core.data.names import found_among, respellings
+from meanmap.core.data.table import RowKind
+from meanmap.core.options import ColumnKind
 
 
 def find(session: Session, name: str) -> Model | None:
@@ -31,6 +36,21 @@ def lock_or_create(session: Session, name: str) -> Model:
     )
     model: Model = session.scalars(upsert.returning(Model)).one()
     return model
+
+
+def set_columns(model: Model, row_kind: RowKind, columns: list[str]) -> None:
+    """Replace the model's columns. What was declared of them holds only if they stay the same."""
+    is_same = len(found_among(columns, model.columns)) == len(columns) == len(model.columns)
+    kinds = model.declared_kinds if is_same else None
+    model.row_kind, model.columns, model.declared_kinds = row_kind, columns, None
+    declare(model, kinds or {})
+
+
+def declare(model: Model, kinds: Mapping[str, ColumnKind]) -> None:
+    """Remember these kinds, in the model's spelling. Each is taken from any column that had it."""
+    names, before = respellings(kinds, model.columns), model.declared_kinds or {}
+    kept = {name: kind for name, kind in before.items() if kind not in kinds.values()}
+    model.declared_kinds = kept | {names.get(name, name): kind for name, kind in kinds.items()}
 
 
 def delete(session: Session, model: Model) -> None:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from meanmap.app.replies import Role, RowKind, Status
+from meanmap.core.options import ColumnKind
 
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
@@ -61,6 +62,7 @@ class Model(Base):
     name: Mapped[str] = mapped_column(unique=True)
     row_kind: Mapped[RowKind] = mapped_column(default="table")
     columns: Mapped[list[str]] = mapped_column(Json, default=list)
+    declared_kinds: Mapped[dict[str, ColumnKind] | None] = mapped_column(Json)  # by uploads
     revision: Mapped[int] = mapped_column(default=0)  # counts writes
     last_version: Mapped[int] = mapped_column(default=0)
     active_version: Mapped[int | None]

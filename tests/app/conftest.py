@@ -44,10 +44,14 @@ def api(settings):
 
 
 @pytest.fixture(scope="module")
-def shared_api(migrated_file, tmp_path_factory):
+def shared_url(migrated_file, tmp_path_factory):
+    return f"sqlite:///{shutil.copy(migrated_file, tmp_path_factory.mktemp('shared'))}"
+
+
+@pytest.fixture(scope="module")
+def shared_api(shared_url):
     """One server for a module of small cases, which spares each the start of a helper process."""
-    path = shutil.copy(migrated_file, tmp_path_factory.mktemp("shared"))
-    with running(Settings(database_url=f"sqlite:///{path}")) as api:
+    with running(Settings(database_url=shared_url)) as api:
         yield api
 
 

@@ -196,4 +196,8 @@ def two_tables(draw):
     results = draw(grids(header) | st.lists(line, max_size=8).map(lambda lines: [header, *lines]))
     people = [["bag", "links"], *draw(st.lists(st.tuples(keys, figures), min_size=1, max_size=4))]
     files = {"rows": people, "proportions": results}
+    ways = [{}, {"count_column": "links"}, {"weight_column": "links"}, {"group_columns": "links"}]
+    fields |= draw(st.sampled_from([*ways, {"group_columns": "n"}]))
+    if fields.get("group_columns") == "n":  # one table holds both
+        files = {"rows": results}
     return {name: "\n".join(map("\t".join, grid)).encode() for name, grid in files.items()}, fields

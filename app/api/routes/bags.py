@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from meanmap.app import replies
-from meanmap.app.api import openapi, uploads
+from meanmap.app.api import openapi, table_uploads, uploads
 from meanmap.app.api.dependencies import OPTIONS_LIMITS, Options, State, Upload
 from meanmap.app.api.problems import documented
 from meanmap.app.api.requests import (
@@ -24,7 +24,7 @@ from meanmap.app.api.requests import (
     one_role,
     one_statement,
 )
-from meanmap.app.errors import Invalid, NotFound, TooLarge, Unsupported
+from meanmap.app.errors import Conflict, Invalid, NotFound, TooLarge, Unsupported
 from meanmap.app.services import bags
 from meanmap.app.services.idempotency import Idempotency
 from meanmap.core.errors import concerning, quoted
@@ -61,12 +61,23 @@ def put_bag(
     return {**stored.bags[0], "notes": notes}
 
 
-@router.post("", responses=documented(TooLarge, Unsupported), openapi_extra=openapi.many_bags())
+@router.post(
+    "", responses=documented(Conflict, TooLarge, Unsupported), openapi_extra=openapi.many_bags()
+)
 def put_bags(model: ModelInPath, _: NoQuery, body: Upload, state: State) -> replies.Bags:
-    """Creates or replaces many bags, all or none, and keeps those that it does not name."""
-    read = partial(uploads.many_bags, state.settings)
+    """Creates or replaces many bags, all or none, and by default keeps the others."""
+    read = partial(table_uploads.many_bags, state.settings)
     with uploads.packed(read, body, state.executor) as (new, upload):
-        stored = bags.put(state.backend, model, upload, new.proportions, new.roles)
+        stored = bags.put(
+            state.backend,
+            model,
+            upload,
+            new.proportions,
+            new.roles,
+            None,
+            new.kinds,
+            new.other_bags,
+        )
     notes = new.notes + stored.notes
     return {"items": stored.bags, "next_cursor": None, "skipped": new.skipped, "notes": notes}
 

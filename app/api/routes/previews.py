@@ -19,7 +19,8 @@ router = APIRouter(tags=["bags"], responses=documented(TooLarge, Unsupported))
 @router.post("/preview", openapi_extra=openapi.body(RowsBody, tables=True))
 def preview(query: Annotated[PreviewQuery, Query()], body: Upload, state: State) -> replies.Preview:
     """The first rows as they are read, and the kinds that a fit of these rows alone would infer."""
-    reading = query.for_upload(state.settings)
+    counts = [query.count_column] if query.count_column else []
+    reading = replace(query.for_upload(state.settings), count_columns=counts)
     if query.results:
         reading = replace(reading, purpose="results")
-    return state.executor.read(partial(previews.of_body, reading), body)
+    return state.executor.read(partial(previews.of_body, reading, query.kinds), body)

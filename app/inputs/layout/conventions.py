@@ -43,8 +43,8 @@ class Convention:
     advice: str
     stated: str | None
     notes: Notes
-    # The answers that a cell may have, given those that the file has shown so far.
-    likely: Callable[[str, set[str]], set[str]] = lambda cell, shown: shown
+    # The answers that a column's cell may have, given those that the file has shown so far.
+    likely: Callable[[str, str, set[str]], set[str]] = lambda name, cell, shown: shown
     is_plain: bool = False  # whether a cell that stays as it is needs no note
     _shown: set[str] = field(default_factory=set)
     _of_column: dict[str, str] = field(default_factory=dict)
@@ -90,7 +90,7 @@ class Convention:
             return first
         if answer := before or self.stated:
             return self._of_column.setdefault(name, answer)
-        if len(likely := self.likely(cell, self._shown)) != 1:
+        if len(likely := self.likely(name, cell, self._shown)) != 1:
             raise self._ambiguous(name, cell, "can be read in two ways")
         answer = self._of_column[name] = min(likely)
         if (read := self.rewrite(cell, answer)) != cell or not self.is_plain:
@@ -105,7 +105,7 @@ class Convention:
 
 def settled(tables: Iterable[Table], reading: Reading, separator: str | None) -> Iterator[Table]:
     """Yield the tables, whose cells are all text, with plain numbers and ISO dates."""
-    likely = partial(_likely_marks, separator=separator, counts=reading.counts)
+    likely = partial(_likely_marks, separator=separator, reading=reading)
     advice = "Set `decimal` to point or comma."
     marks = Convention(
         _marks, _plain, advice, reading.decimal, reading.notes, likely, is_plain=separator == ","
@@ -128,10 +128,12 @@ def settled(tables: Iterable[Table], reading: Reading, separator: str | None) ->
         yield replace(table, columns={**columns})
 
 
-def _likely_marks(cell: str, shown: set[str], separator: str | None, counts: bool) -> set[str]:
+def _likely_marks(
+    name: str, cell: str, shown: set[str], separator: str | None, reading: Reading
+) -> set[str]:
     """Return the decimal marks that a cell such as 1.234 or 1,234 may well have."""
     shown = shown if len(shown) == 1 else set()
-    if counts:  # which are whole
+    if reading.counts or found_among([name], reading.count_columns):  # which are whole
         return shown | {"comma" if "." in cell else "point"}
     # Semicolons come with either mark. Elsewhere 1.234 is plain, as is 1,234 among commas.
     usual = {"point"} if separator == "," or (separator != ";" and "." in cell) else set()

@@ -17,7 +17,7 @@ _LEADING_ZEROS = re.compile(r"(?<![\d.])0+(?=\d)")
 def split_keys(table: Table, names: Sequence[str], option: str) -> tuple[list[str], Table]:
     """Return each row's key, or "" where a part of it is blank, and the other columns."""
     columns = dict(having(table, names, option).columns)
-    parts = [_texts(columns.pop(name)) for name in names]
+    parts = [texts(columns.pop(name)) for name in names]
     if not columns:
         raise InputError("no_columns", f"There is no column beside {listed(names)}.")
     keys = ["/".join(key) if all(key) else "" for key in zip(*parts, strict=True)]
@@ -35,6 +35,10 @@ def having(table: Table, names: Sequence[str], option: str) -> Table:
     return table
 
 
+def only(table: Table, names: Sequence[str]) -> Table:
+    return replace(table, columns={name: table.columns[name] for name in names}, matrix=None)
+
+
 def folded(key: str) -> str:
     """Return one spelling for `ASH`, `Ash` and `Ash.`, and for `1.0` and `1`."""
     key = unicodedata.normalize("NFKC", key).casefold()
@@ -46,10 +50,11 @@ def unpadded(key: str) -> str:
     return _LEADING_ZEROS.sub("", folded(key))
 
 
-def _texts(column: cells.Column) -> list[str]:
+def texts(column: cells.Column) -> list[str]:
+    """Return the cells as plainly spelled text, whatever type their file gave them."""
     values = cells.as_list(column)
-    texts = {cell: _text(cell) for cell in set(values)}
-    return [texts.get(cell, "") for cell in values]  # NaN equals no key
+    spelled = {cell: _text(cell) for cell in set(values)}
+    return [spelled.get(cell, "") for cell in values]  # NaN equals no key
 
 
 def _text(cell: cells.Cell) -> str:

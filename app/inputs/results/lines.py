@@ -1,26 +1,26 @@
 """Reads a table of results into a line for each bag, from either wide or long form."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-
-import numpy as np
 
 from meanmap.app.inputs.layout import conventions
 from meanmap.app.inputs.layout.records import Number
 from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.inputs.results import long_form
-from meanmap.app.inputs.results.keys import folded, having, split_keys
+from meanmap.app.inputs.results.keys import having, split_keys
 from meanmap.app.inputs.results.options import ResultsOptions
 from meanmap.app.inputs.results.wide import WideResults, chosen_labels
 from meanmap.core.data import cells
 from meanmap.core.data.table import Table
-from meanmap.core.errors import InputError, listed, quoted
+from meanmap.core.errors import InputError, listed
 
 
-def reading_for(options: ResultsOptions, reading: Reading) -> Reading:
-    """Return how to read the table of results, which is held whole."""
+def reading_for(options: ResultsOptions, reading: Reading, has_groups: bool) -> Reading:
+    """Return how to read the table of results, which is held whole and may have the groups too."""
+    may_be_counts = options.are_counts or options.infers_unit
+    results = [*options.labels, *options.result_columns(())] if may_be_counts else []
     names = [*options.key_columns, *filter(None, [options.label_column])]
     values = [options.value_column] if options.value_column else []
     return replace(
@@ -30,7 +30,8 @@ def reading_for(options: ResultsOptions, reading: Reading) -> Reading:
         expected=[*names, *values],
         verbatim=[*names, *(condition.partition(":")[0] for condition in options.where)],
         purpose="results",
-        counts=options.are_counts,
+        counts=may_be_counts and not has_groups,  # beside which there may be covariates
+        count_columns=[*options.count_columns, *results] if has_groups else (),
         notes=Notes(),
     )
 
@@ -50,10 +51,10 @@ def with_plain_numbers(tables: Iterable[Table], reading: Reading) -> Iterator[Ta
     return conventions.settled(map(as_text, tables), reading, separator=None)
 
 
-def read(tables: Iterable[Table], options: ResultsOptions, reading: Reading) -> WideResults:
-    table, filtered_by = _filtered(Table.concat(list(tables)), options.where, reading.notes)
-    option = "proportions_bag_column" if options.proportions_bag_column else "bag_column"
-    keys, table = split_keys(table, options.key_columns, option)
+def read(
+    table: Table, filtered_by: Collection[str], options: ResultsOptions, reading: Reading
+) -> WideResults:
+    keys, table = split_keys(table, options.key_columns, options.key_option)
     if options.label_column:
         return long_form.pivoted(keys, table, options, reading)
 
@@ -83,35 +84,3 @@ def repeated(bags: Sequence[str]) -> InputError:
         "`label_column` and `value_column`. Or else keep one line each with `where`, or add a "
         "`bag_column`.",
     )
-
-
-def _filtered(table: Table, conditions: Sequence[str], notes: Notes) -> tuple[Table, list[str]]:
-    """Return the lines that have one of the wanted values in each column, and those columns."""
-    wanted = defaultdict(list)
-    for condition in conditions:
-        name, value = _split_condition(condition, table)
-        wanted[name].append(value)
-    table = having(table, list(wanted), "where")
-    for name, values in wanted.items():
-        column = cells.as_list(table.columns[name])
-        spellings = {cell: folded(cells.spelled_plainly(cell)) for cell in dict.fromkeys(column)}
-        accepted = {folded(cells.spelled_plainly(value)): value for value in values}
-        if absent := [accepted[value] for value in accepted.keys() - spellings.values()]:
-            detail = f"No line has {listed(absent)} in column {quoted(name)}."
-            raise InputError("no_rows", f"{detail} Choose `where` from {listed(spellings, 30)}.")
-        kept = np.array([spellings[cell] in accepted for cell in column])
-        notes.skip(table.line_numbers[~kept].tolist(), f"as {quoted(name)} is not {listed(values)}")
-        table = table.take(np.flatnonzero(kept))
-    return table, list(wanted)
-
-
-def _split_condition(condition: str, table: Table) -> tuple[str, str]:
-    """Split at the first colon, unless a column's name holds it."""
-    for name in table.columns:
-        if ":" in name and condition.startswith(f"{name}:"):
-            return name, condition.removeprefix(f"{name}:")
-    name, colon, value = condition.partition(":")
-    if not colon:
-        detail = f"Cannot use {quoted(condition)}. Write `where` as in office:President."
-        raise InputError("invalid_request", detail)
-    return name, value

@@ -205,7 +205,8 @@ def _picked(results: WideResults, options: ResultsOptions, notes: Notes) -> Wide
         notes.add("skipped_labels", f"Skipped {listed(sums)} as a total, which is no label.")
     others = [label for label in figures if label not in (*named, *sums)]
     values = {label: results.values[label] for label in named or others}
-    if named and others and options.rest and options.are_counts and totals is None:
+    pools_others = options.rest and options.are_counts and not options.counts_people
+    if named and others and pools_others and totals is None:
         totals = np.nansum([figures[label] for label in (*named, *others)], axis=0)
     if named and others:
         fate = f"are part of {quoted(options.rest)}" if options.rest else "were skipped"

@@ -25,6 +25,7 @@ class Matching:
         self._results, self._options = results, options
         self._shares = shares.of_bags(results, options)
         self.proportions = self._shares.proportions
+        self.has_open_rest = shares.has_open_rest(results, options)
         self._by_spelling = [
             (spell, _unique_by(spell, results.bags)) for spell in (str, folded, unpadded)
         ]
@@ -37,7 +38,10 @@ class Matching:
         for table in tables:
             keys, table = split_keys(table, bag_columns, "bag_column")
             if "" in keys and self._options.unmatched != "skip":
-                detail = f"Row {row_count + keys.index('') + 1} has no {listed(bag_columns)}."
+                place = f"Row {row_count + keys.index('') + 1}"
+                if self._options.counts_people:  # some lines may have been left out before
+                    place = f"Line {table.line_numbers[keys.index('')]}"
+                detail = f"{place} has no {listed(bag_columns)}."
                 raise InputError(
                     "invalid_name", f"{detail} Fill it in, or set `unmatched` to skip."
                 )
@@ -53,7 +57,8 @@ class Matching:
         found, bags = self._shares, set(self._results.bags) - {""}
         with_rows = {bag for bag in self._bag_of_key.values() if bag}
         self._check_spellings(notes)
-        spare = bags - with_rows - found.empty
+        empty = found.empty | (found.zero - with_rows)
+        spare = bags - with_rows - empty
         totals = found.totals | set(filter(TOTAL_WORD.search, spare))
         totals |= shares.adding_up(self._results, {*spare, ""}) - {""}
         for bag, fault in found.faults.items():
@@ -64,7 +69,7 @@ class Matching:
         self._check_left_over(no_results, no_rows, sorted(found.empty & with_rows), with_rows)
 
         reasons = {"": "for having no key"} | dict.fromkeys(no_rows, "for having no rows")
-        reasons |= dict.fromkeys(found.empty - {""}, "for having no results")
+        reasons |= dict.fromkeys(empty - {""}, "for having no results")
         reasons |= dict.fromkeys(totals, "as a total of other lines")
         for bag, lines in zip(self._results.bags, self._results.lines, strict=True):
             if bag in reasons:
@@ -109,6 +114,9 @@ class Matching:
             options = ["Spell the bags alike in both tables"] * bool(
                 no_results or no_rows or not empty
             )
+            if no_rows and self._options.counts_people:
+                faults.append("A bag whose counts are all 0 or blank has no rows.")
+                options = ["Check its counts and its name"]
             options += ["Write 0 for none"] * bool(empty)
             advice = ". ".join(options) + (
                 "." if is_nothing_left else ", or set `unmatched` to skip."

@@ -28,6 +28,7 @@ class Shares:
 
     proportions: dict[str, LabelProportions] = field(default_factory=dict)
     empty: set[str] = field(default_factory=set)  # whose values are blank, withheld or all 0
+    zero: set[str] = field(default_factory=set)  # whose people, if they have any, are all `rest`
     totals: set[str] = field(default_factory=set)  # by both their names and their sums
     faults: dict[str, InputError] = field(default_factory=dict)
 
@@ -37,12 +38,14 @@ def of_bags(results: WideResults, options: ResultsOptions) -> Shares:
     is_empty = np.asarray(np.isnan(results.figures).any(axis=1))
     if results.totals is not None:
         is_empty |= ~np.isfinite(results.totals) | (results.totals == 0)
-    elif options.are_counts or not options.rest:
+    elif not options.rest:
         is_empty |= ~results.figures.any(axis=1)
     named = {bag for bag in results.bags if TOTAL_WORD.search(bag)}
     shares = Shares(totals=adding_up(results, named))
     counts = Counter(bag for bag, empty in zip(results.bags, is_empty, strict=True) if not empty)
     shares.empty = set(results.bags) - counts.keys()
+    if has_open_rest(results, options):
+        shares.zero = {results.bags[row] for row in np.flatnonzero(~results.figures.any(axis=1))}
     for row in np.flatnonzero(~is_empty).tolist():
         if not (bag := results.bags[row]) or bag in shares.totals:
             continue
@@ -56,6 +59,18 @@ def of_bags(results: WideResults, options: ResultsOptions) -> Shares:
         except InputError as fault:
             shares.faults[bag] = fault
     return shares
+
+
+def has_open_rest(results: WideResults, options: ResultsOptions) -> bool:
+    """Return whether `rest` takes what counts leave of a total that only the rows can give."""
+    return bool(options.rest) and options.are_counts and results.totals is None
+
+
+def out_of(counts: Mapping[str, float], total: float, rest: str | None) -> LabelProportions:
+    """Return the counts as shares of the total, of which `rest` takes what is left."""
+    fractions = {label: count / total for label, count in counts.items()}
+    left = {} if rest is None else {rest: max(float(total) - sum(counts.values()), 0)}
+    return read_proportions(fractions, rest=rest)._replace(counts={**counts, **left})
 
 
 def adding_up(results: WideResults, suspects: Collection[str]) -> set[str]:
@@ -74,7 +89,7 @@ def _check_labels(results: WideResults, options: ResultsOptions) -> None:
     labels = list(results.values)
     if not labels:
         raise InputError("no_columns", "There is no column for a label.")
-    if options.unit == "count" and len(labels) == 1 and results.totals is None:
+    if options.unit == "count" and len(labels) == 1 and results.totals is None and not options.rest:
         raise InputError(
             "invalid_proportions",
             f"Counts of {quoted(labels[0])} alone give no share. Name each label in `labels`, or "
@@ -99,15 +114,14 @@ def _check_labels(results: WideResults, options: ResultsOptions) -> None:
 def _proportions(
     stated: Mapping[str, Cell], total: float | None, options: ResultsOptions
 ) -> LabelProportions:
-    if total is None:
-        return read_proportions(stated, options.unit, options.rest)
+    if total is None and not (options.are_counts and options.rest):
+        return read_proportions(stated, options.stated_unit, options.rest)
     counts = {label: read_value(label, value, "count") for label, value in stated.items()}
+    if total is None:  # until `People` has counted the bag's rows
+        total = sum(counts.values()) or 1
     share = sum(counts.values()) / total
     if not 0 <= share <= 1 + SLACK or (share < 1 - SLACK and options.rest is None):
         advice = "Name what is left with `rest`." if 0 <= share < 1 else "Check `total_column`."
         detail = f"The counts add up to {sum(counts.values()):,g}, but the total is {total:,g}."
         raise InputError("invalid_proportions", f"{detail} {advice}")
-    fractions = {label: count / total for label, count in counts.items()}
-    if options.rest is not None:
-        counts[options.rest] = max(float(total) - sum(counts.values()), 0)
-    return read_proportions(fractions, rest=options.rest)._replace(counts=counts)
+    return out_of(counts, total, options.rest)
