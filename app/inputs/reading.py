@@ -29,16 +29,17 @@ class Reading:
     dates: Order | None = None
     charset: str | None = None
     expected: Collection[str] = ()  # columns that the caller knows of, which show the header
+    optional: Collection[str] = ()  # columns that are read too, if the rows have them
     verbatim: Collection[str] = ()  # columns that are names, however much they look like numbers
     purpose: Literal["upload", "prediction", "results"] = "upload"
     counts: bool = False  # whether the numbers should be whole
-    count_columns: Collection[str] = ()  # or only those of these columns
+    count_columns: Collection[str] = ()  # or only those of these columns, and of their total
     notes: Notes = field(default_factory=Notes)
 
     @property
     def needed(self) -> Collection[str] | None:
         """The columns to read, where others may go unread."""
-        return self.expected if self.purpose == "prediction" else None
+        return [*self.expected, *self.optional] if self.purpose == "prediction" else None
 
     @property
     def max_table_row_bytes(self) -> int:

@@ -12,6 +12,7 @@ from functools import partial
 from typing import cast
 
 from meanmap.app.inputs.layout.records import Number
+from meanmap.app.inputs.layout.sums import TOTAL_WORD
 from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Reading
 from meanmap.core.data import cells, dates
@@ -133,7 +134,8 @@ def _likely_marks(
 ) -> set[str]:
     """Return the decimal marks that a cell such as 1.234 or 1,234 may well have."""
     shown = shown if len(shown) == 1 else set()
-    if reading.counts or found_among([name], reading.count_columns):  # which are whole
+    is_total = reading.count_columns and TOTAL_WORD.search(name)
+    if reading.counts or is_total or found_among([name], reading.count_columns):  # which are whole
         return shown | {"comma" if "." in cell else "point"}
     # Semicolons come with either mark. Elsewhere 1.234 is plain, as is 1,234 among commas.
     usual = {"point"} if separator == "," or (separator != ";" and "." in cell) else set()

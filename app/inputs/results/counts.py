@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from meanmap.app.inputs.layout.sums import TOTAL_WORD
 from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.results import units
 from meanmap.app.inputs.results.keys import split_keys, texts
 from meanmap.app.inputs.results.options import ResultsOptions
-from meanmap.core.arrays import Floats
+from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.data import cells
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed, quoted
@@ -44,6 +45,14 @@ def occupied(table: Table, names: Sequence[str], options: ResultsOptions, notes:
         raise InputError("no_rows", f"No bag has counts in {listed(names)}.")
     table = table.take(kept)
     figures = read(table, names, advice=", or set `unmatched` to skip")
+    if not options.group_columns:
+        is_total = _total_lines(table, bag[kept], figures, [*names, *options.bag_column])
+        notes.skip(table.line_numbers[is_total].tolist(), "as a total of other rows")
+        table, kept, figures = (
+            table.take(np.flatnonzero(~is_total)),
+            kept[~is_total],
+            figures[~is_total],
+        )
     _check_not_shares(figures, units.sums_by(bag[kept], figures), names, notes)
     _check_repeats(table, names, options, notes)
     return table
@@ -51,6 +60,19 @@ def occupied(table: Table, names: Sequence[str], options: ResultsOptions, notes:
 
 def _figures(table: Table, names: Sequence[str]) -> Floats:
     return np.column_stack([cells.numbers(table.columns[name]) for name in names])
+
+
+def _total_lines(table: Table, bag: Ints, figures: Floats, ignored: Sequence[str]) -> Mask:
+    """Return which lines are called a total and add up their bag's others, wherever they stand."""
+    sums = units.sums_by(bag, figures)
+    for name in (name for name in table.columns if name not in ignored):
+        words = texts(table.columns[name])
+        named = set(filter(TOTAL_WORD.search, set(words)))
+        is_named = np.array([word in named for word in words])
+        totals = units.sums_by(bag, figures * is_named[:, None])
+        if totals.any() and np.allclose(2 * totals[totals > 0], sums[totals > 0], rtol=1e-3):
+            return is_named
+    return np.zeros(len(table), dtype=bool)
 
 
 def _check_not_shares(figures: Floats, sums: Floats, names: Sequence[str], notes: Notes) -> None:

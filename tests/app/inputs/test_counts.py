@@ -89,6 +89,7 @@ SAME = {
     "a line of totals": (ONE + " / Insgesamt,2270,780,1190,1260", None, WIDE),
     "totals, apart": (GROUPS + " / Total,2270,780", VOTES + " / Total,1190,1260", WIDE),
     "a column of totals": (widened(GROUPS, "count", "1600", "1000", "450"), VOTES, WIDE),
+    "totals with points": (widened(GROUPS, "total", "1.600", "1.000", "450"), VOTES, WIDE),
     "names": (widened(GROUPS, "place", "Ames", "Boone", "Colo"), VOTES, WIDE),
     "another candidate": (widened(ONE, "maybe", "5", "9", "0"), None, WIDE),
     "nobody": (ONE + " / P4,0,0,0,0 / P5,,,, / Source: the clerk,,,,", None, WIDE),
@@ -110,6 +111,11 @@ SAME = {
     "long": (LONG, VOTES, {"count_column": "count"}),
     "long, by its name": (LONG.replace("1520", "1.520"), VOTES, {"unit": "count"}),
     "long, with nobody": (LONG + " / P4,white,0", VOTES + " / P4,0,0", {"count_column": "count"}),
+    "long, with totals apart": (
+        LONG + " / P1,Total,1600 / P2,Total,1000 / P3,Total,450",
+        VOTES,
+        {"count_column": "count"},
+    ),
     "long, where": (
         widened(LONG + " / P1,white,9", "county", *"AAAAAAB"),
         widened(VOTES + " / P1,4,5", "county", *"AAAB"),
