@@ -20,10 +20,13 @@ from meanmap.app.settings import Limits
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.data.names import found_among
 from meanmap.core.data.table import Table
+from meanmap.core.data.weights import RowWeights
 from meanmap.core.errors import concerning, listed, quoted
 from meanmap.core.evidence.labelled import label_index
 from meanmap.core.model.evaluation import Evaluation
 from meanmap.core.model.model import Model
+
+Scored = tuple[Floats, Ints, RowWeights, Notes]
 
 
 def evaluate(query: EvaluateQuery, loaded: LoadedModel, limits: Limits, body: Body) -> Answer:
@@ -34,7 +37,7 @@ def evaluate(query: EvaluateQuery, loaded: LoadedModel, limits: Limits, body: Bo
             "Give the rows' true labels in one way: with `label_column`, with `label`, or as a "
             "form whose files are named by their labels.",
         )
-    scored: dict[str, tuple[Floats, Ints, Notes]] = {}  # by what a message calls those rows
+    scored: dict[str, Scored] = {}  # by what a message calls those rows
     with ExitStack() as files:
         if not is_form:
             scored[""] = _scored(query, model, limits, body, query.label)
@@ -42,8 +45,13 @@ def evaluate(query: EvaluateQuery, loaded: LoadedModel, limits: Limits, body: Bo
             for label, file in _files(body, limits, files).items():
                 with concerning(subject := f"The rows of {quoted(label)}"):
                     scored[subject] = _scored(query, model, limits, file, label)
-    probabilities, truth, _ = zip(*scored.values(), strict=True)
-    found = Evaluation.of(model.labels, np.concatenate(probabilities), np.concatenate(truth))
+    probabilities, truth, weights, _ = zip(*scored.values(), strict=True)
+    found = Evaluation.of(
+        model.labels,
+        np.concatenate(probabilities),
+        np.concatenate(truth),
+        RowWeights.concat(weights),
+    )
     notes = [note for subject, (*_, taken) in scored.items() for note in taken.written(subject)]
     reply = {"model": query.model, "version": loaded.number, **asdict(found), "notes": notes}
     return Answer(media_types.JSON, to_json(reply))
@@ -59,8 +67,8 @@ def _files(body: Body, limits: Limits, files: ExitStack) -> dict[str, Body]:
 
 def _scored(
     query: EvaluateQuery, model: Model, limits: Limits, body: Body, label: str | None
-) -> tuple[Floats, Ints, Notes]:
-    """Return the rows' probabilities and the positions of their true labels, with the notes."""
+) -> Scored:
+    """Return the rows' probabilities, true labels' positions and weights, with the notes."""
     names = [] if query.label_column is None else [query.label_column]
     if found_among(model.encoder.columns, names):
         detail = f"The model learned from column {listed(names)}."
@@ -70,6 +78,7 @@ def _scored(
     prior = model.prior_for([], stated_prior(query, envelope), adapt=False)
     truth: list[Ints] = []
     lines: list[Ints] = []
+    weights: list[RowWeights] = []
 
     def labelled() -> Iterator[tuple[Table, Ints]]:
         if label is not None:
@@ -82,10 +91,11 @@ def _scored(
 
     def remembered() -> Iterator[Table]:
         for table, positions in labelled():
+            weights.append(model.encoder.row_weights(table, 1 + sum(map(len, truth))))
             truth.append(positions)
             lines.append(table.line_numbers)
             yield table
 
     probabilities, is_unfamiliar = model.predict(remembered(), prior)
     note_unfamiliar(reading.notes, lines, is_unfamiliar)
-    return probabilities, np.concatenate(truth), reading.notes
+    return probabilities, np.concatenate(truth), RowWeights.concat(weights), reading.notes

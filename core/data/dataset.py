@@ -8,8 +8,10 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 
 from meanmap.core.arrays import Ints
+from meanmap.core.data.column_stats import Locate
 from meanmap.core.data.schema import Schema
 from meanmap.core.data.table import Table
+from meanmap.core.data.weights import KINDS, RowWeights
 from meanmap.core.parallel import parallel_map
 
 Rows = TypeVar("Rows")
@@ -51,8 +53,8 @@ class Partitions(Generic[Rows]):
         return Partitions(self.sources, lambda source: function(self.load(source)), holds_gil)
 
     def take(self, rows: Ints) -> Self:
-        """Return the rows at these positions, which must be in ascending order."""
-        if len(rows) == len(self):
+        """Return the rows at these positions, which must not descend."""
+        if len(rows) == len(self) and np.diff(rows).all():
             return self
         pieces = [
             source.take(rows[slice(*rows.searchsorted([span.start, span.stop]))] - span.start)
@@ -86,6 +88,10 @@ class Dataset:
         return self.partitions.map(
             lambda part: Table({name: part.columns[name]}, len(part))
         ).collect()
+
+    def row_weights(self, locate: Locate) -> RowWeights:
+        columns = {name: self.column(name).columns[name] for name in self.schema.of_kind(*KINDS)}
+        return RowWeights.read(Table(columns, len(self.partitions)), self.schema.kinds, locate)
 
     def with_columns(self, new: Table) -> Self:
         """Return the dataset with these columns, of all its rows, in place of its own."""

@@ -1,15 +1,15 @@
 """Infers whether each column holds numbers, dates, categories or text."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from meanmap.core.data import cells
+from meanmap.core.data import cells, weights
 from meanmap.core.data.column_stats import ColumnStats, TableStats, not_a_date, not_a_number
 from meanmap.core.data.names import respellings
 from meanmap.core.data.table import RowKind, Table
-from meanmap.core.errors import InputError, listed
+from meanmap.core.errors import InputError, listed, quoted
 from meanmap.core.options import ColumnKind
 
 Kind = Literal[ColumnKind, "mail", "sparse"]
@@ -39,8 +39,12 @@ class Schema:
                 raise InputError("invalid_options", f"`columns` is for tables, not for {row_kind}.")
             return cls(dict.fromkeys(stats, row_kind), stated, stats)
         kinds = {name: _kind(name, column, stated.get(name)) for name, column in stats.items()}
-        if set(kinds.values()) == {"ignore"}:
+        if set(kinds.values()) <= {"ignore", *weights.KINDS}:
             raise InputError("no_columns", "`columns` ignores every column. Keep at least one.")
+        for kind in weights.KINDS:
+            if len(names := [name for name in kinds if kinds[name] == kind]) > 1:
+                detail = f"`columns` makes {listed(names)} a {kind}, but there can be only one."
+                raise InputError("invalid_options", detail)
         return cls(kinds, stated, stats)
 
     def with_texts(self, sample: Table) -> Self:
@@ -48,6 +52,16 @@ class Schema:
         inferred = [name for name in self.of_kind("category") if name not in self.stated]
         texts = [name for name in inferred if _is_free_text(sample.columns[name])]
         return replace(self, kinds=self.kinds | dict.fromkeys(texts, "text"))
+
+    def crosstab_columns(self, by: Sequence[str]) -> list[str]:
+        """Return the columns as the rows spell them, unless one cannot divide rows into groups."""
+        spellings, usable = respellings(by, self.kinds), self.of_kind("category", "number", "date")
+        names = list(dict.fromkeys(spellings.get(name, name) for name in by))
+        if wrong := [name for name in names if name not in usable]:
+            advice = f"Choose from {listed(usable, 30)}." if usable else "The rows have none."
+            detail = f"`crosstabs` names {listed(wrong)}, but takes categories, numbers and dates."
+            raise InputError("unknown_column", f"{detail} {advice}")
+        return names
 
     def of_kind(self, *kinds: Kind) -> list[str]:
         """Return the names of such columns, sorted so that their order in a file has no effect."""
@@ -63,6 +77,8 @@ def _kind(name: str, stats: ColumnStats, stated: Kind | None) -> Kind:
     advice = "If the column holds categories, say so in the fit option `columns`."
     if kind == "number" and stats.non_number:
         raise not_a_number(name, stats.non_number, advice)
+    if kind in weights.KINDS and stats.non_number:
+        raise weights.invalid_weight(f"Column {quoted(name)} is a {kind}", stats.non_number)
     if kind == "date" and stats.non_date:
         raise not_a_date(name, stats.non_date, advice)
     return kind

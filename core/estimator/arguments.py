@@ -14,6 +14,7 @@ from meanmap.core.data.frames import categorical_columns
 from meanmap.core.data.names import found_among
 from meanmap.core.data.schema import Kind, Schema
 from meanmap.core.data.table import SPARSE, Table
+from meanmap.core.data.weights import RowWeights, checked
 from meanmap.core.errors import InputError, concerning, listed, quoted
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.evidence import Evidence
@@ -61,6 +62,10 @@ def read_options(parameters: dict[str, Any], names: LabelNames) -> FitOptions:
             values[key] = [texts.get(item, str(item)) for item in value]
         elif value is not None:
             values[key] = str(value)
+    if isinstance(tables := values.get("crosstabs"), list | tuple):
+        values["crosstabs"] = [
+            list(map(str, by)) if isinstance(by, list | tuple) else by for by in tables
+        ]
     if isinstance(values.get("columns"), Mapping):
         values["columns"] = {str(name): kind for name, kind in values["columns"].items()}
     return parse_options(values)
@@ -108,7 +113,9 @@ class StatedBags:
         rows = np.flatnonzero(labels.astype(bool)[self.index])
         return LabelledRows(table.take(rows), list(labels[self.index[rows]])) if len(rows) else None
 
-    def evidence(self, options: FitOptions | None = None) -> tuple[Mask, Evidence]:
+    def evidence(
+        self, weights: RowWeights, options: FitOptions | None = None
+    ) -> tuple[Mask, Evidence]:
         """Return which rows are for training, and the evidence on them. A score has no options."""
         counted = zip(self.names, np.bincount(self.index).tolist(), strict=True)
         sizes = {name: size for name, size in counted if name not in self.roles}
@@ -134,7 +141,19 @@ class StatedBags:
             raise InputError("empty_bag", f"Bag {listed(empty)} has no rows. Add some, or drop it.")
         position = {name: at for at, name in enumerate(used.names)}
         index = np.array([position.get(name, -1) for name in self.names])[self.index]
-        return index >= 0, Evidence.disjoint(used, index[index >= 0])
+        rows = (index >= 0) & (weights.nonempty().weights > 0)
+        return rows, Evidence.disjoint(used, index[rows], weights.take(rows))
+
+
+def read_sample_weight(sample_weight: Any, row_count: int) -> RowWeights:
+    """Return whole numbers as counts, as scikit-learn takes them, and others as survey weights."""
+    if sample_weight is None:
+        return RowWeights.ones(row_count)
+    if (given := np.asarray(sample_weight)).shape != (row_count,):
+        detail = f"`sample_weight` has the shape {given.shape}. Give each of {row_count} rows one."
+        raise InputError("invalid_weight", detail)
+    weights = checked(given.tolist(), "`sample_weight` takes weights", lambda at: (at + 1, None))
+    return RowWeights(weights, np.sign(weights) if (weights % 1).any() else weights)
 
 
 def read_dataset(rows: Any, table: Table, options: FitOptions) -> Dataset:

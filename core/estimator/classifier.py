@@ -16,13 +16,16 @@ from sklearn.utils.validation import check_is_fitted
 from meanmap.core.arrays import Floats, Mask
 from meanmap.core.data.frames import as_table
 from meanmap.core.data.table import Table, positions
+from meanmap.core.data.weights import RowWeights
 from meanmap.core.errors import InputError
 from meanmap.core.estimator import arguments
 from meanmap.core.estimator.arguments import Stated
 from meanmap.core.evidence.labelled import Role, label_index
+from meanmap.core.features.encoded import BLOCK_ROWS
 from meanmap.core.fit import pipeline
 from meanmap.core.fit.losses.likelihoods import FLOOR, CountLoss
 from meanmap.core.fit.selection import Progress
+from meanmap.core.model.crosstab import find_crosstab
 from meanmap.core.model.evaluation import Evaluation
 from meanmap.core.model.explanations import Reason, explain
 from meanmap.core.model.file import archive
@@ -82,18 +85,22 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         bags: Iterable[Hashable],
         proportions: Mapping[Any, Stated | None],
         roles: Mapping[Any, Role] | None = None,
+        sample_weight: Any = None,
         progress: Progress | None = None,
     ) -> Self:
         """Learn from the rows `X`, the bag of each, and `{bag: {label: fraction}}`.
 
         `y` is never read; it is here for pipelines. A bag whose proportions are None can only be
         a target. A fraction may be a range, `(low, high)`. `roles` makes pure bags `feedback` or
-        a `check`. `progress` is called with the fraction done and the stage that begins.
+        a `check`. In `sample_weight`, whole numbers are counts, and any others survey weights.
+        `progress` is called with the fraction done and the stage that begins.
         """
         names = arguments.label_names(proportions)
         options, table = arguments.read_options(self.get_params(), names), as_table(X)
         given = arguments.StatedBags.read(len(table), bags, proportions, names, roles or {})
-        rows, evidence = given.evidence(options)
+        rows, evidence = given.evidence(
+            arguments.read_sample_weight(sample_weight, len(table)), options
+        )
         training = table if rows.all() else table.take(np.flatnonzero(rows))
         dataset = arguments.read_dataset(X, training, options)
         labelled = given.labelled(table, "feedback"), given.labelled(table, "check")
@@ -102,6 +109,16 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
         by_name = {name: label for label, name in names.items()}
         return self._adopt(artifact, [by_name[name] for name in artifact.model.labels])
+
+    def crosstab(self, *by: Any, per_bag: bool = False) -> dict[str, Any]:
+        """Return one of the fit's `crosstabs`, in the fields of `/crosstab`."""
+        check_is_fitted(self)
+        names = by[0] if len(by) == 1 and isinstance(by[0], list | tuple) else by
+        table = find_crosstab(self._artifact.crosstabs, list(map(str, names))).table(per_bag)
+        labels = {name: label for label, name in self._names.items()}
+        return table | {
+            "cells": [cell | {"label": labels[cell["label"]]} for cell in table["cells"]]
+        }
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as a file that `load` reads, and that the service imports."""
@@ -115,9 +132,24 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         artifact = archive.load_untrusted(data, MAX_FILE_BYTES)
         return cls(**artifact.origin.options.model_dump())._adopt(artifact, artifact.model.labels)
 
-    def predict_proba(self, X: Any, *, prior: Stated | None = None, adapt: bool = False) -> Floats:
-        """Return p(y|x) as rows × `classes_`, under the fit's prior, `prior`, or that of `X`."""
-        tables = [self._table(X)]
+    def predict_proba(
+        self,
+        X: Any,
+        *,
+        prior: Stated | None = None,
+        adapt: bool = False,
+        proportions: Stated | None = None,
+    ) -> Floats:
+        """Return p(y|x) as rows × `classes_`, under the fit's prior, `prior`, or that of `X`.
+
+        With `proportions`, the known result of these very rows, they add up to it.
+        """
+        tables = [self._table(X, with_weights=adapt or proportions is not None)]
+        if known := arguments.read_stated(proportions, self._names, "The proportions"):
+            if adapt or prior is not None:
+                detail = "`proportions` replaces the prior. Drop it, or `prior` and `adapt`."
+                raise InputError("invalid_prior", detail)
+            return self._model.predict(tables, proportions=known.exactly()).probabilities
         stated = arguments.read_stated(prior, self._names, "The prior")
         chosen = self._model.prior_for(tables, stated.exactly() if stated else None, adapt)
         return self._model.probabilities(tables, chosen)
@@ -140,27 +172,31 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         log-likelihood of the bags' counts, per row. Given neither, estimate the accuracy on `X`."""
         if y is not None:
             hits = self.predict(X).astype(object) == np.asarray(y, dtype=object).ravel()
-            return float(np.average(hits, weights=sample_weight))
+            return float(np.average(hits, weights=self._weights(X, sample_weight).weights))
         if bags is not None and proportions is not None:
             scores = np.log(self.predict_proba(X) + FLOOR)
-            rows, evidence = arguments.StatedBags.read(
-                len(scores), bags, proportions, self._names, {}
-            ).evidence()
+            given = arguments.StatedBags.read(len(scores), bags, proportions, self._names, {})
+            rows, evidence = given.evidence(self._weights(X, sample_weight))
+            evidence = evidence.normalized()
             return -CountLoss(evidence, evidence.every_row)(scores[rows].T[None])[0]
-        shares = self.predict_proportions(X)
+        shares = self.predict_proportions(X, sample_weight=sample_weight)
         if (labels := self.report_["labels"]) is None:
             detail = "This fit's accuracy cannot be estimated. Score with `bags` and `proportions`."
             raise InputError("invalid_bags", detail)
         return float(shares @ [labels[name]["recall"] for name in self._model.labels])
 
-    def evaluate(self, X: Any, y: Iterable[Any], *, prior: Stated | None = None) -> Evaluation:
+    def evaluate(
+        self, X: Any, y: Iterable[Any], *, prior: Stated | None = None, sample_weight: Any = None
+    ) -> Evaluation:
         """Compare the predictions with true labels, in the fields of `/evaluate`."""
         probabilities = self.predict_proba(X, prior=prior)
         truth = label_index([self._names.get(one, str(one)) for one in y], self._model.labels)
         if len(truth) != len(probabilities):
             detail = f"There are {len(probabilities)} rows, but {len(truth)} labels."
             raise InputError("invalid_labels", detail)
-        return Evaluation.of(self._model.labels, probabilities, truth)
+        return Evaluation.of(
+            self._model.labels, probabilities, truth, self._weights(X, sample_weight)
+        )
 
     def is_unfamiliar(self, X: Any) -> Mask:
         """Return which rows hold nothing that the model knows, so that their label is a guess."""
@@ -172,16 +208,26 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         table = self._table(X)
         return explain(self._model, table)
 
-    def predict_proportions(self, X: Any, *, method: str = "auto") -> Floats:
+    def predict_proportions(
+        self, X: Any, *, method: str = "auto", sample_weight: Any = None
+    ) -> Floats:
         """Return the label proportions of the rows as one set, in the order of `classes_`."""
-        return np.array(list(self.estimate_proportions(X, method=method).proportions.values()))
+        found = self.estimate_proportions(X, method=method, sample_weight=sample_weight)
+        return np.array(list(found.proportions.values()))
 
     def estimate_proportions(
-        self, X: Any, *, method: str = "auto", confidence: float = 0.95
+        self, X: Any, *, method: str = "auto", confidence: float = 0.95, sample_weight: Any = None
     ) -> ProportionsEstimate:
         """Return the proportions with intervals and warnings, as the fields of `/proportions`."""
-        tables = [self._table(X)]
-        found, labels = self._model.proportions(tables, confidence, method), self.classes_.tolist()
+        blocks, weights = (
+            self._model.encoder.blocks(self._table(X)),
+            self._weights(X, sample_weight),
+        )
+        parts = (
+            weights.take(np.s_[at : at + BLOCK_ROWS]) for at in range(0, len(weights), BLOCK_ROWS)
+        )
+        found = self._model.estimate(zip(blocks, parts, strict=True), confidence, method)
+        labels = self.classes_.tolist()
         proportions = dict(zip(labels, found.proportions.values(), strict=True))
         intervals = dict(zip(labels, found.intervals.values(), strict=True))
         return replace(found, proportions=proportions, intervals=intervals)
@@ -202,11 +248,17 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(list(encoder.kinds), dtype=object)
         return self
 
-    def _table(self, X: Any) -> Table:
+    def _weights(self, X: Any, sample_weight: Any) -> RowWeights:
+        """Return the rows' weights, from their own columns and from `sample_weight` together."""
+        table = self._table(X, with_weights=True)
+        given = arguments.read_sample_weight(sample_weight, len(table))
+        return self._model.encoder.row_weights(table) * given
+
+    def _table(self, X: Any, with_weights: bool = False) -> Table:
         """Return the rows. If only they or the fit's have names, columns go by position."""
         check_is_fitted(self)
         encoder = self._model.encoder
-        table = as_table(X, needed=encoder.columns)
+        table = as_table(X, needed=encoder.columns + with_weights * encoder.weight_columns)
         if (
             table.kind == encoder.row_kind == "table"
             and bool(table.array_width) != bool(encoder.array_width)

@@ -30,10 +30,10 @@ class PooledVariance:
         independent = evidence.effective_sizes.sum()
         freedom = independent - len(evidence.bags.names)
         deviations = features - evidence.bag_means(features)[evidence.bag_index]
-        scatter = deviations.T @ deviations
+        scatter = deviations.T * evidence.weights @ deviations
         if freedom < MIN_DEGREES_OF_FREEDOM or (total := float(np.trace(scatter))) < 1e-9:
             return None
-        variance = total / len(evidence) * independent / freedom
+        variance = total / evidence.weights.sum() * independent / freedom
         return cls(variance, total**2 / float(np.sum(scatter**2)), freedom)
 
 
@@ -51,7 +51,7 @@ class AssumptionTest:
 def check_assumption(features: Floats, evidence: Evidence) -> AssumptionTest:
     """Return an F test of the residuals of (7): are all bag means mixtures of the class means?"""
     # A copy of a bag agrees with it whatever the truth, so it is no spare bag.
-    is_original = first_copy_of_bag(evidence.group_counts) == np.arange(len(evidence.bags.names))
+    is_original = first_copy_of_bag(evidence.group_weights) == np.arange(len(evidence.bags.names))
     rows = evidence.rows_in(evidence.bags.is_exact & is_original)
     if not rows.any():
         return AssumptionTest(None)

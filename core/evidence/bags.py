@@ -27,6 +27,7 @@ class Bags:
 
     names: np.ndarray[Any, Any]
     sizes: Floats  # mᵢ: the total weight of the bag's rows
+    squared_weights: Floats  # the same as the sizes, but for survey weights
     lower: Floats
     upper: Floats
     proportions: Floats  # π: as stated or, once there is one, an estimate
@@ -61,9 +62,11 @@ class Bags:
         fractions = [bag.fractions for bag in given]
         is_stated = np.array(list(map(bool, fractions)), dtype=bool)
         lower, upper = _tightened(matrix(fractions, 0, 0), matrix(fractions, 1, 1))
+        totals = np.array([sizes[name] for name in names], dtype=float)
         return cls(
             names=np.array(names, dtype=object),
-            sizes=np.array([sizes[name] for name in names], dtype=float),
+            sizes=totals,
+            squared_weights=totals,
             lower=lower,
             upper=upper,
             proportions=_middle(lower, upper) * is_stated[:, None],
@@ -78,7 +81,7 @@ class Bags:
 
     def take(self, bags: Ints) -> Self:
         arrays = ["names", "sizes", "lower", "upper", "proportions", "counts", "variances"]
-        arrays += ["is_target", "is_stated"]
+        arrays += ["squared_weights", "is_target", "is_stated"]
         return replace(self, **{name: getattr(self, name)[bags] for name in arrays})
 
     def with_estimates(self, estimates: Mapping[str, Floats]) -> Self:
@@ -139,7 +142,7 @@ class Bags:
         By Gauss–Markov, the inverse variance of a bag's mean minimises (11) for any prior. The
         1/√mᵢ that section 4.5 suggests does worse than no weights at all.
         """
-        precisions = self.sizes / (1 + self.variances / self.sizes)
+        precisions = self.sizes**2 / (self.squared_weights + self.variances)
         weights = self.is_stated * (precisions if self.weighting == "optimal" else 1.0)
         return np.asarray(weights / weights.sum())
 

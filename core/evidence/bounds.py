@@ -43,7 +43,8 @@ def mean_operator_bound(bags: Bags, confidence: float) -> float:
     else:  # no smaller, by the triangle inequality, and linear in the number of bags
         pairs = np.square(np.abs(influence).sum(axis=1)).sum()
     deviations = 2 + math.sqrt(math.log((influence.shape[1] + 1) / (1 - confidence)))
-    return deviations * (1 / math.sqrt(bags.target_counts.sum()) + math.sqrt(pairs))
+    of_target = math.sqrt(bags.squared_weights @ bags.is_target) / float(bags.target_counts.sum())
+    return deviations * (of_target + math.sqrt(pairs))
 
 
 def pure_bag_bound(bags: Bags, confidence: float) -> float | None:
@@ -58,7 +59,7 @@ def pure_bag_bound(bags: Bags, confidence: float) -> float | None:
         return None
     rho = float(bags.proportions[mixed] @ bags.proportions[pure])
     deviations = 2 + math.sqrt(math.log(2 / (1 - confidence)))
-    sizes = np.array([bags.sizes[pure], rho * bags.sizes[mixed]])
+    sizes = (bags.sizes**2 / bags.squared_weights)[[pure, mixed]] * [1, rho]
     return math.sqrt(2) * rho * deviations * float((sizes**-0.5).sum())
 
 
@@ -98,5 +99,5 @@ def sensitivity_bound(bags: Bags, bag_means: Floats, shift: float) -> float:
 
 def _influence(bags: Bags) -> Floats:
     """Return how far one standard error of each bag's mean moves μ̂, as labels × bags."""
-    errors = np.sqrt(bags.sizes + bags.variances) / bags.sizes
+    errors = np.sqrt(bags.squared_weights + bags.variances) / bags.sizes
     return np.asarray(bags.prior[:, None] * bags.unmixing * errors)

@@ -5,10 +5,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from meanmap.core.arrays import Floats, Ints
+from meanmap.core.data.weights import RowWeights
 
 # Where columns take few values, different people have equal rows. A row is taken for such a one if
 # it is this common, or comes this often and in several bags.
 MIN_COMMON_SHARE, MIN_COMMON_ROWS = 0.05, 20
+COMMON = -1
 
 
 def first_equal(features: Floats) -> Ints:
@@ -19,14 +21,14 @@ def first_equal(features: Floats) -> Ints:
     return np.asarray(first[index])
 
 
-def duplicate_groups(features: Floats, bag_index: Ints) -> Ints:
-    """Return a number for each row, which it shares with its copies alone."""
+def duplicate_groups(features: Floats, bag_index: Ints, row_counts: Floats) -> Ints:
+    """Return a number for each row, which it shares with its copies alone, or else `COMMON`."""
     first = first_equal(features)
-    counts = np.bincount(first)[first]
+    counts = np.bincount(first, row_counts)[first]
     in_several_bags = np.bincount(first, bag_index != bag_index[first])[first] > 0
-    is_common = counts > max(MIN_COMMON_SHARE * len(first), 2)
+    is_common = counts > max(MIN_COMMON_SHARE * row_counts.sum(), 2)
     is_common |= in_several_bags & (counts >= MIN_COMMON_ROWS)
-    return np.where(is_common, np.arange(len(first)), first)
+    return np.where(is_common, COMMON, first)
 
 
 def first_copy_of_bag(group_counts: sparse.csr_array) -> Ints:
@@ -40,13 +42,10 @@ def first_copy_of_bag(group_counts: sparse.csr_array) -> Ints:
     return np.asarray(np.unique(component, return_index=True)[1][component])
 
 
-def effective_row_count(values: Floats) -> float:
+def effective_row_count(values: Floats, rows: RowWeights) -> float:
     """Return how many independent rows a set is worth, given a number that tells its rows apart."""
-    counts = np.unique(values.astype(np.float32), return_counts=True)[1]
-    is_common = (counts > max(MIN_COMMON_SHARE * len(values), 2)) | (counts >= MIN_COMMON_ROWS)
-    return len(values) ** 2 / float(np.where(is_common, counts, counts**2).sum())
-
-
-def design_effect(values: Floats, groups: Ints) -> float:
-    """Return how many times the groups raise the variance of a sum of centred values, by Kish."""
-    return max(float(np.sum(np.bincount(groups, values) ** 2) / (values @ values + 1e-300)), 1.0)
+    index = np.unique(values.astype(np.float32), return_inverse=True)[1]
+    counts, weights = np.bincount(index, rows.counts), np.bincount(index, rows.weights)
+    is_common = (counts > max(MIN_COMMON_SHARE * counts.sum(), 2)) | (counts >= MIN_COMMON_ROWS)
+    squares = np.bincount(index, rows.squares)
+    return float(weights.sum() ** 2 / np.where(is_common | (counts < 1), squares, weights**2).sum())

@@ -34,7 +34,7 @@ class Folds:
         appearance = np.unique(index, return_index=True)[1].argsort().argsort()
         # Large bags appear early, so that order is shuffled again.
         turns = np.random.default_rng(0).permutation(len(appearance))[appearance]
-        turns = turns[first_copy_of_bag(evidence.group_counts)][index]
+        turns = turns[first_copy_of_bag(evidence.group_weights)][index]
         is_split = is_indispensable(bags)[index]
         _, first, group = np.unique(evidence.group_index, return_index=True, return_inverse=True)
         ranks, leaders = np.zeros(len(index), dtype=np.int64), np.sort(first)
@@ -100,13 +100,26 @@ class HeldOut:
         """How clearly the probabilities rise with the proportions of their rows' bags."""
         evidence = self.evidence
         stated = evidence.rows_in(evidence.bags.is_stated)
-        shares, values = (
-            evidence.bags.midpoints[evidence.bag_index[stated]],
-            self.probabilities[stated],
-        )
-        products = np.sum((shares - shares.mean(axis=0)) * (values - values.mean(axis=0)), axis=1)
-        sums = np.bincount(evidence.group_index[stated], products)
-        return float(sums.sum() / (np.linalg.norm(sums) + 1e-9))
+        shares, values = evidence.bags.midpoints[evidence.bag_index], self.probabilities
+        weights = evidence.weights * stated
+        shares, values = (one - np.average(one, 0, weights) for one in (shares, values))
+        products = np.sum(shares * values, axis=1) * stated
+        return float(weights @ products / (np.sqrt(evidence.variance_of_sum(products)) + 1e-9))
+
+
+def split_counts(evidence: Evidence) -> tuple[Ints, Evidence]:
+    """Return the rows, and their evidence, with counts dealt at random into a part for each fold.
+
+    That is needed in the bags that folds split. A row's parts follow each other, and so do folds.
+    """
+    people = np.ceil(evidence.independent_counts - 1e-9).astype(np.int64)
+    is_split = (people > 1) & evidence.rows_in(is_indispensable(evidence.bags))
+    shares = np.tile(np.eye(FOLD_COUNT)[0], (len(evidence), 1))
+    chances = np.full(FOLD_COUNT, 1 / FOLD_COUNT)
+    dealt = np.random.default_rng(0).multinomial(people[is_split], chances)
+    shares[is_split] = dealt / people[is_split, None]
+    rows, parts = np.nonzero(shares)
+    return rows, evidence.take(rows, evidence.row_weights.take(rows).scaled(shares[rows, parts]))
 
 
 def is_indispensable(bags: Bags) -> Mask:

@@ -61,9 +61,9 @@ def _draw(held_out: HeldOut, random: np.random.Generator) -> Floats:
     evidence, bags = held_out.evidence, held_out.evidence.bags
     scores, index = np.log(held_out.probabilities.T + 1e-12, order="C"), evidence.bag_index
     groups, label_count = evidence.group_index, len(bags.labels)
-    weights = (
-        evidence.weights * random.exponential(size=groups.max() + 1)[groups] * bags.is_stated[index]
-    )
+    people = np.ones(groups.max() + 1)
+    people[groups] = evidence.independent_counts
+    weights = evidence.weights * (random.gamma(people) / people)[groups] * bags.is_stated[index]
     sizes, members = np.bincount(index, weights), evidence.membership.T.tocsr()
     free = bags.is_ranged
     # Half a row of each label stays possible, so that the prior rules none out.

@@ -8,7 +8,6 @@ import numpy as np
 from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.bounds import effective_sample_size
-from meanmap.core.evidence.duplicates import design_effect
 from meanmap.core.evidence.folds import HeldOut, is_indispensable
 
 PSEUDO_ROWS = 1.0  # of each label, since no mistakes seen is not none made
@@ -58,14 +57,16 @@ class Rates:
         variances = bags.sizes * ((shares * (rates @ signed**2)).sum(axis=0) - squared_mean)
 
         index, of_bags = evidence.bag_index, (self.of_bags.T * signed).sum(axis=0)
-        terms = evidence.weights * (signed[self.outcomes, index] - of_bags[index])
+        terms = signed[self.outcomes, index] - of_bags[index]
+        # Kish's design effect: how many times copies and survey weights raise the variance.
+        design_effect = evidence.variance_of_sum(terms) / (evidence.weights @ terms**2 + 1e-300)
         # Bags that scatter more than their rows would make them are the units of the sample.
         residuals = bags.sizes * (of_bags - (shares * (self.unbiased @ signed)).sum(axis=0))
         spare = bags.leverage < MAX_LEVERAGE
         scatter = np.sum(residuals[spare] ** 2 / (1 - bags.leverage[spare]))
         excess = scatter - variances[spare].sum()
         total = float(variances.sum())
-        variance = max(design_effect(terms, evidence.group_index) * total, total + excess)
+        variance = max(max(design_effect, 1) * total, total + excess)
         return float(np.sqrt(FOLD_DEPENDENCE * variance))
 
 

@@ -10,10 +10,14 @@ MIN_BAGS = 50  # that a subsample keeps, where there are so many
 MIN_INDISPENSABLE_ROWS = 1000  # that it keeps of a bag which a fit cannot do without
 
 
-def subsample(evidence: Evidence, size: float, seed: int) -> Ints:
-    """Return the ascending positions of about `size` rows. Small bags are drawn whole."""
+def subsample(evidence: Evidence, size: float, seed: int) -> tuple[Ints, Evidence]:
+    """Return the ascending positions of about `size` rows, and the evidence on them.
+
+    Small bags are drawn whole. From the others people are drawn, so a row's count may fall.
+    """
+    everything = np.arange(len(evidence)), evidence
     if len(evidence) <= size:
-        return np.arange(len(evidence))
+        return everything
     random, index = np.random.default_rng(seed), evidence.bag_index
     counts, share = np.bincount(index), size / len(evidence)
     # A bag that would crowd out others gives only a part, and is the likelier to be drawn for it.
@@ -26,13 +30,14 @@ def subsample(evidence: Evidence, size: float, seed: int) -> Ints:
         np.maximum(share * counts, MIN_INDISPENSABLE_ROWS),
         np.maximum(share * counts, parts) * is_drawn,
     )
-    # Ranking twice as many rows as are needed is far quicker than ranking them all.
-    pool = random.permutation(
-        np.flatnonzero(random.random(len(index)) < (2 * quotas / counts)[index])
-    )
-    rows = np.sort(pool[rank_in_bag(index[pool]) < quotas[index[pool]]])
-    is_enough = is_as_informative(evidence.take(rows).bags, evidence.bags)
-    return rows if is_enough else np.arange(len(evidence))
+    people, is_whole = np.ceil(evidence.row_weights.counts).astype(np.int64), quotas >= counts
+    # Ranking twice as many people as are needed is far quicker than ranking them all.
+    chances = (2 * quotas / np.bincount(index, people)).clip(0, 1) * ~is_whole
+    pool = random.permutation(everything[0].repeat(random.binomial(people, chances[index])))
+    drawn = np.bincount(pool[rank_in_bag(index[pool]) < quotas[index[pool]]], minlength=len(index))
+    rows = np.flatnonzero(shares := np.where(is_whole[index], 1, drawn / people))
+    part = evidence.take(rows, evidence.row_weights.scaled(shares).take(rows))
+    return (rows, part) if is_as_informative(part.bags, evidence.bags) else everything
 
 
 def canonical_shuffle(features: Floats, evidence: Evidence, seed: int) -> Ints:
@@ -49,6 +54,6 @@ def canonical_shuffle(features: Floats, evidence: Evidence, seed: int) -> Ints:
         keys = features @ (direction / (np.linalg.norm(direction) or 1))
     keys = keys.round(8)
     # The same row may be in two bags, and symmetric data leaves different rows tied.
-    by_bag = np.bincount(index, keys).round(4)[index]
+    by_bag = np.bincount(index, keys * evidence.weights).round(4)[index]
     by_column = (features @ np.sin(np.arange(1, features.shape[1] + 1) ** 2)).round(8)
     return np.random.default_rng(seed).permutation(np.lexsort((index, by_column, by_bag, keys)))

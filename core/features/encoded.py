@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse
 
 from meanmap.core.arrays import Floats, Ints
+from meanmap.core.data.weights import RowWeights
 
 BLOCK_ROWS = 4096  # that are worked on at once
 SKETCH_WIDTH = 61
@@ -64,3 +65,4 @@ class Encoded:
 class EncodedLabelled(NamedTuple):
     rows: Encoded
     labels: Ints  # positions among the model's
+    weights: RowWeights

@@ -11,6 +11,7 @@ from scipy import sparse
 from meanmap.core.arrays import Floats, Mask
 from meanmap.core.data.schema import Kind, Schema
 from meanmap.core.data.table import HOW_TO_SEND, SPARSE, TEXT, RowKind, Table, positions
+from meanmap.core.data.weights import KINDS, RowWeights
 from meanmap.core.errors import InputError, listed
 from meanmap.core.features.encoded import BLOCK_ROWS, Encoded
 from meanmap.core.features.scaling import SparseScaler
@@ -35,27 +36,30 @@ class Encoder:
         schema: Schema,
         is_leaky: Callable[[sparse.csr_array], Mask],
         feedback: Table | None = None,
+        rows: RowWeights | None = None,
     ) -> tuple[Self, Encoded, list[str]]:
         """Return the encoder, the table encoded, and the tokens that `is_leaky` had left out.
 
         It also knows the tokens of `feedback`, which leave the table's own features as they are.
         """
+        rows = RowWeights.ones(len(table)) if rows is None else rows
         blocks: dict[str, SparseBlock] = {}
         left_out = {}
         matrices, leaky = [], []
         for name in schema.of_kind("text", "mail", "sparse"):
             column, kind = table.columns[name], schema.kinds[name]
             if kind == "text" or kind == "mail":
-                tokens, presence = count_tokens(column, kind)
+                tokens, presence = count_tokens(column, kind, rows.counts)
                 dropped = is_leaky(presence)
                 left_out[name] = tokens[dropped]
                 leaky += [_name(table.kind, name, token) for token in tokens[dropped]]
-                blocks[name], matrix = Vocabulary.fit(kind, tokens[~dropped], presence[:, ~dropped])
+                kept = tokens[~dropped], presence[:, ~dropped]
+                blocks[name], matrix = Vocabulary.fit(kind, *kept, rows.weights)
             else:
-                blocks[name] = scaler = SparseScaler.fit(column)
+                blocks[name] = scaler = SparseScaler.fit(column, rows.weights)
                 matrix = scaler(column)
             matrices.append(matrix)
-        tabular = TabularEncoder.fit(table, schema)
+        tabular = TabularEncoder.fit(table, schema, rows)
         encoder = cls(table.kind, table.array_width, schema.kinds, tabular, blocks)
         for (name, block), matrix in zip(blocks.items(), matrices, strict=True):
             if feedback is not None and isinstance(block, Vocabulary):
@@ -70,6 +74,14 @@ class Encoder:
         if self.takes_sparse:
             return positions(self.array_width or 0)
         return [*self.tabular.columns, *self.sparse_blocks]
+
+    @cached_property
+    def weight_columns(self) -> list[str]:
+        """The columns that say how much a row counts in a set. A row need not have them."""
+        return [name for name, kind in self.kinds.items() if kind in KINDS]
+
+    def row_weights(self, table: Table, first_row: int = 1) -> RowWeights:
+        return RowWeights.read(table, self.kinds, lambda position: (first_row + position, None))
 
     @cached_property
     def feature_names(self) -> list[str]:

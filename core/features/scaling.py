@@ -51,9 +51,9 @@ class SparseScaler:
     scales: Floats
 
     @classmethod
-    def fit(cls, matrix: sparse.csr_array) -> Self:
-        squares = matrix.power(2).mean(axis=0)
-        variances = squares - matrix.mean(axis=0) ** 2
+    def fit(cls, matrix: sparse.csr_array, weights: Floats) -> Self:
+        squares = weights @ matrix.power(2) / weights.sum()
+        variances = squares - (weights @ matrix / weights.sum()) ** 2
         columns = np.flatnonzero(variances > 1e-12 * squares)
         return cls(columns, variances[columns] ** -0.5)
 

@@ -1,6 +1,5 @@
 """Numbers, dates and categories as a matrix: standardised, with flags for gaps, and one-hot."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -14,6 +13,7 @@ from meanmap.core.data import booleans, cells, dates
 from meanmap.core.data.column_stats import CellLocation, not_a_date, not_a_number
 from meanmap.core.data.schema import Schema
 from meanmap.core.data.table import Table
+from meanmap.core.data.weights import RowWeights
 
 MAX_LEVELS = 200  # of one column; rarer ones are treated as unseen
 MIN_SELECTED_ROWS = 20
@@ -33,18 +33,20 @@ class TabularEncoder:
     means: Floats  # of the features
 
     @classmethod
-    def fit(cls, table: Table, schema: Schema) -> Self:
+    def fit(cls, table: Table, schema: Schema, rows: RowWeights | None = None) -> Self:
+        rows = RowWeights.ones(len(table)) if rows is None else rows
         names, dated = schema.of_kind("number"), schema.of_kind("date")
         numbers = read_numbers(table, names, dated, binary=names)
         missing = np.isnan(numbers)
-        spreads = np.array([_standardization(column) for column in numbers.T]).reshape(-1, 2)
+        spreads = np.reshape([_standardization(of, rows.weights) for of in numbers.T], (-1, 2))
         missing_indicators = np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0))
         missing_indicators = missing_indicators[
             (missing_indicators < len(names))
             | ((missing_indicators - len(names)) % dates.FEATURE_COUNT == 0)
         ]
-        levels = {name: _levels(table.columns[name]) for name in schema.of_kind("category")}
+        levels = {name: _levels(table.columns[name], rows) for name in schema.of_kind("category")}
         frequencies = [share for shares in levels.values() for share in shares.values()]
+        gaps = rows.weights @ missing[:, missing_indicators] / rows.weights.sum()
         return cls(
             number_columns=names,
             date_columns=dated,
@@ -52,9 +54,7 @@ class TabularEncoder:
             scales=spreads[:, 1],
             missing_indicators=missing_indicators,
             levels={name: list(shares) for name, shares in levels.items()},
-            means=np.hstack(
-                [np.zeros(len(spreads)), missing[:, missing_indicators].mean(axis=0), frequencies]
-            ),
+            means=np.hstack([np.zeros(len(spreads)), gaps, frequencies]),
         )
 
     @cached_property
@@ -105,7 +105,7 @@ class TabularEncoder:
         levels = np.setdiff1d(np.arange(first_level, features.shape[1]), is_empty)
         return np.asarray(found | features[:, levels].any(axis=1))
 
-    def selected_columns(self, means: Floats, variances: Floats, row_count: int) -> list[str]:
+    def selected_columns(self, means: Floats, variances: Floats, row_count: float) -> list[str]:
         """Return the columns by which a set seems to have been chosen, given its features' moments.
 
         Those are the categories that all its rows share, though the fit's rows did not. Numbers
@@ -198,20 +198,27 @@ def _location(table: Table, name: str, row: int, first_row: int) -> CellLocation
     return CellLocation(first_row + row, str(table.columns[name][row]))
 
 
-def _standardization(column: Floats) -> tuple[float, float]:
+def _standardization(column: Floats, weights: Floats) -> tuple[float, float]:
     """Return a column's mean, and the inverse of its standard deviation."""
     # Sorted, so that not even the rounding depends on the order of the rows.
-    values = np.sort(column[~np.isnan(column)])
-    if not len(values) or values[0] == values[-1] or (deviation := values.std()) < 1e-150:
+    values, index = np.unique(column[(is_present := ~np.isnan(column))], return_inverse=True)
+    if len(values) < 2:
         return 0.0, 0.0
-    return values.mean(), 1 / deviation
+    shares = (totals := np.bincount(index, weights[is_present])) / totals.sum()
+    mean = float(np.sum(shares * values))
+    deviation = float(np.sqrt(np.sum(shares * (values - mean) ** 2)))
+    return (mean, 1 / deviation) if deviation >= 1e-150 else (0.0, 0.0)
 
 
-def _levels(column: cells.Column) -> dict[str, float]:
+def _levels(column: cells.Column, rows: RowWeights) -> dict[str, float]:
     """Return the categories that get a feature, with their frequencies."""
     categories = booleans.unified(cells.categories(column))
-    counts = Counter(sorted(categories))  # sorted, since ties go to the first seen
-    commonest = counts.most_common(MAX_LEVELS)
+    positions = {level: position for position, level in enumerate(sorted(set(categories)))}
+    index = np.array([positions[category] for category in categories])
+    counts, shares = np.bincount(index, rows.counts), np.bincount(index, rows.weights)
+    commonest = set(np.argsort(-counts, kind="stable")[:MAX_LEVELS].tolist())
     return {
-        level: rows / len(column) for level, rows in sorted(commonest) if 1 < rows < len(column)
+        level: float(shares[at] / rows.weights.sum())
+        for level, at in positions.items()
+        if at in commonest and counts[at] > 1 and len(positions) > 1
     }

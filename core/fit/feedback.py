@@ -15,6 +15,7 @@ from meanmap.core.features.kernels import MAX_LANDMARKS, LinearKernel, RadialKer
 from meanmap.core.fit.losses.loss import matmul
 from meanmap.core.fit.losses.mean_map import MeanMapLoss
 from meanmap.core.fit.solver import Problem
+from meanmap.core.fit.training_set import TrainingSet
 from meanmap.core.model.model import Model
 from meanmap.core.model.predictors import Ensemble, KernelPredictor, Predictor
 
@@ -25,10 +26,10 @@ SURE = 0.75  # the probability that a corrected row's label should reach
 WEIGHTS = (1, 4, 16)
 
 
-def with_feedback(model: Model, sample: Encoded, corrections: EncodedLabelled) -> Model:
+def with_feedback(model: Model, sample: TrainingSet, corrections: EncodedLabelled) -> Model:
     """Return the corrected model. The sample of the bags' rows is in random order."""
-    base, anchors = model.predictor, sample.slice(0, MAX_ANCHOR_ROWS)
-    feedback, labels = corrections
+    base, anchors = model.predictor, sample.rows.slice(0, MAX_ANCHOR_ROWS)
+    feedback, labels, own = corrections
     rows, picked = Encoded.concat([feedback, anchors]), np.arange(len(labels))
     scores = base(rows)[None]
 
@@ -47,13 +48,13 @@ def with_feedback(model: Model, sample: Encoded, corrections: EncodedLabelled) -
     if rows.sparse is not None:
         features = sparse.hstack([features, rows.sparse[:, tokens] / rows.sparse_norm], "csr")
 
-    weights = np.ones(len(rows))
+    weights = np.append(own.counts, sample.evidence.weights[:MAX_ANCHOR_ROWS])
     # With no labels, the loss's gradient is the answer that leaves a row's score where it is.
-    _, answers = MeanMapLoss(weights[None, None], 0 * scores, model.entropy)(scores)
+    _, answers = MeanMapLoss(np.ones((1, 1, len(rows))), 0 * scores, model.entropy)(scores)
     answers[0, :, picked] = np.eye(len(model.labels))[labels]
     theta: Floats = np.zeros((1, len(model.labels), features.shape[1]))
     for weight in WEIGHTS:
-        weights[picked[sureness < SURE]] = weight
+        weights[picked[sureness < SURE]] = weight * own.counts[sureness < SURE]
         loss = MeanMapLoss(weights[None, None], weights * answers, model.entropy)
 
         def objective(theta: Floats, loss: MeanMapLoss = loss) -> tuple[float, Floats]:

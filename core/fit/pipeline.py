@@ -1,7 +1,13 @@
 """The one path of every fit, from a dataset and its evidence to a model and its report."""
 
+from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from meanmap.core.crosstab.groups import Grouping
+from meanmap.core.crosstab.tabulate import tabulate
+from meanmap.core.data.column_stats import Locate
 from meanmap.core.data.dataset import Dataset, Partitions
 from meanmap.core.evidence.assumption import check_assumption
 from meanmap.core.evidence.evidence import Evidence
@@ -35,10 +41,12 @@ def fit(
     feedback: LabelledRows | None = None,
     checks: LabelledRows | None = None,
 ) -> ModelArtifact:
+    dataset, evidence, locate = _weighted(dataset, evidence)
     check_identifiable(evidence.bags, options)
+    groupings = [Grouping.of(dataset, by) for by in options.crosstabs]
 
     progress(0.0, "encoding the rows")
-    encoder, sample, everything, inputs = _encode(dataset, evidence, feedback, options.seed)
+    encoder, sample, everything, inputs = _encode(dataset, evidence, locate, feedback, options.seed)
     corrections, tests = (_labelled(rows, encoder, evidence) for rows in (feedback, checks))
 
     progress(0.05, "estimating the class means")
@@ -55,33 +63,47 @@ def fit(
     # The finished model may estimate a target's proportions better than (15) did.
     bags = bags.with_estimates(quantifiers.estimate_targets(sample, model.quantify))
     model = model.with_prior(bags.prior)
-    model = with_feedback(model, sample.rows, corrections) if corrections else model
+    model = with_feedback(model, sample, corrections) if corrections else model
 
     progress(0.95, "writing the report")
     facts = bags, bag_means, assumption, inputs, validation.summary(fits), corrections, tests
     report = write_report(FitSummary(model, options, *facts))
     origin = Origin(options=options, bags=list(bags.names), report=report)
-    return ModelArtifact(model.with_warnings(report["warnings"]), origin)
+    crosstabs = [tabulate(one, dataset, evidence, model, bags.by_name) for one in groupings]
+    return ModelArtifact(model.with_warnings(report["warnings"]), origin, crosstabs)
+
+
+def _weighted(dataset: Dataset, given: Evidence) -> tuple[Dataset, Evidence, Locate]:
+    """Return the rows whose count and weight are not 0, their evidence, and where each stood."""
+    weights = (given.row_weights * dataset.row_weights(given.locate)).nonempty()
+    kept = np.flatnonzero(weights.weights)
+    dataset = replace(dataset, partitions=dataset.partitions.take(kept))
+    return dataset, given.take(kept, weights.take(kept)), lambda at: given.locate(kept[at])
 
 
 def _encode(
-    dataset: Dataset, evidence: Evidence, feedback: LabelledRows | None, seed: int
+    dataset: Dataset, given: Evidence, locate: Locate, feedback: LabelledRows | None, seed: int
 ) -> tuple[Encoder, TrainingSet, TrainingSet, InputSummary]:
     """Return an encoder fitted on a sample, that sample in random order, and all the rows."""
-    dataset, outliers = winsorize(dataset)
+    (dataset, outliers), evidence = winsorize(dataset), given.normalized()
     size = SAMPLE_ROWS if len(evidence) > MAX_UNSAMPLED_ROWS else len(evidence)
-    drawn = subsample(evidence, size, seed)
-    table, of_sample = dataset.partitions.take(drawn).collect(), evidence.take(drawn)
-    is_leaky = partial(leaky_tokens, evidence=of_sample)
-    encoder, rows, leaky = Encoder.fit(table, dataset.schema, is_leaky, feedback and feedback.table)
-    order = canonical_shuffle(rows.sketch, of_sample, seed)
-    rows, of_sample = rows.take(order), of_sample.take(order)
+    drawn, of_drawn = subsample(evidence, size, seed)
+    table, is_leaky = (
+        dataset.partitions.take(drawn).collect(),
+        partial(leaky_tokens, evidence=of_drawn),
+    )
+    encoder, rows, leaky = Encoder.fit(
+        table, dataset.schema, is_leaky, feedback and feedback.table, of_drawn.row_weights
+    )
+    distinct, of_sample = of_drawn.merged(rows.sketch)
+    order = canonical_shuffle(rows.sketch[distinct], of_sample, seed)
+    rows, of_sample = rows.take(distinct[order]), of_sample.take(order)
     of_sample = of_sample.with_duplicates(rows.sketch)
     everything = sample = TrainingSet(Partitions.of([rows]), of_sample)
-    if len(drawn) < len(evidence):
+    if of_drawn is not evidence:
         tokenizes = bool(dataset.schema.of_kind("text", "mail"))
         everything = TrainingSet(dataset.partitions.map(encoder, holds_gil=tokenizes), evidence)
-    inputs = InputSummary(dataset.schema, evidence, outliers, leaky, table, rows, of_sample)
+    inputs = InputSummary(dataset.schema, given, locate, outliers, leaky, table, rows, of_sample)
     return encoder, sample, everything, inputs
 
 
@@ -91,4 +113,5 @@ def _labelled(
     if given is None:
         return None
     rows = Encoded.concat(list(encoder.blocks(given.table)))
-    return EncodedLabelled(rows, label_index(given.labels, evidence.bags.labels))
+    labels = label_index(given.labels, evidence.bags.labels)
+    return EncodedLabelled(rows, labels, encoder.row_weights(given.table))

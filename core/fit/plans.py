@@ -73,13 +73,18 @@ def _auto(sample: TrainingSet, options: FitOptions, assumption: AssumptionTest) 
     """Return the plan of an ensemble, unless the options or the data rule one out."""
     if options.implies_mean_map or sample.evidence.bags.is_underdetermined:
         return None
-    validation = sample.pooled().subsample(MAX_VALIDATION_ROWS, options.seed)
+    validation = sample.pooled().subsample(MAX_VALIDATION_ROWS, options.seed).for_folds()
     rows, evidence = validation.rows, validation.evidence
     if not np.ptp(rows.sketch, axis=0).any() or not (folds := Folds.split(evidence)):
         return None
     # The mixture is the sharper criterion under the assumption, and misleads without it.
-    likelihood = MixtureLoss if assumption.classes_agree else CountLoss
-    pairs = list(dense_candidates(options)) if rows.dense.size else []
+    criterion = "mixture likelihood" if assumption.classes_agree else "count likelihood"
+    likelihood, pairs = (
+        LOSSES[criterion],
+        list(dense_candidates(options)) if rows.dense.size else [],
+    )
+    if pairs and _is_one_category(rows.dense):  # of which every function is a linear one
+        pairs = [(pairs[0][0], criterion)]
     if rows.sparse is not None:
         pairs.append((SelfTraining(likelihood), "mean map"))
     usable = [pair for pair in pairs if not (trees.WARNINGS and isinstance(pair[0], trees.Trees))]
@@ -111,6 +116,10 @@ def _auto(sample: TrainingSet, options: FitOptions, assumption: AssumptionTest) 
     )
 
 
+def _is_one_category(dense: Floats) -> bool:
+    return bool(np.isin(dense, (0, 1)).all() and dense.sum(axis=1).max() == 1)
+
+
 def dense_candidates(options: FitOptions) -> Sequence[tuple[Learner, str]]:
     """Return the learners and losses that `auto` tries on numbers, dates and categories."""
 
@@ -139,7 +148,7 @@ def dense_candidates(options: FitOptions) -> Sequence[tuple[Learner, str]]:
 
 def _mean_map(sample: TrainingSet, options: FitOptions) -> Plan:
     """Return the plan of Algorithm 1, in which the one best kernel and λ win."""
-    validation = sample.subsample(MAX_VALIDATION_ROWS, options.seed)
+    validation = sample.subsample(MAX_VALIDATION_ROWS, options.seed).for_folds()
     evidence, kernels = validation.evidence, mean_map_kernels(sample, options)
     folds, loss = Folds.split(evidence), partial(MeanMapLoss.of, entropy=options.entropy)
     learners = [

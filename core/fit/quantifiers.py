@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from meanmap.core.arrays import Floats
+from meanmap.core.data.weights import RowWeights
 from meanmap.core.evidence.assumption import PooledVariance
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import MIN_Z_SCORE, Folds, HeldOut
@@ -25,6 +26,7 @@ def fit_mean_map_quantifier(
     sample: TrainingSet, options: FitOptions
 ) -> tuple[quantifiers.MeanMapQuantifier, Floats]:
     """Return the quantifier of (15), and the bags' centred means in the same feature space."""
+    sample = sample.for_folds()
     rows, evidence, kernels = sample.rows, sample.evidence, mean_map_kernels(sample, options)
     kernel = next((kernel for kernel in kernels if kernel.name != "linear"), kernels[0])
     feature_map, features = FeatureMap.fit(kernel.fit(rows.dense), rows, float, rotate=True)
@@ -40,8 +42,8 @@ def fit_mean_map_quantifier(
         interval = _interval(evidence, scores.T, evidence.class_weights)
     gram = matmul(evidence.class_weights, features) @ directions.T
     quantifier = quantifiers.MeanMapQuantifier(feature_map.predictor(directions), gram, interval)
-    centred = features[:, 1:] if rows.sparse is None else rows.sketch - rows.sketch.mean(axis=0)
-    return quantifier, evidence.bag_means(centred)
+    features = features[:, 1:] if rows.sparse is None else rows.sketch
+    return quantifier, evidence.bag_means(features - np.average(features, 0, evidence.weights))
 
 
 def fit_likelihood_quantifier(held_out: HeldOut | None) -> quantifiers.LikelihoodQuantifier | None:
@@ -81,15 +83,15 @@ def with_targets_estimated(sample: TrainingSet, options: FitOptions) -> Training
 
 
 def estimate_targets(
-    sample: TrainingSet, quantify: Callable[[Encoded], Floats]
+    sample: TrainingSet, quantify: Callable[[Encoded, RowWeights], Floats]
 ) -> dict[str, Floats]:
     bags, index = sample.evidence.bags, sample.evidence.bag_index
-    return {
-        bags.names[bag]: quantifiers.as_prior(
-            quantify(sample.rows.take(index == bag)), bags.sizes[bag]
-        )
-        for bag in np.flatnonzero(~bags.is_stated)
-    }
+    estimates = {}
+    for bag in np.flatnonzero(~bags.is_stated):
+        weights = sample.evidence.row_weights.take(index == bag)
+        found = quantify(sample.rows.take(index == bag), weights)
+        estimates[bags.names[bag]] = quantifiers.as_prior(found, weights.effective_size)
+    return estimates
 
 
 def _interval(

@@ -10,6 +10,7 @@ import numpy as np
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.data.dataset import Partitions
 from meanmap.core.evidence.evidence import Evidence
+from meanmap.core.evidence.folds import split_counts
 from meanmap.core.evidence.subsample import subsample
 from meanmap.core.features.encoded import Encoded
 
@@ -28,10 +29,15 @@ class TrainingSet:
     def take(self, rows: Ints) -> Self:
         if len(rows) == len(self.evidence):
             return self
-        return type(self)(self.partitions.take(rows), self.evidence.take(rows))
+        return self._with(rows, self.evidence.take(rows))
 
     def subsample(self, size: float, seed: int) -> Self:
-        return self.take(subsample(self.evidence, size, seed))
+        return self._with(*subsample(self.evidence, size, seed))
+
+    def for_folds(self) -> Self:
+        """Return the rows with their counts in parts, where folds must divide those."""
+        rows, evidence = split_counts(self.evidence)
+        return self if len(rows) == len(self.evidence) else self._with(rows, evidence)
 
     def map(self, function: Callable[[Encoded], Encoded]) -> Self:
         return replace(self, partitions=self.partitions.map(function))
@@ -45,3 +51,8 @@ class TrainingSet:
     def with_estimates(self, estimates: dict[str, Floats]) -> Self:
         bags = self.evidence.bags.with_estimates(estimates)
         return replace(self, evidence=replace(self.evidence, bags=bags)) if estimates else self
+
+    def _with(self, rows: Ints, evidence: Evidence) -> Self:
+        if evidence is self.evidence:
+            return self
+        return type(self)(self.partitions.take(rows), evidence)

@@ -8,11 +8,13 @@ import numpy as np
 
 from meanmap.core.arrays import Floats, Mask
 from meanmap.core.data.table import Table
+from meanmap.core.data.weights import RowWeights
 from meanmap.core.errors import InputError, Notice, listed
-from meanmap.core.features.encoded import Encoded
+from meanmap.core.features.encoded import BLOCK_ROWS, Encoded
 from meanmap.core.features.encoder import Encoder
 from meanmap.core.model import links, quantifiers
 from meanmap.core.model.predictors import Ensemble
+from meanmap.core.model.raking import rake
 from meanmap.core.options import EntropyName
 
 MAX_INFORMATIVE_WIDTH = 0.5
@@ -61,14 +63,29 @@ class Model:
         """Return p(y|x) as rows × labels, under the fit's prior or another."""
         return self.predict(tables, prior).probabilities
 
-    def predict(self, tables: Iterable[Table], prior: Floats | None = None) -> Predictions:
-        blocks = [
-            Predictions(self.link(self.predictor(block), prior), self.encoder.is_unfamiliar(block))
-            for block in self._encode(tables)
-        ]
-        if len(blocks) == 1:
-            return blocks[0]
-        return Predictions(*map(np.concatenate, zip(*blocks, strict=True)))
+    def predict(
+        self,
+        tables: Iterable[Table],
+        prior: Floats | None = None,
+        proportions: Mapping[str, float] | None = None,
+    ) -> Predictions:
+        """Return the rows' probabilities, scaled to add up to any `proportions` of them all."""
+        known = None if proportions is None else self._in_order(proportions, "proportions")
+        blocks, weights = [], []
+        for table, first_row in _numbered(tables):
+            for block in self.encoder.blocks(table, first_row):
+                probabilities = self.link(self.predictor(block), prior)
+                blocks.append(Predictions(probabilities, self.encoder.is_unfamiliar(block)))
+            if known is not None:
+                weights.append(self.encoder.row_weights(table, first_row))
+        found = blocks[0]
+        if len(blocks) > 1:
+            found = Predictions(*map(np.concatenate, zip(*blocks, strict=True)))
+        if known is None:
+            return found
+        totals = RowWeights.concat(weights).nonempty().weights
+        raked = rake(found.probabilities, totals, np.zeros(len(totals), np.int64), known[None])
+        return found._replace(probabilities=raked)
 
     def link(self, scores: Floats, prior: Floats | None = None) -> Floats:
         """Return the probabilities, as rows × labels, of the predictor's scores."""
@@ -92,39 +109,38 @@ class Model:
         if adapt:
             found = self.proportions(tables)
             return quantifiers.as_prior(np.array([*found.proportions.values()]), found.row_count)
-        if stated is not None and set(stated) != set(self.labels):
-            detail = (
-                f"The prior names {listed(stated)}. It must name each of {listed(self.labels)}."
-            )
-            raise InputError("invalid_prior", detail)
-        return None if stated is None else np.array([stated[label] for label in self.labels])
+        return None if stated is None else self._in_order(stated, "prior")
 
-    def quantify(self, rows: Encoded) -> Floats:
+    def quantify(self, rows: Encoded, weights: RowWeights) -> Floats:
         """Return the label proportions of encoded rows, by the best quantifier that it has."""
         quantifier = self.likelihood_quantifier or self.mean_map_quantifier
-        return quantifier.proportions(self._scores_for(quantifier, rows))
+        return quantifier.proportions(self._scores_for(quantifier, rows), weights)
 
     def proportions(
         self, tables: Iterable[Table], confidence: float = 0.95, method: str = "auto"
     ) -> ProportionsEstimate:
-        return self.estimate(self._encode(tables), confidence, method)
+        return self.estimate(self._weighted(tables), confidence, method)
 
     def estimate(
-        self, blocks: Iterable[Encoded], confidence: float = 0.95, method: str = "auto"
+        self,
+        blocks: Iterable[tuple[Encoded, RowWeights]],
+        confidence: float = 0.95,
+        method: str = "auto",
     ) -> ProportionsEstimate:
         """Return `proportions` of rows that are encoded already."""
         if not 0 < confidence < 1 or method not in ("auto", "mean_map"):
             detail = "`confidence` must lie between 0 and 1, and `method` be auto or mean_map."
             raise InputError("invalid_options", detail)
         quantifier = (method == "auto" and self.likelihood_quantifier) or self.mean_map_quantifier
-        parts, sums = [], []
-        for block in blocks:
+        parts, sums, weights = [], [], []
+        for block, own in blocks:
             parts.append(self._scores_for(quantifier, block))
-            sums.append([(sketch := block.clipped_sketch).sum(axis=0), (sketch**2).sum(axis=0)])
-        scores = np.hstack(parts)
-        estimate, row_count = quantifier.proportions(scores), scores.shape[1]
-        intervals = quantifier.intervals(scores, estimate, confidence)
-        warnings = [*self._warnings(intervals, np.sum(sums, axis=0) / row_count, row_count)]
+            sums.append([own.weights @ (sketch := block.clipped_sketch), own.weights @ sketch**2])
+            weights.append(own)
+        scores, rows = np.hstack(parts), RowWeights.concat(weights).nonempty()
+        estimate, moments = quantifier.proportions(scores, rows), np.sum(sums, axis=0)
+        intervals = quantifier.intervals(scores, rows, estimate, confidence)
+        warnings = [*self._warnings(intervals, moments / rows.weights.sum(), rows.effective_size)]
         warnings += [
             Notice(code=code, message=f"From the fit: {text}")
             for code, text in self.warnings.items()
@@ -132,7 +148,7 @@ class Model:
         if any(warning["code"] in {*UNINFORMATIVE, "selected_by_columns"} for warning in warnings):
             intervals[:] = 0, 1
         return ProportionsEstimate(
-            row_count=row_count,
+            row_count=round(rows.counts.sum()),
             proportions=dict(zip(self.labels, estimate.tolist(), strict=True)),
             intervals=dict(zip(self.labels, map(tuple, intervals.tolist()), strict=True)),
             confidence=confidence,
@@ -144,13 +160,20 @@ class Model:
             return self.mean_map_quantifier.predictor(rows)
         return (self.link(self.predictor(rows)) / self.prior).T
 
-    def _encode(self, tables: Iterable[Table]) -> Iterator[Encoded]:
-        first_row = 1
-        for table in tables:
-            yield from self.encoder.blocks(table, first_row)
-            first_row += len(table)
+    def _weighted(self, tables: Iterable[Table]) -> Iterator[tuple[Encoded, RowWeights]]:
+        blocks = (block for table in tables for block in table.blocks(BLOCK_ROWS))
+        for block, first_row in _numbered(blocks):
+            yield self.encoder(block, first_row), self.encoder.row_weights(block, first_row)
 
-    def _warnings(self, intervals: Floats, moments: Floats, row_count: int) -> Iterator[Notice]:
+    def _in_order(self, stated: Mapping[str, float], what: str) -> Floats:
+        if set(stated) != set(self.labels):
+            detail = (
+                f"The {what} must name each of {listed(self.labels)}, and not {listed(stated)}."
+            )
+            raise InputError(f"invalid_{what}", detail)
+        return np.array([stated[label] for label in self.labels])
+
+    def _warnings(self, intervals: Floats, moments: Floats, row_count: float) -> Iterator[Notice]:
         mean, variances = moments[0], moments[1] - moments[0] ** 2
         variance, width = float(variances.sum()), len(self.encoder.tabular.means)
         if columns := self.encoder.tabular.selected_columns(mean[:width], variances, row_count):
@@ -158,7 +181,8 @@ class Model:
                 code="selected_by_columns",
                 message=f"All these rows have the same {listed(columns)}. A set that was chosen by "
                 "the model's columns is no sample of its labels, so this estimate does not hold. "
-                "Average the rows' predicted probabilities instead.",
+                "For a group of the fit's rows, fit with `crosstabs`. For new rows, average their "
+                "predicted probabilities.",
             )
         if self.shift_test and self.shift_test.rejects(mean, variance, row_count, intervals[:, 1]):
             yield Notice(
@@ -173,3 +197,11 @@ class Model:
                 message=f"The intervals of {listed(self.labels[index] for index in wide)} are too "
                 "wide to say much. Send more rows, or fit on more rows in bags that differ more.",
             )
+
+
+def _numbered(tables: Iterable[Table]) -> Iterator[tuple[Table, int]]:
+    """Yield each table with the number of its first row."""
+    first_row = 1
+    for table in tables:
+        yield table, first_row
+        first_row += len(table)

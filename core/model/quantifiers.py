@@ -10,6 +10,7 @@ from scipy.optimize import nnls
 from scipy.special import chdtrc, ndtri
 
 from meanmap.core.arrays import Floats
+from meanmap.core.data.weights import RowWeights
 from meanmap.core.evidence.duplicates import effective_row_count
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.model.predictors import KernelPredictor
@@ -30,9 +31,11 @@ class DeltaMethodInterval:
     covariances: Floats  # labels × scores × scores
     noise: Floats  # the class means' errors have the covariance Σᵧ noise[y] ⊗ covariances[y]
 
-    def around(self, estimate: Floats, scores: Floats, confidence: float) -> Floats:
+    def around(
+        self, estimate: Floats, scores: Floats, rows: RowWeights, confidence: float
+    ) -> Floats:
         """Return labels × (low, high), for the noise of these rows and that of the class means."""
-        row_count = effective_row_count(scores.min(axis=0))
+        row_count = effective_row_count(scores.min(axis=0), rows)
         contrasts = self.means - self.means.mean(axis=0)
         if np.linalg.matrix_rank(contrasts, tol=1e-9) < len(self.means) - 1:
             return np.tile([0.0, 1.0], (len(estimate), 1))
@@ -51,25 +54,29 @@ class MeanMapQuantifier:
     gram: Floats  # the same scores of the class means themselves
     interval: DeltaMethodInterval | None  # None where the bags allow no honest one
 
-    def quantify(self, rows: Encoded) -> Floats:
-        return self.proportions(self.predictor(rows))
+    def quantify(self, rows: Encoded, weights: RowWeights) -> Floats:
+        return self.proportions(self.predictor(rows), weights)
 
-    def proportions(self, scores: Floats) -> Floats:
+    def proportions(self, scores: Floats, rows: RowWeights) -> Floats:
         # In orthonormal coordinates of the span, distances are those of the feature space.
         values, vectors = np.linalg.eigh(self.gram - self.gram.mean(axis=0))
         seen = values > 1e-12 * max(values[-1], 1e-12)
         orthonormal = vectors[:, seen] / np.sqrt(values[seen])
-        return nearest_mixture(self.gram @ orthonormal, scores.mean(axis=1) @ orthonormal)
+        return nearest_mixture(
+            self.gram @ orthonormal, np.average(scores, 1, rows.weights) @ orthonormal
+        )
 
-    def intervals(self, scores: Floats, estimate: Floats, confidence: float) -> Floats:
+    def intervals(
+        self, scores: Floats, rows: RowWeights, estimate: Floats, confidence: float
+    ) -> Floats:
         """Return the interval around an unbiased estimate, stretched to reach that of (15).
 
         Noise lengthens the class means, which draws (15) towards the bags' own proportions.
         """
         if self.interval is None:
             return np.tile([0.0, 1.0], (len(estimate), 1))
-        unbiased = nearest_mixture(self.interval.means, scores.mean(axis=1))
-        low, high = self.interval.around(unbiased, scores, confidence).T
+        unbiased = nearest_mixture(self.interval.means, np.average(scores, 1, rows.weights))
+        low, high = self.interval.around(unbiased, scores, rows, confidence).T
         return np.column_stack([np.minimum(low, estimate), np.maximum(high, estimate)])
 
 
@@ -79,17 +86,20 @@ class LikelihoodQuantifier:
 
     interval: DeltaMethodInterval
 
-    def proportions(self, scores: Floats) -> Floats:
-        estimate = np.full(len(scores), 1 / len(scores))
+    def proportions(self, scores: Floats, rows: RowWeights) -> Floats:
+        estimate, size = np.full(len(scores), 1 / len(scores)), rows.effective_size
+        weights = rows.weights / rows.weights.sum()
         for _ in range(MAX_EM_STEPS):
-            expected = estimate * (scores @ (1 / (estimate @ scores))) / scores.shape[1]
-            previous, estimate = estimate, as_prior(expected, scores.shape[1])
+            expected = estimate * (scores @ (weights / (estimate @ scores)))
+            previous, estimate = estimate, as_prior(expected, size)
             if np.abs(estimate - previous).max() < 1e-7:
                 break
         return np.asarray(expected / expected.sum())
 
-    def intervals(self, scores: Floats, estimate: Floats, confidence: float) -> Floats:
-        return self.interval.around(estimate, scores, confidence)
+    def intervals(
+        self, scores: Floats, rows: RowWeights, estimate: Floats, confidence: float
+    ) -> Floats:
+        return self.interval.around(estimate, scores, rows, confidence)
 
 
 @dataclass(frozen=True)
@@ -101,7 +111,7 @@ class ShiftTest:
     variance: float  # this and the next are as in `PooledVariance`
     dimensions: float
 
-    def rejects(self, mean: Floats, variance: float, row_count: int, highest: Floats) -> bool:
+    def rejects(self, mean: Floats, variance: float, row_count: float, highest: Floats) -> bool:
         """Test a set by its mean and total variance, and the tops of its proportions' intervals."""
         mixture = nearest_mixture(self.class_means, mean)
         # The class means' noise depends on the true mixture, so take the worst that is plausible.

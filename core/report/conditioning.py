@@ -25,7 +25,7 @@ def bag_entries(fit: FitSummary) -> list[Report]:
     return [
         {
             "name": bags.names[bag],
-            "row_count": round(bags.sizes[bag]),
+            "row_count": round(fit.inputs.row_counts[bag]),
             "proportions": fit.by_label(bags.proportions[bag]),
             "counts": None if np.isnan(bags.counts[bag, 0]) else fit.by_label(bags.counts[bag]),
             "proportions_estimated": not bags.is_exact[bag],
@@ -59,10 +59,10 @@ def estimated_proportions(fit: FitSummary, is_sound: bool) -> Report:
         half_a_row = np.array([-0.5, 0.5]) / ranged.sizes[:, None, None]  # a continuity correction
         intervals = dict(zip(ranged.names, fit.search.ranges.intervals + half_a_row, strict=True))
     for bag in np.flatnonzero(is_sound & ~sample.bags.is_stated):
-        rows = fit.inputs.sample_rows.take(sample.bag_index == bag)
-        intervals[sample.bags.names[bag]] = np.array(
-            [*fit.model.estimate([rows]).intervals.values()]
-        )
+        rows = sample.bag_index == bag
+        block = fit.inputs.sample_rows.take(rows), sample.row_weights.take(rows)
+        found = fit.model.estimate([block]).intervals
+        intervals[sample.bags.names[bag]] = np.array([*found.values()])
 
     def entry(bag: int) -> Report:
         shares, whole = bags.proportions[bag], np.column_stack([bags.lower[bag], bags.upper[bag]])
@@ -73,7 +73,7 @@ def estimated_proportions(fit: FitSummary, is_sound: bool) -> Report:
     return {bags.names[bag]: entry(bag) for bag in np.flatnonzero(~bags.is_exact).tolist()}
 
 
-def conditioning(bags: Bags) -> Report:
+def conditioning(bags: Bags, row_counts: Floats) -> Report:
     label_count = len(bags.labels)
     if (rank := label_count - len(bags.null_space)) < label_count:
         summary = (
@@ -84,13 +84,14 @@ def conditioning(bags: Bags) -> Report:
 
     largest, *_, smallest = bounds.singular_values(bags)
     noise = bounds.variance_by_bag(bags)
+    row_count = row_counts @ bags.is_stated
     labelled_rows = round(bounds.effective_sample_size(bags))
     return {
         "rank": rank,
         "condition_number": float(largest / smallest),
         "labelled_rows": labelled_rows,
         "summary": f"The bags tell all {label_count} labels apart. Their "
-        f"{bags.sizes[bags.is_stated].sum():,.0f} rows fix the class means about as well as "
+        f"{row_count:,.0f} rows fix the class means about as well as "
         f"{labelled_rows:,} labelled rows would. Bag {quoted(bags.names[noise.argmax()])} adds the "
         f"most noise ({noise.max() / noise.sum():.0%}), so more rows there would help, as would "
         "bags whose proportions differ more.",

@@ -43,6 +43,8 @@ def contradictions(fit: FitSummary) -> Iterator[Notice]:
 
 
 def _of_the_counts(fit: FitSummary) -> Iterator[Notice]:
+    if fit.inputs.evidence.row_weights.is_survey:  # which says that the rows are a sample
+        return
     bags, totals = fit.bags, fit.bags.counts.sum(axis=1)
     differs = np.abs(np.log(totals / bags.sizes)) > np.log(MAX_COUNT_RATIO)
     if bags.sizes @ differs > bags.sizes.sum() / 2:
@@ -52,7 +54,8 @@ def _of_the_counts(fit: FitSummary) -> Iterator[Notice]:
             message=f"Most bags' counts do not match their rows: bag {quoted(bags.names[bag])} "
             f"has {bags.sizes[bag]:,.0f} rows, and counts that add up to {totals[bag]:,.0f}. The "
             "model is sound only if the rows are a random sample of what was counted. If they are, "
-            "state fractions. Until then, the estimates of accuracy are withheld.",
+            "state fractions. If a column counts people, give it the kind `count`, and let `rest` "
+            "take any who did not vote. Until then, the estimates of accuracy are withheld.",
         )
 
 
@@ -63,7 +66,8 @@ def _overstated(held_out: HeldOut) -> tuple[int, int] | None:
     """
     bags, found = held_out.evidence.bags, []
     for label, probabilities in enumerate(held_out.probabilities.T):
-        for threshold in np.quantile(probabilities, 1 - bags.prior[label] * np.array(SUREST_PARTS)):
+        levels, weights = 1 - bags.prior[label] * np.array(SUREST_PARTS), held_out.evidence.weights
+        for threshold in np.quantile(probabilities, levels, method="inverted_cdf", weights=weights):
             rates = Rates(held_out, (probabilities >= threshold).astype(int), 2)
             other = rates.unbiased[:, 1].argmin()
             if other != label and (rate := rates.unbiased[other, 1]) < -MIN_NEGATIVE_RATE:

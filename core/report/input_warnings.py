@@ -9,6 +9,7 @@ import numpy as np
 
 from meanmap.core.data import booleans, cells
 from meanmap.core.data.column_stats import CellLocation
+from meanmap.core.data.schema import Kind
 from meanmap.core.errors import Notice, listed, quoted
 from meanmap.core.report.summary import FitSummary
 
@@ -17,6 +18,16 @@ MAX_COLUMNS_WARNED_OF = 10  # under one code
 # A spelling that is rarer than either, among those of its category, is taken for a slip.
 MIN_SPELLING_ROWS, MIN_SPELLING_SHARE = 5, 0.05
 _IDENTIFIER = re.compile(r"(^|[\W_])(id|key|index|row|unnamed)($|[\W_])", re.IGNORECASE)
+_COUNT = re.compile(
+    r"(n|num|number|total)?[\W_]*(of)?[\W_]*(n|counts?|freq|frequency|voters|people|persons"
+    r"|respondents|pop|population)",
+    re.IGNORECASE,
+)
+_WEIGHT = re.compile(
+    r"(survey|sample|sampling|person|design|final|fnl|post|common|per|p)?[\W_]*"
+    r"(weights?|wgtp?|wt)[\W_]*(post|\d*)",
+    re.IGNORECASE,
+)
 
 
 def input_warnings(fit: FitSummary) -> Iterator[Notice]:
@@ -35,6 +46,7 @@ def input_warnings(fit: FitSummary) -> Iterator[Notice]:
             message=f"Column {listed(identifiers)} seems to identify rows or bags, which teaches "
             "the model bags in place of labels. Set it to `ignore` in `columns`, or give its kind.",
         )
+    yield from _of_weights(fit, [name for name in inferred if schema.kinds[name] == "number"])
     for name, stats in schema.stats.items():
         if name not in schema.stated and 0 < stats.words < stats.numeric and not stats.is_boolean:
             yield Notice(
@@ -46,10 +58,35 @@ def input_warnings(fit: FitSummary) -> Iterator[Notice]:
     yield from islice(_of_letter_case(fit), MAX_COLUMNS_WARNED_OF)
 
 
+def _of_weights(fit: FitSummary, numbers: list[str]) -> Iterator[Notice]:
+    """Warn of features that are named as counts or weights are, or add up to the bags' counts."""
+    schema, evidence = fit.inputs.schema, fit.inputs.evidence
+    totals = evidence.bags.counts.sum(axis=1)
+    is_counted = np.isfinite(totals) & (totals > 1.5 * evidence.bags.sizes)
+
+    def adds_up(name: str) -> bool:
+        if len(fit.inputs.sample_table) < len(evidence) or not is_counted.any():
+            return False
+        sums = cells.numbers(fit.inputs.sample_table.columns[name]) @ evidence.membership
+        return bool(np.mean(np.abs(sums / totals - 1)[is_counted] < 0.05) > 0.8)
+
+    for name in numbers:
+        is_count = _COUNT.fullmatch(name) or adds_up(name)
+        kind: Kind | None = "count" if is_count else "weight" if _WEIGHT.fullmatch(name) else None
+        if kind and not schema.of_kind(kind) and schema.stats[name].low >= 0:
+            meaning = "how many people a row stands for" if is_count else "a survey weight"
+            yield Notice(
+                code="weight_used_as_feature",
+                message=f"Column {quoted(name)} was learned from as a number. If it is {meaning}, "
+                f"the model is wrong: give it the kind `{kind}` in `columns`. If it describes the "
+                "row, confirm the kind `number`.",
+            )
+
+
 def _of_outliers(fit: FitSummary) -> Iterator[Notice]:
     for found in fit.inputs.outliers:
-        index = fit.inputs.evidence.bag_index[: found.position + 1]
-        cell = CellLocation(int(np.sum(index == index[-1])), found.text, fit.bags.names[index[-1]])
+        row, bag = fit.inputs.locate(found.position)
+        cell = CellLocation(row, found.text, bag)
         which = "a cell" if found.count == 1 else f"{found.count:,} cells"
         effect = (
             "The fit took the column's nearest other value instead, which predictions do not."

@@ -6,7 +6,7 @@ import numpy as np
 
 from meanmap.core.arrays import Floats, Mask
 from meanmap.core.errors import Notice
-from meanmap.core.evidence.duplicates import duplicate_groups
+from meanmap.core.evidence.duplicates import COMMON, duplicate_groups
 from meanmap.core.features.encoded import BLOCK_ROWS, Encoded, EncodedLabelled
 from meanmap.core.model.evaluation import Evaluation
 from meanmap.core.report.summary import FitSummary, Report
@@ -18,11 +18,11 @@ def with_labelled_rows(fit: FitSummary, report: Report) -> Report:
     """Return the report with `measured_accuracy`, and the warnings that labelled rows give."""
     measured, warnings = None, list[Notice]()
     if checks := fit.checks:
-        is_new = ~_were_learned(fit, checks.rows)
-        if is_new.any():
+        is_new = ~_were_learned(fit, checks)
+        if (rows := checks.weights.take(is_new)).weights.any():
             probabilities, labels = _probabilities(fit, checks.rows)[is_new], checks.labels[is_new]
-            measured = Evaluation.of(fit.model.labels, probabilities, labels).accuracy
-            mix = np.bincount(labels, minlength=len(fit.model.labels)) / len(labels)
+            measured = Evaluation.of(fit.model.labels, probabilities, labels, rows).accuracy
+            mix = np.bincount(labels, rows.weights, len(fit.model.labels)) / rows.weights.sum()
             warnings += _of_the_estimate(fit, report, measured, mix)
         if 1 - is_new.mean() > MAX_SHARE:
             message = (
@@ -40,15 +40,17 @@ def _probabilities(fit: FitSummary, rows: Encoded) -> Floats:
     return np.vstack([fit.model.link(fit.model.predictor(block)) for block in blocks])
 
 
-def _were_learned(fit: FitSummary, checks: Encoded) -> Mask:
+def _were_learned(fit: FitSummary, checks: EncodedLabelled) -> Mask:
     """Return which checks are copies of rows whose labels the fit was given."""
     evidence = fit.inputs.sample_evidence
-    parts = [checks, fit.inputs.sample_rows, *([fit.feedback.rows] if fit.feedback else [])]
-    part = np.arange(len(parts)).repeat([len(rows) for rows in parts])
+    parts = [(checks.rows, checks.weights), (fit.inputs.sample_rows, evidence.row_weights)]
+    parts += [(fit.feedback.rows, fit.feedback.weights)] if fit.feedback else []
+    part = np.arange(len(parts)).repeat([len(rows) for rows, _ in parts])
     is_labelled = part == 2
     is_labelled[part == 1] = evidence.rows_in(evidence.bags.lower.max(axis=1) == 1)
-    groups = duplicate_groups(np.vstack([rows.sketch for rows in parts]), part)
-    return np.isin(groups[part == 0], groups[is_labelled])
+    counts = np.concatenate([weights.counts for _, weights in parts])
+    groups = duplicate_groups(np.vstack([rows.sketch for rows, _ in parts]), part, counts)
+    return np.isin(groups[part == 0], groups[is_labelled & (groups != COMMON)])
 
 
 def _of_the_estimate(

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from meanmap.core.arrays import Floats
+from meanmap.core.data.column_stats import Locate
 from meanmap.core.data.schema import Schema
 from meanmap.core.data.table import Table
 from meanmap.core.errors import Notice
@@ -23,11 +26,17 @@ Report = dict[str, Any]
 class InputSummary(NamedTuple):
     schema: Schema
     evidence: Evidence  # of all the rows, in the order that they came
+    locate: Locate  # from a position among those to a row as the user sent it
     outliers: list[Outliers]
     leaky_tokens: list[str]
     sample_table: Table
     sample_rows: Encoded  # shuffled, as is the next
     sample_evidence: Evidence
+
+    @property
+    def row_counts(self) -> Floats:
+        """How many rows each bag has, with a row counted as often as its `count` says."""
+        return np.asarray(self.evidence.row_weights.counts @ self.evidence.membership)
 
 
 class PenalizedFit(NamedTuple):

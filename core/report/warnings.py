@@ -37,7 +37,7 @@ def _of_the_bags(fit: FitSummary) -> Iterator[Notice]:
             "taking neighbouring labels to be alike. The model is biased where they are not.",
         )
         return
-    worth, rows = effective_sample_size(fit.bags), fit.bags.sizes[fit.bags.is_stated].sum()
+    worth, rows = effective_sample_size(fit.bags), float(fit.inputs.row_counts @ fit.bags.is_stated)
     if worth < min(MIN_LABELLED_ROWS_PER_LABEL * len(fit.bags.labels), 0.05 * rows):
         yield Notice(
             code="proportions_too_alike",

@@ -56,7 +56,7 @@ def write_report(fit: FitSummary) -> Report:
         "giveaway_tokens": fit.inputs.leaky_tokens[:MAX_LEAKY_TOKENS],
         "prior": fit.by_label(fit.model.prior),
         "bags": conditioning.bag_entries(fit),
-        "conditioning": conditioning.conditioning(fit.bags),
+        "conditioning": conditioning.conditioning(fit.bags, fit.inputs.row_counts),
         "sensitivity": conditioning.sensitivity(sample_bags, fit.bag_means),
         "bounds": guarantees(fit),
     }
@@ -78,8 +78,10 @@ def _feature_importances(fit: FitSummary) -> list[Report]:
     encoder = fit.model.encoder
     width = len(encoder.tabular.columns) + len(encoder.sparse_blocks)
     rows = fit.inputs.sample_rows.slice(0, np.clip(CELLS_TO_WEIGH // width, 10, 500))
-    features, _, changes = attributions(fit.model, rows)
-    moved = np.bincount(features, np.abs(changes).sum(axis=1)) / (2 * len(rows))
+    features, positions, changes = attributions(fit.model, rows)
+    weights = fit.inputs.sample_evidence.weights[: len(rows)]
+    changes *= weights[positions, None] / weights.sum()
+    moved = np.bincount(features, np.abs(changes).sum(axis=1)) / 2
     return [
         {
             "feature": encoder.feature_names[feature],

@@ -31,12 +31,14 @@ _TOKENS: dict[Source, Callable[[Any], set[str]]] = {
 }
 
 
-def count_tokens(column: Column, source: Source) -> tuple[Any, sparse.csr_array]:
+def count_tokens(
+    column: Column, source: Source, row_counts: Floats
+) -> tuple[Any, sparse.csr_array]:
     """Return the commonest tokens as a sorted array, and which rows hold them, as rows × tokens."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     found = (map(numbers.__getitem__, _TOKENS[source](cell)) for cell in as_list(column))
     positions, ends = _flattened(found)
-    counts = np.bincount(positions, minlength=len(numbers)).tolist()
+    counts = np.bincount(positions, row_counts.repeat(np.diff(ends)), len(numbers)).tolist()
     usable = sorted(
         (-counts[number], token)
         for token, number in numbers.items()
@@ -58,10 +60,10 @@ class Vocabulary:
 
     @classmethod
     def fit(
-        cls, source: Source, tokens: Iterable[str], presence: sparse.csr_array
+        cls, source: Source, tokens: Iterable[str], presence: sparse.csr_array, row_weights: Floats
     ) -> tuple[Self, sparse.csr_array]:
         """Return the vocabulary, and the rows that the tokens were counted in, encoded."""
-        rarity = 1 + np.log(presence.shape[0] / presence.sum(axis=0, dtype=float))
+        rarity = 1 + np.log(row_weights.sum() / (row_weights @ presence))
         vocabulary = cls(source, list(tokens), rarity**RARITY_POWER)
         return vocabulary, vocabulary._matrix(presence.indices, presence.indptr)
 

@@ -3,24 +3,27 @@
 import io
 import json
 import zipfile
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from meanmap.core.errors import InputError
+from meanmap.core.model.crosstab import Crosstab
 from meanmap.core.model.file import schema, upgrades
-from meanmap.core.model.file.validation import validate_model
+from meanmap.core.model.file.validation import validate_crosstab, validate_model
 from meanmap.core.model.model import Model
 from meanmap.core.options import FitOptions
 
-MODEL, ORIGIN = "model.json", "origin.json"
+MODEL, ORIGIN, CROSSTABS = "model.json", "origin.json", "crosstabs.json"
 
 _CHECKS = ConfigDict(
     arbitrary_types_allowed=True, allow_inf_nan=False, revalidate_instances="always"
 )
 _TYPES = TypeAdapter(dict[str, Model], config=_CHECKS)
+_CROSSTAB_TYPES = TypeAdapter(list[Crosstab], config=_CHECKS)
 
 
 class Origin(BaseModel):
@@ -35,6 +38,7 @@ class Origin(BaseModel):
 class ModelArtifact:
     model: Model
     origin: Origin
+    crosstabs: list[Crosstab] = field(default_factory=list)
 
 
 def dump(artifact: ModelArtifact) -> bytes:
@@ -52,6 +56,8 @@ def dump(artifact: ModelArtifact) -> bytes:
 
         store(MODEL, json.dumps({"format": schema.FORMAT, "model": artifact.model}, default=encode))
         store(ORIGIN, artifact.origin.model_dump_json())
+        if artifact.crosstabs:
+            store(CROSSTABS, json.dumps(artifact.crosstabs, default=encode))
     return buffer.getvalue()
 
 
@@ -61,20 +67,31 @@ def load_model(data: bytes) -> Model:
         if (number := json.loads(text := archive.read(MODEL))["format"]) > schema.FORMAT:
             detail = f"This model has format {int(number)}. Upgrade meanmap to read it."
             raise InputError("newer_format", detail)
-        unread = set(archive.namelist())
-
-        def decode(fields: dict[str, Any]) -> Any:
-            if (name := fields.get("$array")) and str(name).endswith(".npy"):
-                unread.remove(name)  # or a small file could unpack one large array again and again
-                return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
-            # A user's column may be named `$type`, but what is stored under it names no record.
-            is_record = isinstance(name := fields.get("$type"), str) and name in schema.RECORDS
-            return schema.from_record(str(name), fields) if is_record else fields
-
-        model = json.loads(text, object_hook=decode)["model"]
+        model = json.loads(text, object_hook=_decoder(archive))["model"]
         if number == 1:
             model = upgrades.from_format_1(model, json.loads(archive.read(ORIGIN))["report"])
     return _TYPES.validate_python({"model": model})["model"]
+
+
+def load_crosstabs(data: bytes) -> list[Crosstab]:
+    """Return the cross-tabulations in such a file. They stand apart, as predicting needs none."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        text = archive.read(CROSSTABS) if CROSSTABS in archive.namelist() else "[]"
+        return _CROSSTAB_TYPES.validate_python(json.loads(text, object_hook=_decoder(archive)))
+
+
+def _decoder(archive: zipfile.ZipFile) -> Callable[[dict[str, Any]], Any]:
+    unread = set(archive.namelist())
+
+    def decode(fields: dict[str, Any]) -> Any:
+        if (name := fields.get("$array")) and str(name).endswith(".npy"):
+            unread.remove(name)  # or a small file could unpack one large array again and again
+            return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
+        # A user's column may be named `$type`, but what is stored under it names no record.
+        is_record = isinstance(name := fields.get("$type"), str) and name in schema.RECORDS
+        return schema.from_record(str(name), fields) if is_record else fields
+
+    return decode
 
 
 def unpacked_size(data: bytes) -> int:
@@ -91,9 +108,11 @@ def load_untrusted(data: bytes, max_bytes: int) -> ModelArtifact:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             origin = Origin.model_validate_json(archive.read(ORIGIN))
         validate_model(model, origin.bags, origin.report)
+        for crosstab in (crosstabs := load_crosstabs(data)):
+            validate_crosstab(crosstab)
     except Exception as error:  # a damaged file can raise nearly anything
         if isinstance(error, InputError) and error.code in ("newer_format", "invalid_model_file"):
             raise
         detail = "The file is damaged, or is not a version that meanmap exported."
         raise InputError("invalid_model_file", detail) from None
-    return ModelArtifact(model, origin)
+    return ModelArtifact(model, origin, crosstabs)

@@ -1,4 +1,4 @@
-"""The schema of `model.json`, in which each object is a record with a `$type`.
+"""The schema of `model.json` and `crosstabs.json`, in which each object is a record with a `$type`.
 
 A record's keys stand in the order of its class's fields, so a field can be renamed freely. Any
 change to `RECORDS` needs a new `FORMAT` and a step in `upgrades.py`. So does a change in what a
@@ -10,7 +10,7 @@ from typing import Any
 
 from meanmap.core.features import encoder, kernels, scaling, tabular
 from meanmap.core.features.text import vocabulary
-from meanmap.core.model import model, predictors, quantifiers
+from meanmap.core.model import crosstab, model, predictors, quantifiers
 
 FORMAT = 2
 
@@ -36,6 +36,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     "likelihood_quantifier": (quantifiers.LikelihoodQuantifier, "interval"),
     "interval": (quantifiers.DeltaMethodInterval, "means covariances noise"),
     "shift_test": (quantifiers.ShiftTest, "class_means noise variance dimensions"),
+    "crosstab": (crosstab.Crosstab, "by groups labels overall per_bag bags warnings"),
+    "estimates": (crosstab.Estimates, "groups counts intervals bounds"),
 }
 _TYPES = {cls: name for name, (cls, _) in RECORDS.items()}
 

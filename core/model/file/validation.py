@@ -14,6 +14,7 @@ from meanmap.core.evidence.proportions import check_name
 from meanmap.core.features.kernels import MAX_LANDMARKS, RadialKernel
 from meanmap.core.features.scaling import AsinhScaler
 from meanmap.core.features.text.vocabulary import Vocabulary
+from meanmap.core.model.crosstab import Crosstab
 from meanmap.core.model.explanations import explain
 from meanmap.core.model.model import Model
 from meanmap.core.model.predictors import BoostedTrees, Ensemble
@@ -38,6 +39,24 @@ def validate_model(model: Model, bags: list[str], report: dict[str, Any]) -> Non
         raise ValueError
     with np.errstate(all="raise", under="ignore"):
         _try_out(model)
+
+
+def validate_crosstab(crosstab: Crosstab) -> None:
+    """Raise an exception of some kind if it could not be served."""
+    texts = [crosstab.by, crosstab.groups, crosstab.labels, crosstab.bags, crosstab.warnings]
+    json.dumps(texts, ensure_ascii=False).encode()
+    for part, lines in (crosstab.overall, crosstab.groups), (crosstab.per_bag, crosstab.bags):
+        shape = len(lines), len(crosstab.labels)
+        with np.errstate(all="raise", under="ignore"):
+            if (
+                (part.groups.shape, part.groups.dtype.kind) != (shape[:1], "i")
+                or not 0 <= part.groups.min() <= part.groups.max() < len(crosstab.groups)
+                or not part.intervals.shape == part.bounds.shape == (*shape, 2)
+                or part.counts.shape != shape
+                or not _is_sound(part.figures, 0)
+                or any(len(values) != len(crosstab.by) for values in crosstab.groups)
+            ):
+                raise ValueError
 
 
 def _parts(value: object) -> Iterator[object]:

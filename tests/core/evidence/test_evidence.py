@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
+from meanmap.core.data.weights import RowWeights
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import Folds
 from tests.support.data import Task
@@ -37,7 +38,7 @@ def test_class_means_solve_the_weighted_least_squares_of_equation_7():
 def test_a_row_of_weight_three_counts_as_three_rows():
     task = Task.of([[0.9, 0.1], [0.5, 0.5], [0.2, 0.8]], 10)
     counts, bags = np.arange(30) % 3 + 1, task.evidence().bags
-    weighted = Evidence.disjoint(bags, task.bags, counts.astype(float))
+    weighted = Evidence.disjoint(bags, task.bags, RowWeights(counts * 1.0, counts * 1.0))
     repeated = Evidence.disjoint(bags, task.bags.repeat(counts))
     assert_allclose(weighted.bags.sizes, repeated.bags.sizes)
     assert_allclose(
@@ -49,7 +50,7 @@ def test_a_row_in_two_bags_counts_as_a_copy_in_each():
     task = Task.of([[0.9, 0.1], [0.5, 0.5], [0.2, 0.8]], 10)
     members = np.eye(3)[task.bags]
     members[:5, 1] = 1
-    overlapping = Evidence.of(task.evidence().bags, sparse.csr_array(members), np.ones(30))
+    overlapping = Evidence.of(task.evidence().bags, sparse.csr_array(members), RowWeights.ones(30))
     rows, bags = np.nonzero(members)
     copied = Evidence.disjoint(task.evidence().bags, bags)
     assert_allclose(overlapping.mean_operator(task.rows), copied.mean_operator(task.rows[rows]))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from meanmap.core.data.weights import RowWeights
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import Folds
 from meanmap.core.fit.losses import likelihoods
@@ -86,7 +87,7 @@ def test_a_loss_is_the_same_over_partitions_that_cut_through_its_bags(name, task
 @each_loss
 def test_a_row_of_weight_three_counts_as_three_rows(name):
     counts, bags = np.random.default_rng(0).integers(1, 4, len(FEW.rows)), FEW.evidence().bags
-    weighted = Evidence.disjoint(bags, FEW.bags, counts.astype(float)), FEW.rows
+    weighted = Evidence.disjoint(bags, FEW.bags, RowWeights(counts * 1.0, counts * 1.0)), FEW.rows
     repeated = Evidence.disjoint(bags, FEW.bags.repeat(counts)), FEW.rows.repeat(counts, axis=0)
     one, other = (
         linear_objective(LOSSES[name](evidence, evidence.every_row), [rows])(POINT[:1])
