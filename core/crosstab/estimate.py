@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from meanmap.core.arrays import Floats
+from meanmap.core.arrays import Floats, Mask
 from meanmap.core.crosstab import intervals
 from meanmap.core.crosstab.regression import regress
 from meanmap.core.crosstab.strata import Strata
@@ -15,7 +15,7 @@ from meanmap.core.model.raking import rake
 class Estimated(NamedTuple):
     overall: Estimates
     per_bag: Estimates
-    standard_errors: Floats  # groups × labels, as far as more bags would lower them
+    is_vague: Mask  # the groups of which the bags say too little
     converged: bool
 
 
@@ -39,26 +39,23 @@ def estimate(strata: Strata, effect_sd: float) -> Estimated:
     trust = 1 / (1 + max(fits[0].dispersion, 1))
     local = with_effects + trust * (without - with_effects)
 
-    variances = intervals.regression_variances(strata, fits[0])
-    neighbours = overall(bags.proportions[bag_of_pair])
-    table = overall(local)
-    hidden = intervals.hidden_variances(table, overall(with_effects), neighbours, strata.absent)
+    table, neighbours = overall(local), bags.proportions[bag_of_pair]
     shares, slack = sizes / bags.sizes[bag_of_pair], (bags.upper - bags.lower)[bag_of_pair]
     bounds = intervals.bounds(strata, shares)
     limits = intervals.bounds(strata, intervals.lowest_shares(strata, shares))
+    variances, is_vague = intervals.statistical_variances(strata, fits[0], table)
+    variances += intervals.hidden_variances(overall(with_effects), overall(without), strata.absent)
 
-    of_group = hidden + 1 / (4 * strata.people(strata.by_group))[:, None]
-    ends = intervals.interval(table, variances, of_group, overall(slack))
-    ends = _cut(ends, overall(limits))
-    of_pair = hidden[group_of_pair] + intervals.LOCAL_SD**2 + fits[0].bag_effect_variance / 16
-    of_pair += 1 / (4 * strata.people(strata.by_pair))[:, None]
-    local_ends = _cut(intervals.interval(local, variances[group_of_pair], of_pair, slack), limits)
+    of_groups = variances + 0.25 / strata.people(strata.by_group)[:, None]
+    ends = intervals.interval(table, of_groups, overall(neighbours), overall(slack))
+    of_pairs = variances[group_of_pair] + 0.25 / strata.people(strata.by_pair)[:, None]
+    of_pairs += intervals.LOCAL_SD**2 + fits[0].bag_effect_variance / 16
+    local_ends = intervals.interval(local, of_pairs, neighbours, slack)
+    whole = table * totals[:, None], _cut(ends, overall(limits)), overall(bounds).clip(0, 1)
     return Estimated(
-        Estimates(
-            np.arange(len(totals)), table * totals[:, None], ends, overall(bounds).clip(0, 1)
-        ),
-        Estimates(group_of_pair, local * sizes[:, None], local_ends, bounds),
-        np.sqrt(variances),
+        Estimates(np.arange(len(totals)), *whole),
+        Estimates(group_of_pair, local * sizes[:, None], _cut(local_ends, limits), bounds),
+        is_vague,
         all(fit.converged for fit in fits),
     )
 

@@ -42,15 +42,14 @@ def _levels(dataset: Dataset, name: str) -> tuple[list[str | None], Ints]:
     column, kind = dataset.column(name).columns[name], dataset.schema.kinds[name]
     counts = Counter(texts := ["" if cell is None else str(cell) for cell in cells.as_list(column)])
     spellings = sorted(counts, key=lambda text: (-counts[text], text))
-    keys: Sequence[str] = booleans.unified(cells.categories(spellings))
-    values = dates.days(spellings) if kind == "date" else cells.numbers(keys)
+    values = dates.days(spellings) if kind == "date" else booleans.as_numbers(spellings)
+    keys = booleans.unified(cells.categories(spellings))
     if kind != "category":
         keys = ["" if np.isnan(value) else str(value) for value in values]
     shown: dict[str, tuple[float, str]] = {}
     for key, value, spelling in zip(keys, values, spellings, strict=True):
         text = cells.spelled_plainly(spelling)
-        is_number = np.isfinite(value) and kind != "date"
-        shown.setdefault(key, (value, text.removesuffix(".0") if is_number else text))
+        shown.setdefault(key, (value, text.removesuffix(".0") if np.isfinite(value) else text))
     # Numbers and dates come by their size, then words, and then the missing value.
     order = sorted(shown, key=lambda key: (not key, shown[key][0] if key else 0, key))
     positions = {key: position for position, key in enumerate(order)}

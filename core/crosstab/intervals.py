@@ -8,25 +8,30 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
-from meanmap.core.arrays import Floats
+from meanmap.core.arrays import Floats, Mask
 from meanmap.core.crosstab.regression import Regression
 from meanmap.core.crosstab.strata import Strata
 from meanmap.core.model.crosstab import CONFIDENCE
 
 Z = float(ndtri((1 + CONFIDENCE) / 2))
-PRIOR_SD = 0.3  # of a proportion about which the bags say nothing, as if it were uniform
+# A group's proportion has this share of the variance p(1 − p) before the bags are seen.
+PRIOR_SHARE, MIN_PRIOR_VARIANCE = 0.25, 0.0025
+MAX_REMAINING_VARIANCE = 0.6  # as a share of that, for a group which the bags say something of
+UNIFORM_SD = 0.34  # of the angle, if the proportion may be anything
 # No number of bags shows whether a group acts differently in different company. So allow for an
-# error of this angle, and for this share of the group's difference from its neighbours.
-HIDDEN_SD, HIDDEN_SHARE = 0.05, 0.1
-TURNOUT_SD = 0.15  # a further angle, times the share of the people whom the results leave out
-LOCAL_SD = 0.08  # the angle by which a group in one bag differs from itself in others
+# error of this angle, and for this share of a group's lead over its neighbours being due to place.
+HIDDEN_SD, PLACE_SHARE = 0.03, 0.4
+CONFOUNDING = 0.08  # the correlation of a bag's own effect with a group's share in it
+DISAGREEMENT_SHARE = 0.3  # of the gap between the two regressions
+TURNOUT_SD = 0.3  # times the share of the people whom the results leave out
+LOCAL_SD = 0.08  # by which a group in one bag differs from itself in others
 
 
 def bounds(strata: Strata, shares: Floats) -> Floats:
     """Return Duncan and Davis's bounds as pairs × labels × 2, given the pairs' shares of bags."""
     bags, shares = strata.pairs[0], shares[:, None].clip(1e-12)
     lower, upper = 1 - (1 - strata.bags.lower[bags]) / shares, strata.bags.upper[bags] / shares
-    return np.stack([lower, upper], axis=2).clip(0, 1)
+    return np.stack([np.minimum(lower, upper), upper], axis=2).clip(0, 1)
 
 
 def lowest_shares(strata: Strata, shares: Floats) -> Floats:
@@ -36,44 +41,56 @@ def lowest_shares(strata: Strata, shares: Floats) -> Floats:
     return np.asarray((shares + noise / 2 - margin) / (1 + noise))
 
 
-def regression_variances(strata: Strata, fitted: Regression) -> Floats:
-    """Return the mean squared error of a ridge regression of each label on the groups' shares.
+def statistical_variances(strata: Strata, fitted: Regression, table: Floats) -> tuple[Floats, Mask]:
+    """Return the error that more bags would lower, and the groups of which these say too little.
 
-    A sample's shares are noisy, which looks like information and draws the slopes together.
+    It is the mean squared error of a ridge regression of each label on the groups' shares. A
+    sample's shares are noisy, which looks like information and draws the slopes together.
     """
     shares, totals = strata.composition, strata.bags.sizes[strata.bag_index]
-    entries = strata.squares / totals**2, (strata.bag_index, strata.group_index)
-    squares = sparse.csr_array(entries)
-    prior, errors = np.eye(shares.shape[1]) / PRIOR_SD**2, []
-    for residuals, variances in zip(fitted.residuals.T, fitted.variances.T, strict=True):
-        precisions = 1 / variances / max(np.mean(residuals**2 / variances), 1)
-        information = ((shares.T * precisions) @ shares).toarray()
-        cross = ((squares.T * precisions) @ shares).toarray()
-        noise = np.diag(precisions @ squares) - cross - cross.T
-        noise += ((shares.T * (precisions * squares.sum(axis=1))) @ shares).toarray()
-        inverse = np.linalg.inv(information + prior)
-        shrinkage = inverse @ (prior + noise)
-        squared_bias = np.sum(shrinkage**2, axis=1) * PRIOR_SD**2
-        errors.append(squared_bias + np.sum(inverse @ information * inverse, axis=1))
-    return np.array(errors).T
+    squares = sparse.csr_array((strata.squares / totals**2, (strata.bag_index, strata.group_index)))
+
+    def products(left: sparse.csr_array, weights: Floats) -> Floats:
+        return np.asarray(((left.T * weights) @ shares).toarray())
+
+    priors = PRIOR_SHARE * table * (1 - table) + MIN_PRIOR_VARIANCE
+    errors = np.empty_like(priors)
+    for label, (prior, precisions) in enumerate(zip(priors.T, _precisions(fitted).T, strict=True)):
+        information, cross = products(shares, precisions), products(squares, precisions)
+        noise = products(shares, precisions * squares.sum(axis=1)) - cross - cross.T
+        inverse = np.linalg.inv(information + np.diag(1 / prior))
+        shrinkage = inverse @ (noise + np.diag(precisions @ squares + 1 / prior))
+        errors[:, label] = shrinkage**2 @ prior + np.sum(inverse @ information * inverse, axis=1)
+    is_vague = errors.sum(axis=1) > MAX_REMAINING_VARIANCE * priors.sum(axis=1)
+    return np.where(is_vague[:, None], UNIFORM_SD**2, errors), is_vague
 
 
-def hidden_variances(estimate: Floats, other: Floats, neighbours: Floats, absent: float) -> Floats:
-    """Return the part of the error that aggregates cannot reveal, as the variance of an angle.
+def hidden_variances(one: Floats, other: Floats, absent: float) -> Floats:
+    """Return the error that aggregates cannot reveal, given the two regressions' tables."""
+    disagreement = DISAGREEMENT_SHARE * (_angle(one) - _angle(other))
+    return np.asarray(HIDDEN_SD**2 + disagreement**2 + (TURNOUT_SD * absent) ** 2)
 
-    `other` is a second estimate, and `neighbours` the table if all in a bag acted alike.
+
+def interval(table: Floats, variances: Floats, neighbours: Floats, slack: Floats) -> Floats:
+    """Return lines × labels × 2. `neighbours` is the table if all in a bag acted alike, and `slack`
+    is how far the results themselves may be off."""
+    signs, centers = np.array([-1, 1]), table[..., None]
+    angles = _angle(centers) + Z * np.sqrt(variances)[..., None] * signs
+    of_place = (PLACE_SHARE * (neighbours[..., None] - centers) * signs).clip(0)
+    reach = np.hypot(np.sin(angles.clip(0, np.pi / 2)) ** 2 - centers, of_place)
+    return np.asarray(centers + (reach + slack[..., None]) * signs)
+
+
+def _precisions(fitted: Regression) -> Floats:
+    """Return what each bag's result is worth, as bags × labels.
+
+    What sets bags apart may go along with their composition, and that part does not average out.
     """
-    of_context = HIDDEN_SHARE * (_angle(estimate) - _angle(neighbours))
-    of_model = _angle(estimate) - _angle(other)
-    return np.asarray(HIDDEN_SD**2 + of_context**2 + of_model**2 + (TURNOUT_SD * absent) ** 2)
-
-
-def interval(estimate: Floats, variance: Floats, of_angle: Floats, slack: Floats) -> Floats:
-    """Return lines × labels × 2, given the variances of the proportion and of its angle."""
-    angles = _angle(estimate)[..., None] + Z * np.sqrt(of_angle)[..., None] * [-1, 1]
-    reach = np.sin(angles.clip(0, np.pi / 2)) ** 2 - estimate[..., None]
-    reach = np.hypot(reach, Z * np.sqrt(variance)[..., None]) + slack[..., None]
-    return np.asarray(estimate[..., None] + reach * [-1, 1])
+    variances = fitted.chance_variances + fitted.effect_variances
+    variances = variances * np.mean(fitted.residuals**2 / variances, axis=0).clip(1)
+    bag_count = np.sum(1 / variances, axis=0) ** 2 / np.sum(variances**-2, axis=0)
+    lasting = CONFOUNDING**2 * bag_count * (variances - fitted.chance_variances)
+    return np.asarray(1 / (variances + lasting))
 
 
 def _angle(proportions: Floats) -> Floats:

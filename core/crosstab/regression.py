@@ -5,8 +5,8 @@ multinomials, with the covariance W = Σ n (diag p − ppᵀ), as in Brown and P
 says something too: groups that vote as blocks leave little to chance.
 
 With `bag_effects`, the log-odds also move with the bag's composition, and by a random effect of
-variance τ², which adds τ²W² to the covariance. Without them, a large bag's weight is capped
-instead. The first tends to overstate how groups differ, and the second to understate it.
+variance τ², which adds τ²W² to the covariance. Without them, it is a minimum χ², in
+which a large bag's weight is capped. The first tends to overstate how groups differ, and the second to understate it.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import softmax
+from scipy.special import chdtri, softmax
 
 from meanmap.core.arrays import Floats
 from meanmap.core.crosstab.strata import Strata
@@ -26,13 +26,13 @@ LOG_VARIANCE_MEAN, LOG_VARIANCE_SD = -5.0, 2.0  # the prior of log τ²
 DEGREES_OF_FREEDOM = 8.0  # of Student's t, since some bags are unlike all others
 ROUNDING_VARIANCE = 0.15  # of a count, which is a whole number
 MAX_BAG_WEIGHT = 500.0  # in people, without bag effects
-CAPPED_SPREAD_WEIGHT = 0.4  # of the log-determinant, once the residuals are capped
 
 
 class Regression(NamedTuple):
     probabilities: Floats  # strata × labels
     residuals: Floats  # bags × labels, as proportions
-    variances: Floats  # of those residuals
+    chance_variances: Floats  # of those residuals, as is the next
+    effect_variances: Floats
     dispersion: float  # their typical size, as a multiple of the variance that chance would give
     bag_effect_variance: float
     converged: bool
@@ -83,7 +83,6 @@ class Posterior:
         self._noise = pooled * ~self._is_census + self._diagonal(ROUNDING_VARIANCE + of_ranges)
         self._noise += sizes[:, None, None]  # the counts' sum is fixed, so W alone is singular
         self._caps = 1 / (1 + sizes / MAX_BAG_WEIGHT * (not self.bag_effects))
-        self._spread_weight = 1.0 if self.bag_effects else CAPPED_SPREAD_WEIGHT
 
     def __call__(self, point: Floats) -> tuple[float, Floats]:
         strata, at = self.strata, self._moments(point)
@@ -93,11 +92,11 @@ class Posterior:
         distances = self._caps * np.sum(whitened * at.residuals, axis=1) / DEGREES_OF_FREEDOM
         power = (DEGREES_OF_FREEDOM + p.shape[1] - 1) / 2
         value = power * np.log1p(distances).sum() + point @ point / 2
-        value += self._spread_weight * np.linalg.slogdet(covariances)[1].sum() / 2
+        value += self.bag_effects * np.linalg.slogdet(covariances)[1].sum() / 2
 
         in_means = -(2 * power * self._caps / DEGREES_OF_FREEDOM / (1 + distances))[:, None]
         in_means = in_means * whitened
-        in_covariances = self._spread_weight * precisions + in_means[..., None] * whitened[:, None]
+        in_covariances = self.bag_effects * precisions + in_means[..., None] * whitened[:, None]
         in_covariances /= 2
         product = at.effect_variance * in_covariances @ at.multinomial
         in_multinomial = in_covariances * self._is_census + product + product.swapaxes(1, 2)
@@ -121,12 +120,12 @@ class Posterior:
 
     def summary(self, point: Floats, converged: bool) -> Regression:
         at, sizes = self._moments(point), self.strata.effective_sizes[:, None]
-        of_effect = at.effect_variance * np.square(at.multinomial).sum(axis=2)
-        variances = (np.einsum("byy->by", at.chance) - sizes + of_effect) / sizes**2
+        of_chance = (np.einsum("byy->by", at.chance) - sizes) / sizes**2
+        of_effect = at.effect_variance * np.square(at.multinomial).sum(axis=2) / sizes**2
         whitened = np.linalg.solve(at.chance, at.residuals[..., None])[..., 0]
-        distances = np.sum(whitened * at.residuals, axis=1) / (len(self._identity) - 1)
-        dispersion = float(np.median(distances))
-        found = at.residuals / sizes, variances, dispersion, at.effect_variance
+        distances = np.sum(whitened * at.residuals, axis=1)
+        dispersion = float(np.median(distances) / chdtri(len(self._identity) - 1, 0.5))
+        found = at.residuals / sizes, of_chance, of_effect, dispersion, at.effect_variance
         return Regression(at.probabilities, *found, converged)
 
     def _moments(self, point: Floats) -> _Moments:

@@ -17,7 +17,7 @@ from meanmap.core.model.model import Model
 
 # The normal prior of a group's effect on the log-odds, and of what the classifier leaves of it.
 EFFECT_SD, RESIDUAL_EFFECT_SD = 1.2, 0.6
-MAX_STANDARD_ERROR, MAX_WIDTH = 0.15, 0.4  # of a proportion that the bags can be said to show
+MAX_WIDTH = 0.4  # of the intervals of a group that needs no warning
 MAX_COUNT_DIFFERENCE = 0.005  # between people and results, beyond each bag's rounding
 
 
@@ -72,10 +72,8 @@ def _of_the_totals(evidence: Evidence) -> Iterator[Notice]:
 
 
 def _of_the_groups(grouping: Grouping, found: Estimated) -> Iterator[Notice]:
-    is_wide = np.ptp(found.overall.intervals, axis=2) > MAX_WIDTH
-    if len(
-        vague := np.flatnonzero((is_wide & (found.standard_errors > MAX_STANDARD_ERROR)).any(1))
-    ):
+    is_wide = np.ptp(found.overall.intervals, axis=2).max(axis=1) > MAX_WIDTH
+    if len(vague := np.flatnonzero(is_wide & found.is_vague)):
         names = [", ".join(value or "(missing)" for value in grouping.groups[at]) for at in vague]
         yield Notice(
             code="group_not_estimable",

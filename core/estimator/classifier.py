@@ -130,7 +130,9 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Read a file that was saved or exported, or its bytes. Labels come back as text."""
         data = file if isinstance(file, bytes) else Path(file).read_bytes()
         artifact = archive.load_untrusted(data, MAX_FILE_BYTES)
-        return cls(**artifact.origin.options.model_dump())._adopt(artifact, artifact.model.labels)
+        options = artifact.origin.options.model_dump()
+        options["crosstabs"] = options["crosstabs"] or None
+        return cls(**options)._adopt(artifact, artifact.model.labels)
 
     def predict_proba(
         self,

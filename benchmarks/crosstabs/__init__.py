@@ -1,0 +1,1 @@
+"""Cross-tabulations against known tables. See docs/crosstabs.md."""
