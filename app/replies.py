@@ -245,14 +245,14 @@ class Threshold(TypedDict):
 
 
 class Evaluation(TypedDict):
-    """`confusion` counts rows by true label, and then by predicted. A rate of no rows is null."""
+    """`confusion` weighs rows by true label, and then by predicted. A rate of no rows is null."""
 
     model: ModelName
     version: VersionNumber
     row_count: Annotated[int, Example(250)]
     accuracy: Accuracy
     log_loss: Annotated[float, Example(0.12)]
-    confusion: Annotated[dict[str, dict[str, int]], Example({"spam": {"ham": 3, "spam": 47}})]
+    confusion: Annotated[dict[str, dict[str, float]], Example({"spam": {"ham": 3, "spam": 47}})]
     labels: dict[str, Rates]
     thresholds: dict[str, list[Threshold]]
     notes: Notes

@@ -1,14 +1,13 @@
 """`meanmap predict` and `meanmap proportions`."""
 
-import re
-import sys
 from typing import Annotated, Literal
 
 from typer import Option
 
 from meanmap.app.cli import options, terminal
 from meanmap.app.cli.sources import STANDARD_INPUT, rows_in
-from meanmap.app.client.routes import Client, Predicting
+from meanmap.app.client.arguments import Predicting
+from meanmap.app.client.routes import Client
 
 
 def predict(
@@ -23,6 +22,15 @@ def predict(
         bool, Option("--unfamiliar", help="Add whether the model knows nothing in the row.")
     ] = False,
     prior: options.Prior = None,
+    proportion: Annotated[
+        list[str] | None,
+        Option(
+            "--proportion",
+            "-p",
+            metavar="LABEL:SHARE",
+            help="The known result of these rows, to which their probabilities are scaled.",
+        ),
+    ] = None,
     rest: options.Rest = None,
     unit: options.Unit = None,
     adapt: Annotated[bool, Option("--adapt", help="Estimate the prior from these rows.")] = False,
@@ -36,19 +44,20 @@ def predict(
     url: options.Url = None,
 ) -> None:
     """Print each row's label and probabilities, as CSV."""
-    stated = options.pairs(prior, "spam:0.3")
+    stated, known = options.pairs(prior, "spam:0.3"), options.pairs(proportion, "yes:0.42")
     chosen = Predicting(version=version, adapt=adapt, explain=explain, id_column=id_column)
     chosen |= {"rest": rest, "unit": unit, "sheet": sheet, "decimal": decimal, "dates": dates}
     chosen |= {"charset": charset, "lines": lines or None, "unfamiliar": unfamiliar or None}
     with Client(url) as client, rows_in(paths or [STANDARD_INPUT], form) as rows:
         if json:
-            reply = client.predict(model, rows, prior=stated, **chosen)
+            reply = client.predict(model, rows, prior=stated, proportions=known, **chosen)
             terminal.tell(*reply.get("notes", []))
             terminal.as_json(reply)
             return
-        text = client.predict_csv(model, rows, prior=stated, on_note=terminal.tell, **chosen)
-    text = re.sub(r'("[^"]*")|\r\n', lambda found: found[1] or "\n", text)  # for cut and awk
-    sys.stdout.buffer.write((terminal.harmless(text) if sys.stdout.isatty() else text).encode())
+        text = client.predict_csv(
+            model, rows, prior=stated, proportions=known, on_note=terminal.tell, **chosen
+        )
+    terminal.as_csv(text)
 
 
 def proportions(

@@ -3,17 +3,16 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
 from meanmap.app import replies
-from meanmap.app.cli import options, terminal
+from meanmap.app.cli import options, tables, terminal
 from meanmap.app.cli.sources import rows_in
+from meanmap.app.client.arguments import Reading
 from meanmap.app.client.payloads import media_type_of
-from meanmap.app.client.routes import Client, Reading
-
-TWO_TABLES = "Two tables"
+from meanmap.app.client.routes import Client
 
 Proportion = Annotated[
     list[str] | None,
@@ -31,13 +30,15 @@ Role = Annotated[
 
 
 def upload(
+    context: Context,
     model: options.Model,
     arguments: Annotated[
         list[str],
         Argument(
             metavar="BAG PATH...",
             help="A table, a message, or any mbox files, Maildirs and folders of messages, "
-            "gzipped or not. - is standard input. With --proportions, only the table of rows.",
+            "gzipped or not. - is standard input. With --proportions or --group-column, only the "
+            "table of rows.",
             show_default=False,
         ),
     ],
@@ -50,48 +51,20 @@ def upload(
         Option(help="Splits the rows into BAG/LABEL. With two tables, that of the long form."),
     ] = None,
     append: Annotated[bool, Option("--append", help="Add to the bag; do not replace it.")] = False,
-    proportions: Annotated[
-        Path | None,
-        Option(help="A table with the results of each bag.", rich_help_panel=TWO_TABLES),
-    ] = None,
-    bag_column: Annotated[
-        list[str] | None,
-        Option(
-            help="Names the bag in both; `bag` by default. May repeat.", rich_help_panel=TWO_TABLES
-        ),
-    ] = None,
-    label: Annotated[
-        list[str] | None,
-        Option(help="A label to use. May repeat.", rich_help_panel=TWO_TABLES),
-    ] = None,
-    value_column: Annotated[
-        str | None,
-        Option(help="In long form, the column of the counts.", rich_help_panel=TWO_TABLES),
-    ] = None,
-    total_column: Annotated[
-        str | None, Option(help="What the counts are out of.", rich_help_panel=TWO_TABLES)
-    ] = None,
-    where: Annotated[
-        list[str] | None,
-        Option(
-            help="COLUMN:VALUE, to keep only those lines. May repeat.", rich_help_panel=TWO_TABLES
-        ),
-    ] = None,
-    proportions_bag_column: Annotated[
-        list[str] | None,
-        Option(help="If the results name the bag otherwise.", rich_help_panel=TWO_TABLES),
-    ] = None,
-    skip_unmatched: Annotated[
-        bool,
-        Option(
-            "--skip-unmatched",
-            help="Skip bags without rows or results.",
-            rich_help_panel=TWO_TABLES,
-        ),
-    ] = False,
-    proportions_sheet: Annotated[
-        str | None, Option(help="If they are in a workbook.", rich_help_panel=TWO_TABLES)
-    ] = None,
+    proportions: tables.Proportions = None,
+    bag_column: tables.BagColumn = None,
+    label: tables.Label = None,
+    value_column: tables.ValueColumn = None,
+    total_column: tables.TotalColumn = None,
+    where: tables.Where = None,
+    group_column: tables.GroupColumn = None,
+    count_column: tables.CountColumn = None,
+    weight_column: tables.WeightColumn = None,
+    covariate_column: tables.CovariateColumn = None,
+    proportions_bag_column: tables.ProportionsBagColumn = None,
+    skip_unmatched: tables.SkipUnmatched = False,
+    proportions_sheet: tables.ProportionsSheet = None,
+    other_bags: tables.OtherBags = None,
     form: options.Format = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
@@ -109,38 +82,27 @@ def upload(
     meanmap upload votes voters.csv --proportions results.csv --bag-column precinct
     """
     stated = options.pairs(proportion, "spam:0.1")
-    if proportions and (len(arguments) != 1 or stated or role or append):
-        raise BadParameter("--proportions takes one table, and no bag, -p, --role or --append.")
-    layout: dict[str, Any] = {
-        "bag_column": bag_column,
-        "proportions_bag_column": proportions_bag_column,
-        "labels": label,
-        "value_column": value_column,
-        "total_column": total_column,
-        "where": where,
-        "unmatched": "skip" if skip_unmatched else None,
-        "proportions_sheet": proportions_sheet,
-    }
-    if not proportions and any(layout.values()):
+    are_tables = bool(proportions or group_column)
+    if are_tables and (len(arguments) != 1 or stated or role or append):
+        flag = "--proportions" if proportions else "--group-column"
+        raise BadParameter(f"{flag} takes one table, and no bag, -p, --role or --append.")
+    layout = tables.layout(context)
+    if not are_tables and layout:
         raise BadParameter("The options for two tables need --proportions.")
-    name, paths = arguments[0], [Path(path) for path in arguments[0 if proportions else 1 :]]
+    name, paths = arguments[0], [Path(path) for path in arguments[0 if are_tables else 1 :]]
     is_path = Path(name) not in paths and os.path.lexists(name)
     if not paths or (is_path and media_type_of(Path(name))):
         raise BadParameter("Name the bag, and then where its rows are.")
     if append and (stated or rest or unit):
         raise BadParameter("A bag keeps its proportions when rows are added.")
-    if not proportions and label_column is not None and (stated or rest or unit):
+    if not are_tables and label_column is not None and (stated or rest or unit):
         raise BadParameter("Give proportions or --label-column, not both.")
 
     if is_path:
         terminal.note(f"{name} is taken as the bag's name, and is not read.")
     reading = Reading(sheet=sheet, decimal=decimal, dates=dates, charset=charset)
-    with Client(url) as client, rows_in(paths, form) as rows, terminal.bar("uploading") as show:
-
-        def progress(sent: int, size: int) -> None:
-            show(sent / size, "uploading" if sent < size else "the service is reading it")
-
-        if proportions:
+    with Client(url) as client, rows_in(paths, form) as rows, terminal.uploading() as progress:
+        if are_tables:
             many = client.upload_tables(
                 model,
                 rows,
@@ -177,15 +139,10 @@ def upload(
                 progress=progress,
                 **reading,
             )
-    if not proportions and label_column is None:
+    if not are_tables and label_column is None:
         _show(one, json)
         return
-    terminal.tell(*many["notes"])
-    if skipped := many["skipped"]:
-        more = f" and {len(skipped) - terminal.MAX_ROWS:,} more" * (
-            len(skipped) > terminal.MAX_ROWS
-        )
-        terminal.note(f"Skipped these bags: {', '.join(skipped[: terminal.MAX_ROWS])}{more}.")
+    tables.tell(many)
     if json:
         terminal.as_json(many)
     else:

@@ -32,7 +32,14 @@ def fit(
     ] = "auto",
     column: Annotated[
         list[str] | None,
-        Option(metavar="NAME:KIND", help="number, category, text, date or ignore. May repeat."),
+        Option(
+            metavar="NAME:KIND",
+            help="number, category, text, date, count, weight or ignore. May repeat.",
+        ),
+    ] = None,
+    crosstab: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMNS", help="Cross-tabulate by these, as race,education. May repeat."),
     ] = None,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
     activate: options.Activate = True,
@@ -60,6 +67,7 @@ def fit(
         "method": method,
         "kernel": kernel,
         "column": options.pairs(column, "zip:category") or {},
+        "crosstab": [[name.strip() for name in names.split(",")] for names in crosstab or []],
         "seed": seed,
         "activate": activate,
         "strict": strict,
@@ -72,14 +80,14 @@ def fit(
     }
     # A default that was sent would override what `like` hands down.
     given = {
-        "columns" if name == "column" else name: value
+        f"{name}s" if name in ("column", "crosstab") else name: value
         for name, value in chosen.items()
         if getattr(context.get_parameter_source(name), "name", "") != "DEFAULT"
     }
     with Client(url) as client:
         version = client.fit(model, wait=False, **given)
         if wait:
-            version = _awaited(client, url, version, math.inf if timeout is None else timeout)
+            version = awaited(client, url, version, math.inf if timeout is None else timeout)
     reports.show(version, json)
     if wait and version["options"]["strict"] and activate and not version["active"]:
         held_back = version.get("held_back")
@@ -104,7 +112,7 @@ def _version_named(text: str) -> int | str:
     return text if text == "active" else int(text)
 
 
-def _awaited(
+def awaited(
     client: Client, url: str | None, version: replies.Version, timeout: float
 ) -> replies.Version:
     model, number = version["model"], version["version"]

@@ -9,7 +9,8 @@ from typer import BadParameter, Option
 from meanmap.app import replies
 from meanmap.app.cli import options, reports, terminal
 from meanmap.app.cli.sources import STANDARD_INPUT, rows_in
-from meanmap.app.client.routes import Client, Reading
+from meanmap.app.client.arguments import Reading
+from meanmap.app.client.routes import Client
 
 
 def feedback(
@@ -117,7 +118,7 @@ def _show(found: replies.Evaluation) -> None:
             [
                 label,
                 *map(terminal.percent, (rates["recall"], rates["precision"])),
-                *(f"{count:,}" for count in confusion[label].values()),
+                *(f"{round(count, 1):,}" for count in confusion[label].values()),
             ]
             for label, rates in found["labels"].items()
         ),

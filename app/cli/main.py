@@ -7,7 +7,17 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from meanmap.app.cli import answers, bags, fits, labelled, models, service, terminal, versions
+from meanmap.app.cli import (
+    answers,
+    bags,
+    crosstabs,
+    fits,
+    labelled,
+    models,
+    service,
+    terminal,
+    versions,
+)
 from meanmap.app.client.errors import ServiceError
 from meanmap.app.startup import StartupError
 
@@ -28,7 +38,7 @@ _PANELS: dict[str, list[Any]] = {
         fits.cancel,
         versions.report,
     ],
-    "Ask": [answers.predict, answers.proportions, labelled.evaluate],
+    "Ask": [answers.predict, answers.proportions, labelled.evaluate, crosstabs.crosstab],
     "Manage": [models.models, models.delete, versions.versions, versions.activate, versions.prune],
     "Move": [versions.export, versions.import_],
     "Run the service": [service.serve, service.worker, service.migrate],

@@ -21,7 +21,8 @@ Paths = Annotated[
     list[Path] | None,
     Argument(metavar="[PATH]...", help="A table or mail. By default, standard input."),
 ]
-Unit = Annotated[Literal["percent", "count"] | None, Option(help="If not fractions.")]
+UnitName = Literal["percent", "count"]
+Unit = Annotated[UnitName | None, Option(help="If not fractions.")]
 Format = Annotated[
     Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "eml", "mbox"] | None,
     Option(

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -15,12 +16,16 @@ from meanmap.app.replies import Note, Notice
 MAX_ROWS = 50  # of a table that only confirms
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_FLAGS = {"labels": "--label", "columns": "--column"} | {
+_FLAGS = {
+    name: f"--{name.replace('_', '-').removesuffix('s')}"
+    for name in ("labels", "columns", "group_columns", "covariate_columns", "crosstabs")
+} | {
     name: f"--{name.replace('_', '-')}"
     for names in (
         ("unit", "rest", "bag_column", "sheet", "proportions_sheet", "decimal", "dates"),
         ("charset", "label_column", "value_column", "total_column", "where"),
-        ("proportions_bag_column",),
+        ("proportions_bag_column", "count_column", "weight_column", "other_bags", "by"),
+        ("proportion",),
         ("target", "regularization", "label_order", "id_column", "prior", "adapt"),
         ("role", "label", "like", "bags", "older_than", "keep"),
     )
@@ -54,6 +59,11 @@ def with_flags(message: str) -> str:
     """The service names its own parameters."""
     message = message.replace("set `unmatched` to skip", "add --skip-unmatched")
     return re.sub(r"`(\w+)`", lambda name: _FLAGS.get(name[1], name[0]), message)
+
+
+def as_csv(text: str) -> None:
+    text = re.sub(r'("[^"]*")|\r\n', lambda found: found[1] or "\n", text)  # for cut and awk
+    sys.stdout.buffer.write((harmless(text) if sys.stdout.isatty() else text).encode())
 
 
 def as_json(reply: object) -> None:
@@ -97,6 +107,15 @@ def bar(title: str) -> Iterator[Callable[[float, str], None]]:
     with Progress(*columns, console=_err, transient=True, disable=not _err.is_terminal) as progress:
         task = progress.add_task(title, total=1)
         yield lambda done, stage: progress.update(task, completed=done, description=stage)
+
+
+@contextmanager
+def uploading() -> Iterator[Callable[[int, int], None]]:
+    """Show the progress of an upload, given the bytes sent and the bytes in all."""
+    with bar("uploading") as show:
+        yield lambda sent, size: show(
+            sent / size, "uploading" if sent < size else "the service is reading it"
+        )
 
 
 def harmless(text: str) -> str:

@@ -24,7 +24,7 @@ def report(
 ) -> None:
     """Show what a version says of itself: warnings, accuracy, features and thresholds."""
     with Client(url) as client:
-        found = client.version(model, version or _active(client, model))
+        found = client.version(model, version or active_number(client, model))
     reports.show(found, json)
     if found["report"] and not json:
         reports.details(found["report"])
@@ -125,7 +125,7 @@ def export(
 ) -> None:
     """Save a version as one file."""
     with Client(url) as client:
-        version = version or _active(client, model)
+        version = version or active_number(client, model)
         data = client.export_version(model, version)
     if (output := output or Path(f"{model}-{version}.meanmap")) == Path("-"):
         sys.stdout.buffer.write(data)
@@ -147,7 +147,7 @@ def import_(
         reports.show(client.import_version(model, data, activate=activate), json)
 
 
-def _active(client: Client, model: str) -> int:
+def active_number(client: Client, model: str) -> int:
     if (number := client.model(model)["active_version"]) is None:
         raise ServiceError("no_active_version", f"{model} has no active version. Fit it first.")
     return number

@@ -5,12 +5,15 @@ import os
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Self, cast, overload
 
 import httpx
 
 from meanmap.app.client.calls import Call, Result, Send, Steps
+from meanmap.app.client.errors import ServiceError
+from meanmap.app.client.payloads import payload_of
 
 Arguments = ParamSpec("Arguments")
 
@@ -44,6 +47,18 @@ class Connection:
 
     def _send(self, call: Call) -> Steps[httpx.Response]:
         return call.made(self._retries, str(self._url.copy_with(userinfo=b"")))
+
+    def _json(self, call: Call) -> Steps[Any]:
+        response = yield from self._send(call)
+        try:
+            return response.json()
+        except ValueError:
+            detail = "The answer is not meanmap's. Check the URL."
+            raise ServiceError("unexpected_reply", detail, response.status_code) from None
+
+    def _with_rows(self, call: Call, rows: Any) -> Steps[Any]:
+        with payload_of(rows) as body:
+            return (yield from self._json(replace(call, body=body)))
 
 
 class Blocking(Connection):

@@ -174,3 +174,25 @@ def test_checks_feedback_and_a_nightly_refit(shell, tmp_path):
 def test_a_report_of_the_first_release_is_shown(shell):
     shell(f"meanmap import first {ROOT}/tests/formats/1/table-1.meanmap")
     assert re.search(r"\n0.5 +[\d.]+% +[\d.]+% *\n", shell("meanmap report first").stdout)
+
+
+def test_from_counts_to_a_table_in_one_command(shell, tmp_path):
+    wards = [(f"W{n}", 20 * n, 600 - 20 * n, 60 + 14 * n) for n in range(30)]
+    one = [dict(zip(["ward", "young", "old", "yes"], ward, strict=True)) for ward in wards]
+    groups = [{"ward": w["ward"], "age": g, "n": w[g]} for w in one[:20] for g in ("young", "old")]
+    (tmp_path / "one.csv").write_text(as_csv(one))
+    (tmp_path / "groups.csv").write_text(as_csv(groups))
+
+    command = "meanmap crosstab wards --bag-column ward --label yes --rest no"
+    done = shell(f"{command} one.csv --group-column young --group-column old")
+    table = [line for line in csv.DictReader(done.stdout.splitlines()) if line["label"] == "yes"]
+    found = {line["group"]: float(line["proportion"]) for line in table}
+    assert found == pytest.approx({"young": 0.8, "old": 0.1}, abs=0.03)
+    assert "'no' takes the 10,110 of 18,000 people" in done.stderr
+
+    command += " groups.csv --count-column n --proportions one.csv --skip-unmatched"
+    assert "--other-bags" in shell(command, status=1).stderr
+    assert shell("meanmap crosstab wards").stdout == done.stdout
+    cells = json.loads(shell(f"{command} --other-bags delete --per-bag --json").stdout)["cells"]
+    assert {cell["bag"] for cell in cells} == {ward[0] for ward in wards[:20]}
+    assert {cell["group"]["age"] for cell in cells} == {"young", "old"}

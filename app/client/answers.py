@@ -1,0 +1,131 @@
+"""The client's methods that ask a version for an answer."""
+
+import json
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any, Literal, Unpack
+
+from meanmap.app import media_types, replies
+from meanmap.app.client.arguments import (
+    Predicting,
+    Reading,
+    Stated,
+    Unit,
+    pairs,
+    version_path,
+)
+from meanmap.app.client.calls import Call, Steps
+from meanmap.app.client.drivers import Connection, operation
+from meanmap.app.client.payloads import payload_of
+
+
+def _log(note: replies.Notice) -> None:
+    logging.getLogger(__name__).warning("%s", note["message"])
+
+
+class Answers(Connection):
+    @operation
+    def predict(
+        self,
+        model: str,
+        rows: Any,
+        *,
+        prior: Stated | None = None,
+        proportions: Stated | None = None,
+        **options: Unpack[Predicting],
+    ) -> Steps[replies.Predictions]:
+        """Return each row's probabilities, scaled to add up to any known `proportions`."""
+        query = {"model": model, "prior": pairs(prior), "proportion": pairs(proportions), **options}
+        return self._with_rows(Call("POST", "/predict", query), rows)
+
+    @operation
+    def predict_csv(
+        self,
+        model: str,
+        rows: Any,
+        *,
+        prior: Stated | None = None,
+        proportions: Stated | None = None,
+        on_note: Callable[[replies.Note], object] = _log,
+        **options: Unpack[Predicting],
+    ) -> Steps[str]:
+        """Return the predictions as CSV. The reader's notes go to `on_note`, or else to the log."""
+        with payload_of(rows) as body:
+            query = {"model": model, "prior": pairs(prior), "proportion": pairs(proportions)}
+            call = Call("POST", "/predict", {**query, **options}, body=body, accept=media_types.CSV)
+            response = yield from self._send(call)
+        for note in json.loads(response.headers.get("meanmap-notes", "[]")):
+            on_note(note)
+        return response.text
+
+    @operation
+    def crosstab(
+        self, model: str, version: int, by: str | Sequence[str] = (), *, per_bag: bool = False
+    ) -> Steps[replies.Crosstab]:
+        """Return a table that the fit option `crosstabs` asked for. The only one needs no `by`."""
+        return self._json(_crosstab(model, version, by, per_bag))
+
+    @operation
+    def crosstab_csv(
+        self,
+        model: str,
+        version: int,
+        by: str | Sequence[str] = (),
+        *,
+        per_bag: bool = False,
+        on_warning: Callable[[replies.Notice], object] = _log,
+    ) -> Steps[str]:
+        """Return the table as CSV. Its warnings go to `on_warning`, or else to the log."""
+        call = replace(_crosstab(model, version, by, per_bag), accept=media_types.CSV)
+        response = yield from self._send(call)
+        for warning in json.loads(response.headers.get("meanmap-warnings", "[]")):
+            on_warning(warning)
+        return response.text
+
+    @operation
+    def proportions(
+        self,
+        model: str,
+        rows: Any,
+        *,
+        version: int | None = None,
+        method: Literal["auto", "mean_map"] | None = None,
+        confidence: float | None = None,
+        **reading: Unpack[Reading],
+    ) -> Steps[replies.Estimate]:
+        query = {"model": model, "version": version, "method": method, "confidence": confidence}
+        return self._with_rows(Call("POST", "/proportions", {**query, **reading}), rows)
+
+    @operation
+    def evaluate(
+        self,
+        model: str,
+        rows: Any,
+        *,
+        label_column: str | None = None,
+        label: object = None,
+        version: int | None = None,
+        prior: Stated | None = None,
+        rest: str | None = None,
+        unit: Unit | None = None,
+        **reading: Unpack[Reading],
+    ) -> Steps[replies.Evaluation]:
+        """Score a version on rows with a `label_column`, of one `label`, or in a dict by label."""
+        query = {"model": model, "version": version, "prior": pairs(prior), "rest": rest}
+        query |= {"label_column": label_column, "label": None if label is None else str(label)}
+        call = Call("POST", "/evaluate", {**query, "unit": unit, **reading})
+        with ExitStack() as files:
+            if isinstance(rows, Mapping) and label_column is None and label is None:
+                parts = {str(y): files.enter_context(payload_of(of)) for y, of in rows.items()}
+                call = replace(call, files=parts)
+            else:
+                call = replace(call, body=files.enter_context(payload_of(rows)))
+            found: replies.Evaluation = yield from self._json(call)
+        return found
+
+
+def _crosstab(model: str, version: int, by: str | Sequence[str], per_bag: bool) -> Call:
+    query = {"by": by if isinstance(by, str) else list(by), "per_bag": per_bag or None}
+    return Call("GET", f"{version_path(model, version)}/crosstab", query)
