@@ -19,6 +19,7 @@ from meanmap.app.api.middleware import RequestMiddleware
 from meanmap.app.api.routes import (
     bags,
     console,
+    crosstabs,
     feedback,
     health,
     models,
@@ -66,7 +67,17 @@ def create_app(settings: Settings) -> FastAPI:
         # Clients fold `bags/..` into `/models/NAME/`, which must not lead on to the model itself.
         redirect_slashes=False,
     )
-    for routes in (predictions, bags, feedback, previews, versions, transfers, models, health):
+    for routes in (
+        predictions,
+        bags,
+        feedback,
+        previews,
+        versions,
+        crosstabs,
+        transfers,
+        models,
+        health,
+    ):
         app.include_router(routes.router)
     console.install(app)
     app.add_middleware(prediction_shortcut)

@@ -1,7 +1,7 @@
 """From a request's body to the reply of a loaded version. It runs inline, or in a helper."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,9 +11,9 @@ from meanmap.app import media_types
 from meanmap.app.api import outputs
 from meanmap.app.api.requests import (
     EstimateQuery,
-    PredictBody,
     PredictQuery,
     RowsBody,
+    ScaledPredictBody,
     Statement,
     one_statement,
 )
@@ -49,10 +49,12 @@ def predict(
 ) -> Answer:
     model, id_columns = loaded.model, [] if query.id_column is None else [query.id_column]
     reading = query.for_prediction(limits, model.encoder.columns, id_columns)
-    tables, envelope = rows_in(PredictBody, reading, model.encoder, body)
-    prior = model.prior_for(tables, stated_prior(query, envelope), query.adapt)
+    tables, envelope = rows_in(ScaledPredictBody, reading, model.encoder, body)
+    known = _known_result(query, envelope)
+    prior = None if known else model.prior_for(tables, stated_prior(query, envelope), query.adapt)
     if query.adapt:  # which has used up the rows
         reading = query.for_prediction(limits, model.encoder.columns, id_columns)
+        reading = _with_weights(reading, model.encoder)
         tables = envelope.tables(body.size, reading) if envelope else body.tables(reading)
     ids: list[Any] = []
     lines: list[Ints] = []
@@ -66,7 +68,7 @@ def predict(
 
     kept = list(remembered()) if query.explain else None
     explanations = explain(model, Table.concat(kept), prior) if kept else None
-    probabilities, is_unfamiliar = model.predict(kept or remembered(), prior)
+    probabilities, is_unfamiliar = model.predict(kept or remembered(), prior, known)
     note_unfamiliar(reading.notes, lines, is_unfamiliar)
     predictions = outputs.Predictions(
         model=query.model,
@@ -93,12 +95,25 @@ def proportions(query: EstimateQuery, loaded: LoadedModel, limits: Limits, body:
 
 
 def stated_prior(query: Statement, envelope: Statement | None) -> dict[str, float] | None:
+    detail = "A `prior` cannot be a range. Give each label one number, or use `adapt`."
+    return _exactly(query, envelope, detail)
+
+
+def _known_result(query: PredictQuery, body: ScaledPredictBody | None) -> dict[str, float] | None:
+    if not query.proportion and (body is None or body.proportions is None):
+        return None
+    if query.prior or query.adapt or (body and body.prior is not None):
+        detail = "`proportion` says what these rows add up to, so drop `prior` and `adapt`."
+        raise Invalid("invalid_request", detail)
+    return _exactly(query, body, "Here a `proportion` cannot be a range. Give one number.")
+
+
+def _exactly(query: Statement, envelope: Statement | None, refusal: str) -> dict[str, float] | None:
     # A range is refused first, or the error might be advice on how to complete it.
     for given in (query.stated(), envelope and envelope.stated()):
         for value in given.values() if isinstance(given, dict) else ():
             if isinstance(value, list) or ".." in str(value):
-                detail = "A `prior` cannot be a range. Give each label one number, or use `adapt`."
-                raise Invalid("invalid_proportions", detail)
+                raise Invalid("invalid_proportions", refusal)
     return stated.exactly() if (stated := one_statement(query, envelope)) else None
 
 
@@ -112,11 +127,12 @@ def note_unfamiliar(notes: Notes, lines: list[Ints], is_unfamiliar: Mask) -> Non
 def rows_in(
     form: type[Envelope], reading: Reading, encoder: Encoder, body: Body
 ) -> tuple[Iterator[Table], Envelope | None]:
-    """Return the body's rows and, if it is JSON, its other fields."""
+    """Return the body's rows, with any counts and weights, and if it is JSON its other fields."""
+    reading = _with_weights(reading, encoder)
     if not body.is_json:
         return body.tables(reading), None
     data, columns = body.json(reading.limits), encoder.columns
-    only_numbers = reading.expected == encoder.tabular.number_columns  # and no ids
+    only_numbers = reading.needed == encoder.tabular.number_columns  # and no ids or weights
     if only_numbers and encoder.array_width in (None, len(columns)):
         fields, table = json_numbers.read(data, columns) or ({}, None)
         if table and "messages" not in fields:
@@ -124,6 +140,13 @@ def rows_in(
             return iter([table]), envelopes.validated(fields, form)
     envelope = envelopes.read(data, form)
     return envelope.tables(body.size, reading), envelope
+
+
+def _with_weights(reading: Reading, encoder: Encoder) -> Reading:
+    if not (names := encoder.weight_columns):
+        return reading
+    counts = [name for name in names if encoder.kinds[name] == "count"]
+    return replace(reading, optional=names, count_columns=counts)
 
 
 def _ids(table: Table, id_columns: Collection[str]) -> list[Any]:

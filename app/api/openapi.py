@@ -29,6 +29,7 @@ _EXAMPLES: dict[type[BaseModel], dict[str, Any]] = {
     },
     requests.RowsBody: {"rows": _ROWS},
     requests.PredictBody: {"rows": _ROWS},
+    requests.ScaledPredictBody: {"rows": _ROWS},
     requests.ProportionsBody: {"proportions": {"spam": 0.15, "ham": 0.85}},
     requests.FitBody: {"target": "inbox"},
     requests.ActiveBody: {"version": 1},

@@ -54,9 +54,7 @@ class Predictions:
             media_types.CSV: self._csv,
             media_types.PARQUET: self._parquet,
         }
-        named = (item.partition(";")[0].strip() for item in accept.lower().split(","))
-        forms = (media_types.ALIASES.get(name, name) for name in named)
-        form = next((form for form in forms if form in writers), media_types.JSON)
+        form = negotiated(accept, list(writers))
         return form, writers[form]()
 
     def headers(self, media_type: str) -> dict[str, str]:
@@ -108,7 +106,7 @@ class Predictions:
         writer = csv.writer(text := io.TextIOWrapper(io.BytesIO(), "utf-8", newline=""))
         writer.writerow(columns)
         for rows in self._blocks():
-            cells = (map(_as_text, as_list(column[rows])) for column in columns.values())
+            cells = (map(as_text, as_list(column[rows])) for column in columns.values())
             writer.writerows(zip(*cells, strict=True))
         return text.detach().getvalue()
 
@@ -132,6 +130,13 @@ class Predictions:
         return columns
 
 
+def negotiated(accept: str, offered: Sequence[str]) -> str:
+    """Return the first of the offered media types that `accept` names, or else the first."""
+    named = (item.partition(";")[0].strip() for item in accept.lower().split(","))
+    forms = (media_types.ALIASES.get(name, name) for name in named)
+    return next((form for form in forms if form in offered), offered[0])
+
+
 @lru_cache(256)
 def _templates(labels: tuple[str, ...]) -> list[bytes]:
     """Return a row's JSON for each likeliest label, with `%s` in place of each probability."""
@@ -149,7 +154,7 @@ def _in_one_cell(reasons: list[Reason]) -> str:
     return "; ".join(f"{reason['feature']} {reason['weight']:+.3f}" for reason in reasons)
 
 
-def _as_text(cell: object) -> object:
+def as_text(cell: object) -> object:
     """Keep a spreadsheet from running a user's text as a formula."""
     risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if risky else cell

@@ -313,6 +313,14 @@ class WaitQuery(Strict):
     """Seconds to wait for the fit to end."""
 
 
+class CrosstabQuery(Strict):
+    by: list[str] = Field([], examples=[["party"]])
+    """The table's columns, in any order. A version with only one table needs none."""
+
+    per_bag: bool = False
+    """Give a table for each bag."""
+
+
 class ServingQuery(ReadingQuery):
     model: ModelInQuery
     version: int | None = Field(None, ge=1, le=MAX_VERSION)
@@ -342,6 +350,10 @@ class EvaluateQuery(PriorQuery):
 
 
 class PredictQuery(PriorQuery):
+    proportion: list[str] = Field([], examples=[["yes:0.42", "no:0.58"]])
+    """`label:value`, once for each label: the known result of these rows, to which their
+    probabilities are scaled. It excludes `prior` and `adapt`."""
+
     adapt: bool = False
     """Estimate the prior from these rows, so that each answer depends on the others."""
 
@@ -357,12 +369,23 @@ class PredictQuery(PriorQuery):
     unfamiliar: bool = False
     """Also say of every row whether it is `unfamiliar`, which in CSV and Parquet is a column."""
 
+    def stated(self) -> object:
+        return _pairs(self.proportion or self.prior)
+
 
 class PredictBody(Statement, RowsBody):
     prior: Stated = None
 
     def stated(self) -> object:
         return self.prior
+
+
+class ScaledPredictBody(PredictBody):
+    proportions: Stated = None
+    """The known result of these rows, to which their probabilities are scaled."""
+
+    def stated(self) -> object:
+        return self.prior if self.proportions is None else self.proportions
 
 
 class EstimateQuery(ServingQuery):

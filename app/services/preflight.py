@@ -63,7 +63,10 @@ def preflight(session: Session, model: Model, options: FitOptions, limits: Limit
         return rows.column_stats(session, model, others)
 
     try:
-        kinds = Schema.infer(stats_of(used), options.columns, model.row_kind).kinds
+        schema = Schema.infer(stats_of(used), options.columns, model.row_kind)
+        kinds = schema.kinds
+        for by in options.crosstabs:
+            schema.crosstab_columns(by)
         if labelled:
             admission.check_cells(session, model, stats_of(labelled), kinds)
     except InputError as problem:

@@ -16,9 +16,9 @@ from meanmap.app.api.problems import documented
 from meanmap.app.api.requests import (
     EstimateQuery,
     EvaluateQuery,
-    PredictBody,
     PredictQuery,
     RowsBody,
+    ScaledPredictBody,
     ServingQuery,
 )
 from meanmap.app.errors import Conflict, NotFound, TooLarge, Unsupported
@@ -36,12 +36,14 @@ router = APIRouter(
     "/predict",
     response_model=replies.Predictions,
     responses={200: {"content": {media_types.CSV: {}, media_types.PARQUET: {}}}},
-    openapi_extra=openapi.body(PredictBody, tables=True),
+    openapi_extra=openapi.body(ScaledPredictBody, tables=True),
 )
 async def predict(query: Annotated[PredictQuery, Query()], request: Request) -> Response:
     """p(y|x) for each row, in the rows' order. `Accept` may ask for CSV or Parquet."""
     answer = partial(inference.predict, query, request.headers.get("accept", ""))
-    return await _answered(answer, query, request, quick=not query.explain and not query.adapt)
+    return await _answered(
+        answer, query, request, quick=not (query.explain or query.adapt or query.proportion)
+    )
 
 
 @router.post(

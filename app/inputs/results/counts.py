@@ -13,6 +13,7 @@ from meanmap.app.inputs.results.options import ResultsOptions
 from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.data import cells
 from meanmap.core.data.table import Table
+from meanmap.core.data.weights import MAX_WEIGHT
 from meanmap.core.errors import InputError, listed, quoted
 
 
@@ -21,14 +22,14 @@ def read(table: Table, names: Sequence[str], what: str = "count", advice: str = 
     figures = _figures(table, names)
     for name, column in zip(names, figures.T, strict=True):
         written = texts(table.columns[name])
-        is_wrong = ~((column >= 0) & (column <= cells.MAX_NUMBER))
+        is_wrong = ~((column >= 0) & (column <= MAX_WEIGHT))
         for at in np.flatnonzero(is_wrong | ["%" in cell for cell in written])[:1].tolist():
             found = f"holds {quoted(written[at])}" if written[at] else "is blank"
             detail = f"Column {quoted(name)} {found} on line {table.line_numbers[at]}."
             mend = f"Write a {what} that is not negative, and 0 for none{advice}."
             if "%" in written[at]:
                 mend = f"Write a {what}, since a percentage does not say of how many."
-            raise InputError("not_a_number", f"{detail} {mend}")
+            raise InputError("invalid_weight", f"{detail} {mend}")
     return figures
 
 

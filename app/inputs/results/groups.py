@@ -49,7 +49,11 @@ def apart(table: Table, options: ResultsOptions, reading: Reading) -> tuple[Tabl
     return table, only(table, kept)
 
 
-def check(table: Table, groups: Sequence[str]) -> None:
+def check(table: Table, groups: Sequence[str], notes: Notes) -> None:
+    """Refuse a total among the groups, and note a name that a cell could not keep."""
+    if marks := [name for name in groups if not cells.category(name)]:
+        message = f"The name {listed(marks)} marks a missing value, so that group will have none."
+        notes.add("unnamed_group", f"{message} Rename the column to keep it apart.")
     if sums := totals_among({name: cells.numbers(table.columns[name]) for name in groups}):
         detail = f"{listed(sums)} is the total of the other groups."
         raise InputError("invalid_table", f"{detail} Leave it out of `group_columns`.")

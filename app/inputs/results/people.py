@@ -117,7 +117,7 @@ class People:
             raise InputError("no_rows", "No line is left. Check `where`.")
         table = counts.occupied(table, self._counts, self._options, self._notes)
         if not self._is_long:
-            groups.check(table, self._counts)
+            groups.check(table, self._counts, self._notes)
         return only(table, self._columns(table))
 
     def _columns(self, table: Table) -> list[str]:

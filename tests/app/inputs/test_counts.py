@@ -134,10 +134,10 @@ def test_each_layout_gives_the_same_rows_and_results(shared_api, send, stored_ro
 
 SHARES = "precinct,white,black / P1,95.1,4.9 / P2,30,70 / P3,100,0"
 REFUSED = {
-    "blank": (ONE.replace(",80,", ",,"), None, {}, "not_a_number", "'black' is blank on line 2"),
-    "withheld": (ONE.replace(",80,", ",<5,"), None, {}, "not_a_number", "'<5' on line 2"),
-    "negative": (ONE.replace(",700,", ",-7,"), None, {}, "not_a_number", "'-7' on line 3"),
-    "a percentage": (GROUPS.replace("80", "5%"), VOTES, {}, "not_a_number", "percentage"),
+    "blank": (ONE.replace(",80,", ",,"), None, {}, "invalid_weight", "'black' is blank on line 2"),
+    "withheld": (ONE.replace(",80,", ",<5,"), None, {}, "invalid_weight", "'<5' on line 2"),
+    "negative": (ONE.replace(",700,", ",-7,"), None, {}, "invalid_weight", "'-7' on line 3"),
+    "a percentage": (GROUPS.replace("80", "5%"), VOTES, {}, "invalid_weight", "percentage"),
     "shares": (SHARES, VOTES, {}, "invalid_table", "shares of each bag"),
     "a total": (
         widened(ONE, "all", "1600", "1000", "450"),
@@ -178,7 +178,7 @@ REFUSED = {
         "precinct,sex,w / P1,f,1.5 / P2,m, / P3,f,1",
         VOTES,
         {"group_columns": "", "weight_column": "w", "rest": ""},
-        "not_a_number",
+        "invalid_weight",
         "'w' is blank on line 3",
     ),
 }
@@ -225,6 +225,17 @@ def test_rest_takes_the_rows_that_the_counts_leave(send):
     reply = send(rows, "precinct,yes / P1,1 / P2,0 / P3,2", labels="yes", unit="count")
     assert [bag["proportions"]["absent"] for bag in ok(reply)["items"]] == [0.75, 1, 0]
     assert "Bag 'P3' has more votes than people" in said(ok(reply))
+
+
+def test_a_group_that_would_lose_its_name_is_noted(send):
+    reply = ok(send(ONE.replace("black", "None"), group_columns="white,None"))
+    assert "'None' marks a missing value" in said(reply)
+
+
+def test_where_says_when_it_leaves_the_rows_alone(send):
+    rows, results = "precinct,year / P1,1 / P1,2", "precinct,year,yes,no / P1,1,1,1 / P1,2,2,0"
+    reply = ok(send(rows, results, where="year:1", unit="count", rest=""))
+    assert (reply["items"][0]["row_count"], "filters only the results" in said(reply)) == (2, True)
 
 
 def test_without_rest_the_difference_is_noted(send):
