@@ -64,7 +64,7 @@ export function dropZone(title, onRead = () => {}, previewQuery = {}) {
     }
   }
 
-  return { element: h(".stack", {}, zone, output, reading), request };
+  return { element: h(".stack", {}, zone, output, reading), request, input };
 }
 
 // Of a large text file, whole lines with no quotation left open are enough.

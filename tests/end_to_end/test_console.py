@@ -192,3 +192,36 @@ def test_a_report_of_the_first_release_is_shown(page, shared_server):
     page.goto(f"{shared_server.http.base_url}/#/released/versions/1")
     expect(page.get_by_role("main")).to_contain_text(re.compile(r"\d% are caught, and"))
     expect(page.get_by_role("main")).not_to_contain_text(re.compile("undefined|NaN|conditional"))
+
+
+def test_from_one_table_of_counts_to_a_cross_tabulation(page):
+    main = page.get_by_role("main")
+    page.get_by_label("Model name").fill("counts")
+    page.get_by_label("Many bags").check()
+    page.get_by_label("holds the results too").check()
+    rows = [
+        {"ward": f"W{n}", LABEL: 20 * n, "old": 600 - 20 * n, "yes": 60 + 14 * n} for n in range(30)
+    ]
+    drop(page, "Rows, each with its bag", "wards.csv", as_csv(rows))
+    for title, names in {
+        "name the bag": ["ward"],
+        "count one group": [LABEL, "old"],
+        "are labels": ["yes"],
+    }.items():
+        for name in names:
+            page.get_by_role("group", name=title).get_by_label(name, exact=True).check()
+    page.get_by_label("A label for the rest").fill("no")
+    press(page, "Upload")
+    expect(page.get_by_role("checkbox", name="group", exact=True)).to_be_checked()
+    assert "'no' takes the 10,110 of 18,000 people" in page.dialogs.pop()
+    page.get_by_label("Method").select_option("mean_map")
+    press(page, "Fit")
+    expect(main).to_contain_text("Labels by group")
+    figures = page.locator(".crosstab tbody tr td:nth-child(4)").all_inner_texts()
+    assert sorted(float(text[:-1]) for text in figures) == pytest.approx([10, 20, 80, 90], abs=3)
+    expect(page.locator(".crosstab .track > span")).to_have_count(4 * 3)
+    with page.expect_download() as download:
+        press(page, "Download CSV for each bag")
+    assert "W29" in download.value.path().read_text()
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate(WIDTH) <= 360

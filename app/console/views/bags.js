@@ -2,12 +2,12 @@
 
 import { bagPath, call, modelPath, send } from "../api.js";
 import { stacked } from "../charts.js";
-import { action, badge, card, field, fill, h, muted, notice, percent, result, select, table } from "../dom.js";
+import { action, badge, card, choice, field, fill, h, muted, notice, percent, result, select, table } from "../dom.js";
 import { go, refresh } from "../navigation.js";
 import { proportionsFields } from "./proportions.js";
 import { uploadForm } from "./upload.js";
 
-const KINDS = [["", "inferred"], ["number"], ["category"], ["text"], ["date"], ["ignore"]];
+const KINDS = [["", "inferred"], ["number"], ["category"], ["text"], ["date"], ["count"], ["weight"], ["ignore"]];
 const PAGE = 20;
 
 export async function bagsView(model) {
@@ -59,19 +59,27 @@ function shares(labels, proportions) {
   return Object.entries(proportions).map(([label, share]) => h("", {}, `${label}: ${ends(share)}`));
 }
 
+// A kind that an upload declared holds unless another is chosen, so it cannot be left to inference.
+function kindOf({ declared_kinds: declared }, name) {
+  return select(Object.hasOwn(declared, name) ? [["", `${declared[name]}, as uploaded`], ...KINDS.slice(1)] : KINDS);
+}
+
 function fitForm(model, listed) {
   const bags = listed.filter((bag) => bag.role === "train");
   const output = result();
   const target = select([["", "all bags together"], ...bags.map((bag) => [bag.name])]);
   const method = select([["auto", "the best that we know"], ["mean_map", "the paper's mean map"]]);
-  const kinds = model.row_kind === "table" ? model.columns.map((name) => [name, select(KINDS)]) : [];
+  const kinds = model.row_kind === "table" ? model.columns.map((name) => [name, kindOf(model, name)]) : [];
+  const tabulable = kinds.map(([name]) => name).filter((name) => !Object.hasOwn(model.declared_kinds, name));
+  const by = tabulable.map((name) => choice(name, { type: "checkbox", value: name, checked: name === "group" }));
   // With a pure bag, such as a spam trap, the pool resembles nothing that will be predicted.
   const mixed = bags.filter((bag) => !Object.values(bag.proportions ?? {}).includes(1));
   if (mixed.length === 1 && listed.length < PAGE) target.value = mixed[0].name;
 
   const onsubmit = action(output, async () => {
     const columns = Object.fromEntries(kinds.map(([name, { value }]) => [name, value]).filter(([, kind]) => kind));
-    const json = { target: target.value || null, method: method.value, columns };
+    const ticked = by.filter(({ control }) => control.checked).map(({ control }) => control.value);
+    const json = { target: target.value || null, method: method.value, columns, crosstabs: ticked.length ? [ticked] : [] };
     const { version } = await call("POST", `${modelPath(model.name)}/fit`, { json });
     go(`#/${model.name}/versions/${version}`);
   });
@@ -80,6 +88,8 @@ function fitForm(model, listed) {
     { onsubmit },
     model.fittable ? notice("These bags can be fitted.", "good") : model.problems.map(({ detail }) => notice(detail, "warn")),
     h(".row", {}, field("New rows will resemble", target), field("Method", method), h("button.primary", {}, "Fit")),
+    by.length > 0 &&
+      h("details", { open: by.length < kinds.length || tabulable.includes("group") }, h("summary", {}, "Cross-tabulate the labels by"), h(".row", {}, by)),
     kinds.length > 0 &&
       h("details", {}, h("summary", {}, "Kinds of columns"), h(".row", {}, kinds.map(([name, kind]) => field(name, kind)))),
     output,

@@ -3,6 +3,7 @@
 import { call, modelPath, send } from "../api.js";
 import { action, card, fill, h, link, muted, notice, result, save } from "../dom.js";
 import { refresh } from "../navigation.js";
+import { crosstabCards } from "./crosstabs.js";
 import { reportCards } from "./report.js";
 import { activateButton, statusBadge } from "./versions.js";
 
@@ -21,7 +22,7 @@ export async function versionView(model, number) {
   const title = h("h2", {}, `Version ${number} `, !isUnderWay(version) && statusBadge(version));
   const head = [h(".row.spread", {}, title, h(".row", {}, buttons)), output];
   const heldBack = version.held_back && !version.active && notice(`This version was held back. ${version.held_back.detail}`, "warn");
-  if (version.report) return [head, heldBack, reportCards(version)];
+  if (version.report) return [head, heldBack, await crosstabCards(path, version), reportCards(version)];
   if (isUnderWay(version)) return [head, watched(path, version)];
   const reason = version.error?.detail ?? "The fit was cancelled.";
   return [head, notice(reason, version.status === "failed" ? "bad" : "warn"), link(`#/${model.name}/bags`, "Back to the bags")];
