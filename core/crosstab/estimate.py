@@ -39,7 +39,8 @@ def estimate(strata: Strata, effect_sd: float) -> Estimated:
     trust = 1 / (1 + max(fits[0].dispersion, 1))
     local = with_effects + trust * (without - with_effects)
 
-    table, neighbours = overall(local), bags.proportions[bag_of_pair]
+    table = overall(local)
+    of_place = intervals.place_share(strata, fits[0]) * (local - bags.proportions[bag_of_pair])
     shares, slack = sizes / bags.sizes[bag_of_pair], (bags.upper - bags.lower)[bag_of_pair]
     bounds = intervals.bounds(strata, shares)
     limits = intervals.bounds(strata, intervals.lowest_shares(strata, shares))
@@ -47,10 +48,10 @@ def estimate(strata: Strata, effect_sd: float) -> Estimated:
     variances += intervals.hidden_variances(overall(with_effects), overall(without), strata.absent)
 
     of_groups = variances + 0.25 / strata.people(strata.by_group)[:, None]
-    ends = intervals.interval(table, of_groups, overall(neighbours), overall(slack))
+    ends = intervals.interval(table, of_groups, overall(of_place), overall(slack))
     of_pairs = variances[group_of_pair] + 0.25 / strata.people(strata.by_pair)[:, None]
     of_pairs += intervals.LOCAL_SD**2 + fits[0].bag_effect_variance / 16
-    local_ends = intervals.interval(local, of_pairs, neighbours, slack)
+    local_ends = intervals.interval(local, of_pairs, of_place, slack)
     whole = table * totals[:, None], _cut(ends, overall(limits)), overall(bounds).clip(0, 1)
     return Estimated(
         Estimates(np.arange(len(totals)), *whole),

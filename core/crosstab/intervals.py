@@ -17,10 +17,10 @@ Z = float(ndtri((1 + CONFIDENCE) / 2))
 # A group's proportion has this share of the variance p(1 − p) before the bags are seen.
 PRIOR_SHARE, MIN_PRIOR_VARIANCE = 0.25, 0.0025
 MAX_REMAINING_VARIANCE = 0.6  # as a share of that, for a group which the bags say something of
-UNIFORM_SD = 0.34  # of the angle, if the proportion may be anything
 # No number of bags shows whether a group acts differently in different company. So allow for an
-# error of this angle, and for this share of a group's lead over its neighbours being due to place.
-HIDDEN_SD, PLACE_SHARE = 0.03, 0.4
+# error of this angle, and for at least this share of a group's lead over its neighbours being due to place.
+HIDDEN_SD, MIN_PLACE_SHARE = 0.03, 0.25
+MIN_REACH = 0.015  # so that an estimate near 0 does not rule out that nobody has the label
 CONFOUNDING = 0.08  # the correlation of a bag's own effect with a group's share in it
 DISAGREEMENT_SHARE = 0.3  # of the gap between the two regressions
 TURNOUT_SD = 0.3  # times the share of the people whom the results leave out
@@ -62,7 +62,7 @@ def statistical_variances(strata: Strata, fitted: Regression, table: Floats) -> 
         shrinkage = inverse @ (noise + np.diag(precisions @ squares + 1 / prior))
         errors[:, label] = shrinkage**2 @ prior + np.sum(inverse @ information * inverse, axis=1)
     is_vague = errors.sum(axis=1) > MAX_REMAINING_VARIANCE * priors.sum(axis=1)
-    return np.where(is_vague[:, None], UNIFORM_SD**2, errors), is_vague
+    return np.where(is_vague[:, None], np.inf, errors), is_vague
 
 
 def hidden_variances(one: Floats, other: Floats, absent: float) -> Floats:
@@ -71,13 +71,27 @@ def hidden_variances(one: Floats, other: Floats, absent: float) -> Floats:
     return np.asarray(HIDDEN_SD**2 + disagreement**2 + (TURNOUT_SD * absent) ** 2)
 
 
-def interval(table: Floats, variances: Floats, neighbours: Floats, slack: Floats) -> Floats:
-    """Return lines × labels × 2. `neighbours` is the table if all in a bag acted alike, and `slack`
-    is how far the results themselves may be off."""
+def place_share(strata: Strata, fitted: Regression) -> float:
+    """Return how much of a group's lead over its neighbours may be due to where it is.
+
+    The more the bags differ in ways that no column explains, the more that may be.
+    """
+    weights = 1 / np.sum(fitted.chance_variances + fitted.effect_variances, axis=1)
+    expected = strata.bags.proportions - fitted.residuals
+    explained = weights @ np.square(expected - np.average(expected, 0, weights)).sum(axis=1)
+    chance = fitted.chance_variances * ~strata.is_sample[:, None]  # a sample's is only a bound
+    unexplained = max(weights @ (fitted.residuals**2 - chance).sum(axis=1), 1e-12)
+    return float(np.clip(np.sqrt(unexplained / (explained + unexplained)), MIN_PLACE_SHARE, 1))
+
+
+def interval(table: Floats, variances: Floats, of_place: Floats, slack: Floats) -> Floats:
+    """Return lines × labels × 2. `of_place` is how far place may have moved each proportion, with
+    its sign, and `slack` how far the results themselves may be off."""
     signs, centers = np.array([-1, 1]), table[..., None]
     angles = _angle(centers) + Z * np.sqrt(variances)[..., None] * signs
-    of_place = (PLACE_SHARE * (neighbours[..., None] - centers) * signs).clip(0)
-    reach = np.hypot(np.sin(angles.clip(0, np.pi / 2)) ** 2 - centers, of_place)
+    one_sided = (-of_place[..., None] * signs).clip(0)
+    moves = np.sin(angles.clip(0, np.pi / 2)) ** 2 - centers
+    reach = np.sqrt(moves**2 + one_sided**2 + MIN_REACH**2)
     return np.asarray(centers + (reach + slack[..., None]) * signs)
 
 

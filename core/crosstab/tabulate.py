@@ -17,6 +17,7 @@ from meanmap.core.model.model import Model
 
 # The normal prior of a group's effect on the log-odds, and of what the classifier leaves of it.
 EFFECT_SD, RESIDUAL_EFFECT_SD = 1.2, 0.6
+MAX_OWN_EFFECTS = 30  # more groups than this do better to share what the classifier learned
 MAX_WIDTH = 0.4  # of the intervals of a group that needs no warning
 MAX_COUNT_DIFFERENCE = 0.005  # between people and results, beyond each bag's rounding
 
@@ -35,7 +36,7 @@ def tabulate(
     evidence = replace(evidence, bags=evidence.bags.with_estimates(estimates))
     bags = evidence.bags
     pooled = bags.sizes @ bags.proportions / bags.sizes.sum()
-    if model.encoder.columns == grouping.by == dataset.schema.of_kind("category")[:1]:
+    if set(model.encoder.columns) == set(grouping.by) and len(grouping.groups) <= MAX_OWN_EFFECTS:
         offsets, effect_sd = np.tile(pooled, (len(evidence), 1)), EFFECT_SD
     else:
         offsets = model.probabilities(dataset.partitions.compute(), pooled)
