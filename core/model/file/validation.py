@@ -99,7 +99,8 @@ def _is_sound(part: object, width: int) -> bool:
 def _try_out(model: Model) -> None:
     encoder = model.encoder
     cell = b"" if encoder.row_kind == "mail" else None
-    rows = Table({name: [cell] * 3 for name in encoder.kinds}, 3, encoder.row_kind)
+    cells = {name: [1 if name in encoder.weight_columns else cell] * 3 for name in encoder.kinds}
+    rows = Table({**cells}, 3, encoder.row_kind)
     if encoder.takes_sparse:
         rows = Table.of_sparse(np.eye(3, encoder.array_width))
     probabilities = model.probabilities([rows])
