@@ -1,6 +1,6 @@
-"""Who voted yes, from a voter list and each region's result? The voters here are simulated.
+"""How did each age group vote, going by precincts' totals alone? The voters here are simulated.
 
-It leaves voters.csv and results.csv in the current folder. See docs/examples.md.
+It leaves precincts.csv in the current folder. See docs/crosstabs.md.
 """
 
 import numpy as np
@@ -8,38 +8,38 @@ import polars as pl
 
 from meanmap import Client
 
-REGIONS, VOTERS = 40, 4000
+PRECINCTS, GROUPS, LABELS = 120, ["young", "middle", "old"], ["yes", "no", "abstained"]
+CHANCES = [[0.42, 0.13, 0.45], [0.35, 0.35, 0.30], [0.20, 0.62, 0.18]]
 
 random = np.random.default_rng(0)
-region = random.integers(REGIONS, size=VOTERS)
-older, urban = random.normal(0, 9, REGIONS), random.beta(2, 2, REGIONS)  # regions differ
-age = (random.normal(48, 14, VOTERS) + older[region]).clip(18, 95).round()
-in_town = random.random(VOTERS) < urban[region]
-voted_yes = (48 - age) / 7 + 2.5 * (in_town - 0.5) + random.logistic(size=VOTERS) > 0
+people = random.multinomial(900, random.dirichlet([3, 5, 3], PRECINCTS))
+local = random.gamma(60 * np.broadcast_to(CHANCES, (PRECINCTS, 3, 3)))  # precincts differ
+ballots = random.multinomial(people, local / local.sum(axis=2, keepdims=True))
 
-voters = pl.DataFrame(
-    {
-        "region": [f"Region {n + 1}" for n in region],
-        "age": age,
-        "home": np.where(in_town, "town", "country"),
-    }
+# An office publishes how many people of each group a precinct has, and its result.
+published = np.hstack([people, ballots.sum(axis=1)[:, :2]])
+pl.DataFrame(published, [*GROUPS, "yes", "no"]).with_row_index("precinct", 1).write_csv(
+    "precincts.csv"
 )
-voters.write_csv("voters.csv")
-votes = voters.with_columns(yes=voted_yes, no=~voted_yes).group_by("region", maintain_order=True)
-votes.agg(pl.sum("yes", "no"), total=pl.len()).write_csv("results.csv")
 
 with Client() as client:
     client.upload_tables(
         "voters",
-        "voters.csv",
-        "results.csv",
-        bag_column="region",
+        "precincts.csv",
+        bag_column="precinct",
+        group_columns=GROUPS,
         labels=["yes", "no"],
-        unit="count",
+        rest="abstained",
     )
-    for warning in client.fit("voters", kernel="linear")["report"]["warnings"]:
-        print(f"Warning {warning['code']}: {warning['message']}")
-    predictions = client.predict("voters", "voters.csv")["predictions"]
+    version = client.fit("voters", crosstabs=[["group"]])
+    table = client.crosstab("voters", version["version"])
 
-accuracy = np.mean([row["label"] == "yes" for row in predictions] == voted_yes)
-print(f"Accuracy, against the simulation's truth: {accuracy:.0%}")
+truth = ballots.sum(axis=0) / people.sum(axis=0)[:, None]
+print("group   label      estimate  95% interval  bounds       truth")
+for cell in table["cells"]:
+    group, label = cell["group"]["group"], cell["label"]
+    spans = "  ".join("{:4.0%} to {:4.0%}".format(*cell[name]) for name in ("interval", "bounds"))
+    actual = truth[GROUPS.index(group), LABELS.index(label)]
+    print(f"{group:7} {label:10} {cell['proportion']:8.0%}  {spans}  {actual:4.0%}")
+for warning in table["warnings"]:
+    print(f"Warning {warning['code']}: {warning['message']}")

@@ -18,7 +18,7 @@ Z = float(ndtri((1 + CONFIDENCE) / 2))
 PRIOR_SHARE, MIN_PRIOR_VARIANCE = 0.25, 0.0025
 MAX_REMAINING_VARIANCE = 0.6  # as a share of that, for a group which the bags say something of
 # No number of bags shows whether a group acts differently in different company. So allow for an
-# error of this angle, and for at least this share of a group's lead over its neighbours being due to place.
+# error of this angle, and for place to explain at least this share of its lead over its neighbours.
 HIDDEN_SD, MIN_PLACE_SHARE = 0.03, 0.25
 MIN_REACH = 0.015  # so that an estimate near 0 does not rule out that nobody has the label
 CONFOUNDING = 0.08  # the correlation of a bag's own effect with a group's share in it

@@ -5,8 +5,9 @@ multinomials, with the covariance W = Σ n (diag p − ppᵀ), as in Brown and P
 says something too: groups that vote as blocks leave little to chance.
 
 With `bag_effects`, the log-odds also move with the bag's composition, and by a random effect of
-variance τ², which adds τ²W² to the covariance. Without them, it is a minimum χ², in
-which a large bag's weight is capped. The first tends to overstate how groups differ, and the second to understate it.
+variance τ², which adds τ²W² to the covariance. Without them, it is a minimum χ², in which a large
+bag's weight is capped. The first tends to overstate how groups differ, and the second to
+understate it.
 """
 
 from dataclasses import dataclass

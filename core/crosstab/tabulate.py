@@ -17,6 +17,7 @@ from meanmap.core.model.model import Model
 
 # The normal prior of a group's effect on the log-odds, and of what the classifier leaves of it.
 EFFECT_SD, RESIDUAL_EFFECT_SD = 1.2, 0.6
+SMOOTHING = 0.05  # of the classifier's probabilities, since no effect could undo a certainty
 MAX_OWN_EFFECTS = 30  # more groups than this do better to share what the classifier learned
 MAX_WIDTH = 0.4  # of the intervals of a group that needs no warning
 MAX_COUNT_DIFFERENCE = 0.005  # between people and results, beyond each bag's rounding
@@ -40,7 +41,7 @@ def tabulate(
         offsets, effect_sd = np.tile(pooled, (len(evidence), 1)), EFFECT_SD
     else:
         offsets = model.probabilities(dataset.partitions.compute(), pooled)
-        effect_sd = RESIDUAL_EFFECT_SD
+        offsets, effect_sd = offsets + SMOOTHING * (pooled - offsets), RESIDUAL_EFFECT_SD
     strata = Strata.of(evidence, grouping.of_rows, offsets, sampled_bags(evidence))
     found = estimate(strata, effect_sd)
     warnings = [*_of_the_totals(evidence), *_of_the_groups(grouping, found)]

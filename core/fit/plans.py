@@ -78,7 +78,9 @@ def _auto(sample: TrainingSet, options: FitOptions, assumption: AssumptionTest) 
     if not np.ptp(rows.sketch, axis=0).any() or not (folds := Folds.split(evidence)):
         return None
     # The mixture is the sharper criterion under the assumption, and misleads without it.
-    criterion = "mixture likelihood" if assumption.classes_agree else "count likelihood"
+    # Whoever asks how groups divide has real groupings, even if too few columns to show it.
+    is_mixture = assumption.classes_agree and not options.crosstabs
+    criterion = "mixture likelihood" if is_mixture else "count likelihood"
     likelihood, pairs = (
         LOSSES[criterion],
         list(dense_candidates(options)) if rows.dense.size else [],

@@ -128,16 +128,22 @@ def test_each_failure_has_a_sentence_and_an_exit_code(shell):
     assert "MEANMAP_KEY" in shell("meanmap models", 4, MEANMAP_KEY="clerk").stderr
 
 
-@pytest.mark.parametrize(("name", "least"), [("coupons", 65), ("voters", 78), ("images", 93)])
+@pytest.mark.parametrize(("name", "least"), [("coupons", 65), ("images", 93)])
 def test_the_examples(shell, name, least):
     printed = shell(f"{sys.executable} {ROOT}/examples/{name}.py").stdout
     assert int(re.search(r"Accuracy.*: (\d+)%", printed)[1]) >= least
-    if name == "voters":
-        assert "bags_differ_beyond_labels" in printed
-        [command] = re.findall(
-            r"meanmap upload voters [^`]*?count\n", (ROOT / "docs/examples.md").read_text()
-        )
-        assert "Region 40" in shell(command).stdout
+
+
+def test_the_voters_example_and_its_command(shell):
+    lines = shell(f"{sys.executable} {ROOT}/examples/voters.py").stdout.splitlines()[1:]
+    figures = [list(map(int, re.findall(r"(\d+)%", line))) for line in lines]
+    assert len(figures) == 9
+    for estimate, low, high, _, _, truth in figures:
+        assert low <= truth <= high
+        assert abs(estimate - truth) <= 7
+    [command] = re.findall(r"meanmap crosstab [^`]*", (ROOT / "docs/examples.md").read_text())
+    cells = csv.DictReader(shell(command).stdout.splitlines())
+    assert [round(100 * float(cell["proportion"])) for cell in cells] == [of[0] for of in figures]
 
 
 def test_checks_feedback_and_a_nightly_refit(shell, tmp_path):

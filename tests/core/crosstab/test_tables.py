@@ -192,3 +192,17 @@ def test_the_tables_go_with_the_file_and_are_checked(plain, tmp_path):
             new.writestr(name, content)
     with pytest.raises(InputError, match="damaged"):
         MeanMapClassifier.load(damaged.getvalue())
+
+
+def test_a_covariate_of_noise_leaves_no_group_unanimous():
+    random = np.random.default_rng(0)
+    states, shares = np.arange(40).repeat(200), random.uniform(0.05, 0.6, 40)
+    is_minority = random.random(len(states)) < shares[states] / (2 - shares[states])
+    rows = pl.DataFrame({"minority": is_minority, "noise": random.integers(2, size=len(states))})
+    stated = {state: {0: 0.65 - 0.55 * p, 1: 0.35 + 0.55 * p} for state, p in enumerate(shares)}
+    classifier = MeanMapClassifier(crosstabs=[["minority"]]).fit(
+        rows, bags=states, proportions=stated, sample_weight=np.where(is_minority, 2.5, 1.25)
+    )
+    table = classifier.crosstab()
+    assert_allclose(field(table, "proportion")[:, 1], [0.35, 0.9], atol=0.05)
+    assert covers(table, np.array([[0.65, 0.35], [0.1, 0.9]])).all()
