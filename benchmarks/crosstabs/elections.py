@@ -12,12 +12,14 @@ from benchmarks.running import Setup
 
 YEARS = (2002, 2008, 2014, 2020)
 # The share of the stations' real variety that is kept; the standard deviations of a station's
-# effect, and of a group's within it; and the share of its groups' effects that all in it take on.
+# effect, and of a group's within it; the share of its groups' effects that all in it take on; and
+# the share of its own effect that a group keeps.
 WORLDS = {
-    "as assumed": (1, 0, 0, 0),
-    "stations differ": (1, 0.3, 0.3, 0),
-    "stations are alike in make-up": (0.5, 0.15, 0.3, 0.1),
-    "people follow their neighbours": (1, 0.1, 0.1, 1),
+    "as assumed": (1, 0, 0, 0, 1),
+    "stations differ": (1, 0.3, 0.3, 0, 1),
+    "stations are alike in make-up": (0.5, 0.15, 0.3, 0.1, 1),
+    "people follow their neighbours": (1, 0.1, 0.1, 1, 1),
+    "only place matters": (1, 0.1, 0.1, 1, 0),
 }
 STATIONS, VOTERS = 50, 600
 
@@ -45,13 +47,15 @@ def _district(year: int, position: int, margins: Margins, truth: np.ndarray) -> 
 
 
 def _simulated(world: str, real: Margins, table: np.ndarray, seed: int) -> dict:
-    random, (variety, of_station, of_group, context) = np.random.default_rng(seed), WORLDS[world]
+    variety, of_station, of_group, context, kept = WORLDS[world]
+    random = np.random.default_rng(seed)
     sizes = real.groups.sum(axis=1)
     drawn, mean = random.choice(len(sizes), STATIONS, p=sizes / sizes.sum()), real.groups.sum(0)
     deviations = variety * (real.groups[drawn] / sizes[drawn, None] - mean / mean.sum())
     voters = (VOTERS * random.lognormal(0, 0.4, STATIONS)).astype(int)
     groups, logits = random.multinomial(voters, mean / mean.sum() + deviations), np.log(table + 0.5)
     shared = context * deviations @ logits + random.normal(0, of_station, (STATIONS, len(table.T)))
+    logits = kept * logits + (1 - kept) * mean @ logits / mean.sum()
     logits = logits + shared[:, None] + random.normal(0, of_group, (STATIONS, *table.shape))
     return {"set": world, **of_people(random.multinomial(groups, softmax(logits, axis=2)))}
 
