@@ -48,7 +48,9 @@ def regress(strata: Strata, bag_effects: bool, effect_sd: float) -> Regression:
         value, gradient = posterior(point * scales)
         return value, gradient * scales
 
-    options = {"ftol": 1e-10, "gtol": 3e-3, "maxcor": 30, "maxiter": 1000}
+    # With thousands of bags, the last nat takes most of the steps and moves no estimate.
+    tolerance = 1e-12 * max(len(strata.bags.names), 100)
+    options = {"ftol": tolerance, "gtol": 3e-3, "maxcor": 30, "maxiter": 1000}
     found = minimize(scaled, np.zeros(len(scales)), jac=True, method="L-BFGS-B", options=options)
     return posterior.summary(found.x * scales, converged=found.status != 1)
 
