@@ -69,7 +69,7 @@ def crosstab(
 
     meanmap crosstab vote groups.csv --proportions votes.csv --count-column n --label yes,no
     """
-    by = [name.strip() for names in by or [] for name in names.split(",")]
+    by = options.names(by)
     layout = tables.layout(context)
     if path is None and (layout or proportions or label_column or rest or unit):
         raise BadParameter("Name the file of counts after the model.")
@@ -81,7 +81,7 @@ def crosstab(
     if covariate_column and not group_column:  # the groups' columns must be kept too
         if not by:
             raise BadParameter("Beside --covariate-column, name the groups' column with --by.")
-        layout["covariate_columns"] = [*",".join(covariate_column).split(","), *by]
+        layout["covariate_columns"] = [*options.names(covariate_column), *by]
 
     with Client(url) as client:
         if path:

@@ -67,7 +67,7 @@ def fit(
         "method": method,
         "kernel": kernel,
         "column": options.pairs(column, "zip:category") or {},
-        "crosstab": [[name.strip() for name in names.split(",")] for names in crosstab or []],
+        "crosstab": [options.names([columns]) for columns in crosstab or []],
         "seed": seed,
         "activate": activate,
         "strict": strict,

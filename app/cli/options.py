@@ -54,6 +54,11 @@ Url = Annotated[
 ]
 
 
+def names(texts: Sequence[str] | None) -> list[str]:
+    """Return the names in an option that may repeat, and may list several with commas."""
+    return [name.strip() for text in texts or [] for name in text.split(",")]
+
+
 def pairs(texts: Sequence[str] | None, example: str) -> dict[str, str] | None:
     """`name:value`, split at the last colon."""
     found: dict[str, str] = {}

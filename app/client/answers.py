@@ -37,8 +37,7 @@ class Answers(Connection):
         **options: Unpack[Predicting],
     ) -> Steps[replies.Predictions]:
         """Return each row's probabilities, scaled to add up to any known `proportions`."""
-        query = {"model": model, "prior": pairs(prior), "proportion": pairs(proportions), **options}
-        return self._with_rows(Call("POST", "/predict", query), rows)
+        return self._with_rows(_predict(model, prior, proportions, options), rows)
 
     @operation
     def predict_csv(
@@ -53,12 +52,8 @@ class Answers(Connection):
     ) -> Steps[str]:
         """Return the predictions as CSV. The reader's notes go to `on_note`, or else to the log."""
         with payload_of(rows) as body:
-            query = {"model": model, "prior": pairs(prior), "proportion": pairs(proportions)}
-            call = Call("POST", "/predict", {**query, **options}, body=body, accept=media_types.CSV)
-            response = yield from self._send(call)
-        for note in json.loads(response.headers.get("meanmap-notes", "[]")):
-            on_note(note)
-        return response.text
+            call = replace(_predict(model, prior, proportions, options), body=body)
+            return (yield from self._csv(call, "meanmap-notes", on_note))
 
     @operation
     def crosstab(
@@ -78,11 +73,7 @@ class Answers(Connection):
         on_warning: Callable[[replies.Notice], object] = _log,
     ) -> Steps[str]:
         """Return the table as CSV. Its warnings go to `on_warning`, or else to the log."""
-        call = replace(_crosstab(model, version, by, per_bag), accept=media_types.CSV)
-        response = yield from self._send(call)
-        for warning in json.loads(response.headers.get("meanmap-warnings", "[]")):
-            on_warning(warning)
-        return response.text
+        return self._csv(_crosstab(model, version, by, per_bag), "meanmap-warnings", on_warning)
 
     @operation
     def proportions(
@@ -124,6 +115,18 @@ class Answers(Connection):
                 call = replace(call, body=files.enter_context(payload_of(rows)))
             found: replies.Evaluation = yield from self._json(call)
         return found
+
+    def _csv(self, call: Call, header: str, tell: Callable[[Any], object]) -> Steps[str]:
+        """Return the reply as CSV, and `tell` each notice that came in the `header`."""
+        response = yield from self._send(replace(call, accept=media_types.CSV))
+        for notice in json.loads(response.headers.get(header, "[]")):
+            tell(notice)
+        return response.text
+
+
+def _predict(model: str, prior: Stated | None, known: Stated | None, options: Predicting) -> Call:
+    query = {"model": model, "prior": pairs(prior), "proportion": pairs(known), **options}
+    return Call("POST", "/predict", query)
 
 
 def _crosstab(model: str, version: int, by: str | Sequence[str], per_bag: bool) -> Call:
