@@ -76,7 +76,7 @@ def place_share(strata: Strata, fitted: Regression) -> float:
 
     The more the bags differ in ways that no column explains, the more that may be.
     """
-    weights = 1 / np.sum(fitted.chance_variances + fitted.effect_variances, axis=1)
+    weights = 1 / fitted.variances.sum(axis=1)
     expected = strata.bags.proportions - fitted.residuals
     explained = weights @ np.square(expected - np.average(expected, 0, weights)).sum(axis=1)
     chance = fitted.chance_variances * ~strata.is_sample[:, None]  # a sample's is only a bound
@@ -100,8 +100,7 @@ def _precisions(fitted: Regression) -> Floats:
 
     What sets bags apart may go along with their composition, and that part does not average out.
     """
-    variances = fitted.chance_variances + fitted.effect_variances
-    variances = variances * np.mean(fitted.residuals**2 / variances, axis=0).clip(1)
+    variances = fitted.variances * np.mean(fitted.residuals**2 / fitted.variances, axis=0).clip(1)
     bag_count = np.sum(1 / variances, axis=0) ** 2 / np.sum(variances**-2, axis=0)
     lasting = CONFOUNDING**2 * bag_count * (variances - fitted.chance_variances)
     return np.asarray(1 / (variances + lasting))

@@ -38,6 +38,10 @@ class Regression(NamedTuple):
     bag_effect_variance: float
     converged: bool
 
+    @property
+    def variances(self) -> Floats:
+        return self.chance_variances + self.effect_variances
+
 
 def regress(strata: Strata, bag_effects: bool, effect_sd: float) -> Regression:
     """Return the mode of the posterior, under a normal prior of this spread for the effects."""
@@ -95,7 +99,8 @@ class Posterior:
         distances = self._caps * np.sum(whitened * at.residuals, axis=1) / DEGREES_OF_FREEDOM
         power = (DEGREES_OF_FREEDOM + p.shape[1] - 1) / 2
         value = power * np.log1p(distances).sum() + point @ point / 2
-        value += self.bag_effects * np.linalg.slogdet(covariances)[1].sum() / 2
+        if self.bag_effects:
+            value += np.linalg.slogdet(covariances)[1].sum() / 2
 
         in_means = -(2 * power * self._caps / DEGREES_OF_FREEDOM / (1 + distances))[:, None]
         in_means = in_means * whitened
