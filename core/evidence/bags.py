@@ -1,6 +1,6 @@
 """What is known of each bag, and the algebra that takes bag means to class means (section 3.2)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints, Mask
+from meanmap.core.errors import InputError, quoted
+from meanmap.core.evidence.aggregates import AggregateOutline
 from meanmap.core.evidence.proportions import LabelProportions, Proportion
 from meanmap.core.options import FitOptions, Weighting
 
@@ -46,12 +48,15 @@ class Bags:
         sizes: Mapping[str, float],
         options: FitOptions,
         labels: Sequence[str] | None = None,
+        aggregates: Sequence[AggregateOutline] = (),
     ) -> Self:
-        """Return those bags of `sizes` that have proportions or are a target, sorted by name."""
+        """Return those bags of `sizes` that something is known of or are a target, by name."""
         targets = options.targets_among(sizes)
-        names = sorted(name for name in sizes if stated.get(name) or name in targets)
+        wanted = targets | _counted(aggregates, sizes)
+        names = sorted(name for name in sizes if stated.get(name) or name in wanted)
         given = [stated.get(name) or LabelProportions({}) for name in names]
-        labels = labels or sorted({label for bag in given for label in bag.fractions})
+        named = [*(bag.fractions for bag in given), *(table.labels for table in aggregates)]
+        labels = labels or sorted({label for some in named for label in some})
 
         def matrix(lines: Sequence[Mapping[str, Any] | None], end: int, absent: float) -> Floats:
             values = [
@@ -166,6 +171,17 @@ class Bags:
     def leverage(self) -> Floats:
         """Each bag's share in the regression's fit of its own mean."""
         return np.asarray(np.einsum("by,yb->b", self.proportions, self.unmixing))
+
+
+def _counted(aggregates: Sequence[AggregateOutline], names: Collection[str]) -> set[str]:
+    """Return the bags whose rows some aggregate counts."""
+    for table in aggregates:
+        if table.bag is not None and table.bag not in names:
+            detail = f"Aggregate {quoted(table.name)} counts the rows of bag {quoted(table.bag)}"
+            advice = "Upload that bag for training, or delete the aggregate."
+            raise InputError("unknown_bag", f"{detail}, but there is none. {advice}")
+    limits = {table.bag for table in aggregates}
+    return {name for name in names if None in limits or name in limits}
 
 
 def _end(value: Proportion, end: int) -> float:

@@ -1,22 +1,30 @@
 """Checks, before any row is read, that the bags' proportions can tell the labels apart."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations, compress
 
 import numpy as np
 
 from meanmap.core.errors import InputError, listed, quoted
+from meanmap.core.evidence.aggregates import AggregateOutline
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.options import FitOptions
 
 
-def check_identifiable(bags: Bags, options: FitOptions) -> None:
-    for problem in identifiability_problems(bags, options):
+def check_identifiable(
+    bags: Bags, options: FitOptions, aggregates: Sequence[AggregateOutline] = ()
+) -> None:
+    for problem in identifiability_problems(bags, options, aggregates):
         raise problem
 
 
-def identifiability_problems(bags: Bags, options: FitOptions) -> Iterator[InputError]:
-    """Yield every reason why these bags cannot be fitted with these options."""
+def identifiability_problems(
+    bags: Bags, options: FitOptions, aggregates: Sequence[AggregateOutline] = ()
+) -> Iterator[InputError]:
+    """Yield every reason why these bags and aggregates cannot be fitted with these options."""
+    if aggregates:
+        yield from _problems_with_aggregates(bags, options)
+        return
     if not bags.labels:
         yield InputError("no_proportions", "No bag has proportions. Give at least two bags some.")
         return
@@ -65,6 +73,14 @@ def identifiability_problems(bags: Bags, options: FitOptions) -> Iterator[InputE
             f"The target, {listed(bags.names[bags.is_target])}, holds no {listed(absent)}, "
             "so the model could never predict that. Choose a `target` that holds every label.",
         )
+
+
+def _problems_with_aggregates(bags: Bags, options: FitOptions) -> Iterator[InputError]:
+    if not len(bags.names):
+        yield InputError("no_rows", "The aggregates have no rows to count. Upload a bag of them.")
+    if len(bags.labels) < 2:
+        detail = f"The aggregates name only the label {listed(bags.labels)}."
+        yield InputError("one_label", f"{detail} Name the other with `rest`.")
 
 
 def _problem_of_ranges(bags: Bags, the_bags: str) -> str | None:

@@ -1,5 +1,6 @@
 """The one path of every fit, from a dataset and its evidence to a model and its report."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,6 +10,7 @@ from meanmap.core.crosstab.groups import Grouping
 from meanmap.core.crosstab.tabulate import tabulate
 from meanmap.core.data.column_stats import Locate
 from meanmap.core.data.dataset import Dataset, Partitions
+from meanmap.core.evidence.aggregates import Aggregate
 from meanmap.core.evidence.assumption import check_assumption
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.identifiability import check_identifiable
@@ -40,9 +42,10 @@ def fit(
     progress: Progress,
     feedback: LabelledRows | None = None,
     checks: LabelledRows | None = None,
+    aggregates: Sequence[Aggregate] = (),
 ) -> ModelArtifact:
     dataset, evidence, locate = _weighted(dataset, evidence)
-    check_identifiable(evidence.bags, options)
+    check_identifiable(evidence.bags, options, aggregates)
     groupings = [Grouping.of(dataset, by) for by in options.crosstabs]
 
     progress(0.0, "encoding the rows")
@@ -68,7 +71,8 @@ def fit(
     progress(0.95, "writing the report")
     facts = bags, bag_means, assumption, inputs, validation.summary(fits), corrections, tests
     report = write_report(FitSummary(model, options, *facts))
-    origin = Origin(options=options, bags=list(bags.names), report=report)
+    names = [aggregate.name for aggregate in aggregates]
+    origin = Origin(options=options, bags=list(bags.names), aggregates=names, report=report)
     crosstabs = [tabulate(one, dataset, evidence, model, bags.by_name) for one in groupings]
     return ModelArtifact(model.with_warnings(report["warnings"]), origin, crosstabs)
 

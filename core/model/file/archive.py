@@ -31,6 +31,7 @@ class Origin(BaseModel):
 
     options: FitOptions
     bags: list[str]
+    aggregates: list[str] = []
     report: dict[str, Any]
 
 
