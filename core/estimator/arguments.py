@@ -16,6 +16,7 @@ from meanmap.core.data.schema import Kind, Schema
 from meanmap.core.data.table import SPARSE, Table
 from meanmap.core.data.weights import RowWeights, checked
 from meanmap.core.errors import InputError, concerning, listed, quoted
+from meanmap.core.evidence.aggregates import Aggregate
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.identifiability import identifiability_problems
@@ -30,13 +31,14 @@ MAX_DENSIFIED_COLUMNS = 256
 MIN_DENSIFIED_SHARE = 0.25  # of cells that are not 0
 
 
-def label_names(proportions: Mapping[Any, Stated | None]) -> LabelNames:
+def label_names(proportions: Mapping[Any, Stated | None], others: Iterable[Any] = ()) -> LabelNames:
     """Return the text for each label, in sorted order. Equal labels, such as 0 and 0.0, are one."""
     if not isinstance(proportions, Mapping):
         detail = "`proportions` must be a dict, as in {bag: {label: fraction}}."
         raise InputError("invalid_proportions", detail)
     given: list[Any] = [bag for bag in proportions.values() if hasattr(bag, "items")]
-    labels = {str(label): label for bag in given for label, _ in bag.items()}
+    stated = (label for bag in given for label, _ in bag.items())
+    labels = {str(label): label for label in (*others, *stated)}
     names = {labels[name]: name for name in sorted(labels, key=len, reverse=True)}
     are_numbers = all(isinstance(label, Real) for label in names)
     return dict(sorted(names.items(), key=lambda pair: pair[0 if are_numbers else 1]))
@@ -114,29 +116,34 @@ class StatedBags:
         return LabelledRows(table.take(rows), list(labels[self.index[rows]])) if len(rows) else None
 
     def evidence(
-        self, weights: RowWeights, options: FitOptions | None = None
+        self,
+        weights: RowWeights,
+        options: FitOptions | None = None,
+        aggregates: Sequence[Aggregate] = (),
     ) -> tuple[Mask, Evidence]:
         """Return which rows are for training, and the evidence on them. A score has no options."""
-        counted = zip(self.names, np.bincount(self.index).tolist(), strict=True)
-        sizes = {name: size for name, size in counted if name not in self.roles}
+        rows_by_bag = zip(self.names, np.bincount(self.index).tolist(), strict=True)
+        sizes = {name: size for name, size in rows_by_bag if name not in self.roles}
         stated = {name: of for name, of in self.stated.items() if name not in self.roles}
         targets = options.targets_among({*sizes, *stated}) if options else set()
-        if unstated := sorted(sizes.keys() - stated - targets):
+        counted = {name for name in sizes if any(one.bag in (None, name) for one in aggregates)}
+        if unstated := sorted(sizes.keys() - stated - targets - counted):
             detail = f"`proportions` lacks bag {listed(unstated)}. State them, or None to skip it."
             raise InputError("invalid_bags", detail)
 
         present = {label for name in sizes if (own := stated.get(name)) for label in own.fractions}
+        present = present.union(*(aggregate.labels for aggregate in aggregates))
         labels = [name for name in self.labels if name in present or not options]
         if unknown := sorted(present - set(labels)):
             raise InputError("invalid_proportions", f"The model has no label {listed(unknown)}.")
         # Bags without rows are usual in cross-validation, and matter only if the fit needs them.
         empty = sorted(stated.keys() - sizes)
         sizes = dict.fromkeys(targets & set(empty), 0) | sizes
-        used = Bags.of(stated, sizes, options or FitOptions(), labels)
+        used = Bags.of(stated, sizes, options or FitOptions(), labels, aggregates)
         if (
             options
             and empty
-            and (not used.sizes.all() or any(identifiability_problems(used, options)))
+            and (not used.sizes.all() or any(identifiability_problems(used, options, aggregates)))
         ):
             raise InputError("empty_bag", f"Bag {listed(empty)} has no rows. Add some, or drop it.")
         position = {name: at for at, name in enumerate(used.names)}

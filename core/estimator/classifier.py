@@ -19,6 +19,7 @@ from meanmap.core.data.table import Table, positions
 from meanmap.core.data.weights import RowWeights
 from meanmap.core.errors import InputError
 from meanmap.core.estimator import arguments
+from meanmap.core.estimator.aggregates import PublishedTables
 from meanmap.core.estimator.arguments import Stated
 from meanmap.core.evidence.labelled import Role, label_index
 from meanmap.core.features.encoded import BLOCK_ROWS
@@ -32,6 +33,7 @@ from meanmap.core.model.file import archive
 from meanmap.core.model.model import ProportionsEstimate
 
 MAX_FILE_BYTES = 4 * 2**30  # unpacked
+ONLY_BAG = "rows"  # the name of all the rows, if aggregates come without bags
 
 
 class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -47,7 +49,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         n_features_in_, feature_names_in_: As in scikit-learn.
     """
 
-    __metadata_request__fit: ClassVar = {"bags": True, "proportions": True}
+    __metadata_request__fit: ClassVar = {"bags": True, "proportions": True, "aggregates": True}
     __metadata_request__score: ClassVar = {"bags": True, "proportions": True}
 
     def __init__(
@@ -82,8 +84,9 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X: Any,
         y: None = None,
         *,
-        bags: Iterable[Hashable],
-        proportions: Mapping[Any, Stated | None],
+        bags: Iterable[Hashable] | None = None,
+        proportions: Mapping[Any, Stated | None] | None = None,
+        aggregates: Mapping[Any, Mapping[str, Any]] | None = None,
         roles: Mapping[Any, Role] | None = None,
         sample_weight: Any = None,
         progress: Progress | None = None,
@@ -94,18 +97,29 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         a target. A fraction may be a range, `(low, high)`. `roles` makes pure bags `feedback` or
         a `check`. In `sample_weight`, whole numbers are counts, and any others survey weights.
         `progress` is called with the fraction done and the stage that begins.
+
+        `aggregates` maps a name to `{"table": frame, "by": [...], "labels": [...]}`: label counts
+        by some columns of `X`. With them, `bags` and `proportions` are optional.
         """
-        names = arguments.label_names(proportions)
+        published = PublishedTables.read({} if aggregates is None else aggregates)
+        if proportions is None and published.aggregates:
+            proportions = {}
+        if proportions is None or (bags is None and (proportions or not published.aggregates)):
+            raise InputError("invalid_bags", "Give `bags` and `proportions`, or `aggregates`.")
+        names = arguments.label_names(proportions, published.labels)
         options, table = arguments.read_options(self.get_params(), names), as_table(X)
+        bags = [ONLY_BAG] * len(table) if bags is None else bags
         given = arguments.StatedBags.read(len(table), bags, proportions, names, roles or {})
-        rows, evidence = given.evidence(
-            arguments.read_sample_weight(sample_weight, len(table)), options
+        tables, weights = (
+            published.spelled(names),
+            arguments.read_sample_weight(sample_weight, len(table)),
         )
+        rows, evidence = given.evidence(weights, options, tables)
         training = table if rows.all() else table.take(np.flatnonzero(rows))
         dataset = arguments.read_dataset(X, training, options)
         labelled = given.labelled(table, "feedback"), given.labelled(table, "check")
         artifact = pipeline.fit(
-            dataset, evidence, options, progress or (lambda *_: None), *labelled
+            dataset, evidence, options, progress or (lambda *_: None), *labelled, tables
         )
         by_name = {name: label for label, name in names.items()}
         return self._adopt(artifact, [by_name[name] for name in artifact.model.labels])
