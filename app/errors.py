@@ -29,7 +29,7 @@ class Forbidden(ApiError):
 
 
 class NotFound(ApiError):
-    """There is no such model, bag or version."""
+    """There is no such model, bag, aggregate or version."""
 
     status = 404
 

@@ -80,6 +80,20 @@ class Bags(Page[Bag]):
     notes: Notes
 
 
+class Aggregate(TypedDict):
+    """`bag` is null if it counts the rows of all bags. It has `notes` in the reply to an upload."""
+
+    name: Annotated[str, Example("by-sender")]
+    by: Annotated[list[str], Example(["sender"])]
+    labels: Labels
+    unit: Literal["count", "fraction"]
+    noise: Annotated[float, Example(17)]
+    bag: Annotated[str | None, Example(None)]
+    cell_count: Annotated[int, Example(240)]
+    updated_at: Timestamp
+    notes: NotRequired[Notes]
+
+
 class Feedback(Bag):
     """The label's bag, and how many of the rows were new, had another label, or had this one."""
 
@@ -135,6 +149,7 @@ class Version(TypedDict):
     active: bool
     held_back: NotRequired[Annotated[Fault | None, Example(None)]]  # as a bag's `role`
     bags: Annotated[list[str], Example(["inbox", "trap"])]
+    aggregates: NotRequired[Annotated[list[str], Example([])]]  # as a bag's `role`
     status: Status
     progress: Annotated[float, Example(1)]
     stage: Annotated[str, Example("done")]
@@ -150,11 +165,15 @@ class Version(TypedDict):
 
 
 class Pruned(TypedDict):
-    """`deleted` are versions. With `bags`, it also has the matching bags that went and stayed."""
+    """`deleted` are versions. With `bags`, it also has the matching bags that went and stayed.
+
+    It has `deleted_aggregates` if any counted only a bag that went.
+    """
 
     deleted: list[int]
     deleted_bags: NotRequired[list[str]]
     kept_bags: NotRequired[list[str]]
+    deleted_aggregates: NotRequired[list[str]]
 
 
 class Reason(TypedDict):

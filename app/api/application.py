@@ -17,6 +17,7 @@ from meanmap.app.api.dependencies import AppState
 from meanmap.app.api.executor import RequestExecutor
 from meanmap.app.api.middleware import RequestMiddleware
 from meanmap.app.api.routes import (
+    aggregates,
     bags,
     console,
     crosstabs,
@@ -70,6 +71,7 @@ def create_app(settings: Settings) -> FastAPI:
     for routes in (
         predictions,
         bags,
+        aggregates,
         feedback,
         previews,
         versions,

@@ -58,6 +58,15 @@ def many_bags() -> dict[str, Any]:
     return extra
 
 
+def aggregate() -> dict[str, Any]:
+    extra = body(requests.RowsBody, tables=True)
+    content = extra["requestBody"]["content"]
+    del content[media_types.MESSAGE], content[media_types.MAILBOX]
+    content[media_types.JSON]["example"] = {"rows": [{"sender": "unknown", "spam": 70, "ham": 9}]}
+    content[media_types.CSV]["example"] = "sender,spam,ham\nunknown,70,9\ncolleague,<5,120\n"
+    return extra
+
+
 def labelled_rows() -> dict[str, Any]:
     extra = body(requests.PredictBody, tables=True)
     form = {

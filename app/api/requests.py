@@ -14,14 +14,16 @@ from pydantic import (
     Field,
     SkipValidation,
     StrictBool,
+    field_validator,
     model_validator,
 )
 
 from meanmap.app.inputs import envelopes
 from meanmap.app.inputs.formats import json_rows, mail
-from meanmap.app.inputs.names import check_bag_name
+from meanmap.app.inputs.names import check_aggregate_name, check_bag_name
 from meanmap.app.inputs.reading import Mark, Reading
-from meanmap.app.inputs.results.options import ResultsOptions
+from meanmap.app.inputs.results.options import AggregateLayout, ResultsOptions
+from meanmap.app.inputs.results.wide import chosen_labels
 from meanmap.app.replies import OtherBags, Role
 from meanmap.app.settings import Limits
 from meanmap.app.store.pages import Paging
@@ -38,6 +40,7 @@ AGE_UNITS = {"s": "seconds", "h": "hours", "d": "days", "w": "weeks"}
 
 
 BagName = Annotated[str, AfterValidator(check_bag_name)]
+AggregateName = Annotated[str, AfterValidator(check_aggregate_name)]
 Stated = Annotated[
     SkipValidation[dict[str, float | str] | None],
     Field(description="A fraction or a percentage for each label. They add up to 1."),
@@ -50,6 +53,7 @@ ModelInQuery = Annotated[str, Field(pattern=MODEL_NAME, examples=["spam"])]
 
 ModelInPath = Annotated[str, Path(pattern=MODEL_NAME, examples=["spam"])]
 BagInPath = Annotated[BagName, Path(examples=["inbox"])]
+AggregateInPath = Annotated[AggregateName, Path(examples=["by-sender"])]
 VersionInPath = Annotated[int, Path(ge=1, le=MAX_VERSION, examples=[1])]
 IdempotencyKey = Annotated[
     str | None,
@@ -239,6 +243,17 @@ class TwoTablesForm(ReadingQuery, ResultsOptions):
     """What to do if the model has bags to learn from that these tables do not replace."""
 
 
+class AggregateQuery(ReadingQuery, AggregateLayout):
+    @field_validator("bag")
+    @classmethod
+    def _is_a_name(cls, bag: str | None) -> str | None:
+        return bag if bag is None else check_bag_name(bag)
+
+    def among(self, columns: Collection[str]) -> Self:
+        """Return the query with `by` split at commas, unless one of these columns is so named."""
+        return self.model_copy(update={"by": list(dict.fromkeys(chosen_labels(self.by, columns)))})
+
+
 class FitBody(FitOptions):
     activate: StrictBool = True
     """Whether the version becomes active when ready, unless a later choice was made meanwhile."""
@@ -306,6 +321,9 @@ class PageQuery(Strict):
 class VersionsQuery(PageQuery):
     bag: BagName | None = None
     """Only the versions that were fitted on this bag."""
+
+    aggregate: AggregateName | None = None
+    """Only the versions that were fitted on this aggregate."""
 
 
 class WaitQuery(Strict):

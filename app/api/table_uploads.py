@@ -1,4 +1,4 @@
-"""Many bags from a form: a table of rows and one of results, or one table that holds both."""
+"""Uploads of published results: many bags from a form with one or two tables, or an aggregate."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -6,20 +6,23 @@ from dataclasses import replace
 from typing import IO
 
 from meanmap.app import media_types
-from meanmap.app.api.requests import TwoTablesForm
+from meanmap.app.api.requests import AggregateQuery, TwoTablesForm
 from meanmap.app.api.uploads import NewBags, json_bags, tables_in
 from meanmap.app.errors import Invalid
 from meanmap.app.inputs import envelopes, forms
+from meanmap.app.inputs.aggregates import table as aggregate_table
 from meanmap.app.inputs.body import GRIDS, Body
 from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.inputs.results import filters, groups, lines, units
 from meanmap.app.inputs.results.matching import Matching
 from meanmap.app.inputs.results.people import People
+from meanmap.app.replies import Note
 from meanmap.app.settings import Limits
 from meanmap.app.store import uploads
+from meanmap.app.store.aggregates import Packed
 from meanmap.core.data.table import Table
-from meanmap.core.errors import concerning
+from meanmap.core.errors import concerning, quoted
 
 RESULTS, ROWS, BOTH = "The table of proportions", "The table of rows", "The table"
 
@@ -33,6 +36,20 @@ def many_bags(limits: Limits, body: Body, chunks: IO[bytes]) -> NewBags:
         return _from_form(limits, forms.read(body, limits.max_upload_bytes, files), chunks)
 
 
+def aggregate(
+    name: str, query: AggregateQuery, limits: Limits, body: Body
+) -> tuple[Packed, list[Note]]:
+    if body.media_type in (media_types.MESSAGE, media_types.MAILBOX):
+        raise body.unsupported(
+            *GRIDS, media_types.JSON, media_types.JSON_LINES, media_types.PARQUET
+        )
+    reading = aggregate_table.reading_for(query, query.for_upload(limits))
+    with concerning(f"Aggregate {quoted(name)}"):
+        table, wanted = _results(body, query.where, reading)
+        found = aggregate_table.read(name, table, wanted, query, reading)
+    return Packed.of(found), reading.notes.written()
+
+
 def _from_form(limits: Limits, form: forms.Form, chunks: IO[bytes]) -> NewBags:
     given = {name: values for name, values in form.fields.items() if any(values)}
     options = envelopes.from_form(given, TwoTablesForm)
@@ -42,9 +59,7 @@ def _from_form(limits: Limits, form: forms.Form, chunks: IO[bytes]) -> NewBags:
 
     with concerning(BOTH if is_one else RESULTS):
         file = form.files["rows" if is_one else "proportions"]
-        table = Table.concat(list(_with_plain_numbers(file, of_results)))
-        wanted = filters.parse(options.where, table)
-        table = filters.filtered(table, wanted, of_results.notes, is_whole=True)
+        table, wanted = _results(file, options.where, of_results)
         if is_one:
             table, rows = groups.apart(table, options, of_results)
         unit = units.of_results(table, options, of_results.notes) if options.infers_unit else None
@@ -64,6 +79,13 @@ def _from_form(limits: Limits, form: forms.Form, chunks: IO[bytes]) -> NewBags:
     return NewBags(
         manifest, {**proportions}, notes, skipped, kinds=people.kinds, other_bags=options.other_bags
     )
+
+
+def _results(file: Body, where: list[str], reading: Reading) -> tuple[Table, filters.Wanted]:
+    """Return the lines of a table of results that `where` keeps, and what it asks of them."""
+    table = Table.concat(list(_with_plain_numbers(file, reading)))
+    wanted = filters.parse(where, table)
+    return filters.filtered(table, wanted, reading.notes, is_whole=True), wanted
 
 
 def _is_one_table(form: forms.Form, options: TwoTablesForm) -> bool:

@@ -34,6 +34,7 @@ class Reading:
     purpose: Literal["upload", "prediction", "results"] = "upload"
     counts: bool = False  # whether the numbers should be whole
     count_columns: Collection[str] = ()  # or only those of these columns, and of their total
+    has_marks: bool = False  # whether even most of a column's figures may be `*` or `<5`
     notes: Notes = field(default_factory=Notes)
 
     @property

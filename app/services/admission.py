@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from meanmap.app.errors import Invalid, TooLarge
 from meanmap.app.replies import Role
 from meanmap.app.settings import Limits
-from meanmap.app.store import bags, rows, versions
+from meanmap.app.store import aggregates, bags, rows, versions
 from meanmap.app.store.tables import Model
 from meanmap.app.store.uploads import Upload
 from meanmap.core.data.column_stats import TableStats, not_a_date, not_a_number
@@ -84,8 +84,10 @@ def unknown_label(bag: str, label: object, labels: Collection[str]) -> InputErro
 
 
 def known_labels(session: Session, model: Model) -> list[str]:
-    """Return the labels of the bags to learn from or, if there are none, the active version's."""
-    if labels := bags.labels_of(bags.summaries(session, model)):
+    """Return the labels that a fit would learn or, if there are none, the active version's."""
+    if labels := bags.labels_of(
+        bags.summaries(session, model), aggregates.outlines(session, model)
+    ):
         return labels
     return active.labels if (active := versions.active(session, model.id)) else []
 

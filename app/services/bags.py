@@ -162,7 +162,7 @@ def delete(backend: Backend, name: str, bag_name: str) -> None:
     with backend.database.writing() as session:
         model = get_model(session, name, lock=True)
         bag = get_bag(session, model, bag_name)
-        runs.cancel_users_of(session, model, bag_name)
+        runs.cancel_users_of(session, model, "bag", bag_name)
         bags.delete(session, model, [bag])
 
 

@@ -3,8 +3,8 @@
 from sqlalchemy.orm import Session
 
 from meanmap.app.errors import Conflict, NotFound
-from meanmap.app.store import bags, models, versions
-from meanmap.app.store.tables import Bag, Model, Version
+from meanmap.app.store import aggregates, bags, models, versions
+from meanmap.app.store.tables import Bag, Model, StoredAggregate, Version
 from meanmap.core.errors import quoted
 
 
@@ -20,6 +20,13 @@ def get_bag(session: Session, model: Model, name: str) -> Bag:
         detail = f"Model {quoted(model.name)} has no bag {quoted(name)}."
         raise NotFound("bag_not_found", f"{detail} Check the name, or upload it.")
     return bag
+
+
+def get_aggregate(session: Session, model: Model, name: str) -> StoredAggregate:
+    if (aggregate := aggregates.find(session, model, name)) is None:
+        detail = f"Model {quoted(model.name)} has no aggregate {quoted(name)}."
+        raise NotFound("aggregate_not_found", f"{detail} Check the name, or upload it.")
+    return aggregate
 
 
 def get_version(session: Session, model: Model, number: int) -> Version:

@@ -8,12 +8,13 @@ from sqlalchemy.orm import Session
 
 from meanmap.app.services import admission
 from meanmap.app.settings import Limits
-from meanmap.app.store import bags, rows
-from meanmap.app.store.tables import Model
+from meanmap.app.store import aggregates, bags, rows
+from meanmap.app.store.tables import Model, StoredAggregate
 from meanmap.core.data.column_stats import TableStats
 from meanmap.core.data.names import found_among
 from meanmap.core.data.schema import Kind, Schema
 from meanmap.core.errors import InputError, listed
+from meanmap.core.evidence.aggregates import key_columns
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.identifiability import identifiability_problems
 from meanmap.core.options import FitOptions, matching
@@ -27,6 +28,7 @@ class FitPreflight:
     labels: list[str]
     columns: dict[str, Kind]
     problems: list[InputError]
+    aggregates: Sequence[StoredAggregate] = ()
 
 
 def with_declared_kinds(options: FitOptions, model: Model) -> FitOptions:
@@ -38,9 +40,9 @@ def with_declared_kinds(options: FitOptions, model: Model) -> FitOptions:
 
 
 def preflight(session: Session, model: Model, options: FitOptions, limits: Limits) -> FitPreflight:
-    every = bags.summaries(session, model)
-    if len(labels := bags.labels_of(every)) > limits.max_labels:
-        detail = f"The bags name {len(labels):,} labels, and the limit is {limits.max_labels:,}."
+    every, tables = bags.summaries(session, model), aggregates.outlines(session, model)
+    if len(labels := bags.labels_of(every, tables)) > limits.max_labels:
+        detail = f"The model has {len(labels):,} labels, and the limit is {limits.max_labels:,}."
         return FitPreflight(
             [], labels, {}, [InputError("too_many_labels", f"{detail} Merge some.")]
         )
@@ -49,9 +51,12 @@ def preflight(session: Session, model: Model, options: FitOptions, limits: Limit
     labelled = [bag for bag in every if bag.role != "train"]
     _check_targets(options, train, [bag.name for bag in labelled])
     sizes = {name: bag.row_count for name, bag in train.items()}
-    of_fit = Bags.of(bags.stated_proportions(train.values()), sizes, options)
+    try:
+        of_fit = Bags.of(bags.stated_proportions(train.values()), sizes, options, aggregates=tables)
+    except InputError as problem:  # such as an aggregate whose bag is gone
+        return FitPreflight([], labels, {}, [problem])
     used = [train[name] for name in of_fit.names]
-    problems = list(identifiability_problems(of_fit, options))
+    problems = list(identifiability_problems(of_fit, options, tables))
     problems += [
         admission.unknown_label(bag.name, label, labels)
         for bag in labelled
@@ -67,11 +72,13 @@ def preflight(session: Session, model: Model, options: FitOptions, limits: Limit
         kinds = schema.kinds
         for by in options.crosstabs:
             schema.crosstab_columns(by)
+        for table in tables:
+            key_columns(table, schema)
         if labelled:
             admission.check_cells(session, model, stats_of(labelled), kinds)
     except InputError as problem:
         kinds, problems = {}, [*problems, problem]
-    return FitPreflight([*used, *labelled], labels, kinds, problems)
+    return FitPreflight([*used, *labelled], labels, kinds, problems, tables)
 
 
 def _check_targets(options: FitOptions, train: Collection[str], labelled: list[str]) -> None:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from meanmap.app import replies
 from meanmap.app.services.backend import Backend
 from meanmap.app.services.lookups import get_model
-from meanmap.app.store import bags, versions
+from meanmap.app.store import aggregates, bags, versions
 from meanmap.app.store.tables import now
 from meanmap.core.options import matching
 
@@ -24,5 +24,9 @@ def prune(
             doomed = [bag for bag in bags.summaries(session, model) if bag.name in old]
             bags.delete(session, model, doomed)
             reply |= {"deleted_bags": sorted(old), "kept_bags": sorted(matches - old)}
+            # An aggregate of a bag that is gone would stop every fit of a rolling window.
+            if orphans := [one for one in aggregates.outlines(session, model) if one.bag in old]:
+                reply["deleted_aggregates"] = [aggregate.name for aggregate in orphans]
+                aggregates.delete(session, model, orphans)
     backend.cache.refresh(name)
     return reply

@@ -6,11 +6,12 @@ from sqlalchemy.orm import Session
 
 from meanmap.app import replies
 from meanmap.app.errors import Busy, Conflict, Invalid
+from meanmap.app.inputs.names import check_aggregate_name
 from meanmap.app.services.backend import Backend
 from meanmap.app.services.idempotency import Idempotency
 from meanmap.app.services.lookups import get_model, get_ready_version, get_version
 from meanmap.app.services.preflight import preflight, with_declared_kinds
-from meanmap.app.store import models, runs, versions
+from meanmap.app.store import aggregates, models, runs, versions
 from meanmap.app.store.pages import Paging
 from meanmap.app.store.tables import UNFINISHED, Model, Version, timestamp
 from meanmap.core.model.file.archive import ModelArtifact
@@ -42,6 +43,7 @@ def request_fit(
             session, model, options.model_dump(), checked.labels, checked.columns
         )
         versions.snapshot_bags(session, version, checked.bags)
+        aggregates.snapshot(session, version, checked.aggregates)
         backend.queue.add(session, version.id)
         return _reply(session, model, version)
 
@@ -55,6 +57,7 @@ def import_artifact(
 ) -> replies.Version:
     """Add a version that was fitted elsewhere."""
     result = runs.FitResult.of(artifact)  # written anew, so that nothing else in its file is kept
+    tables = set(map(check_aggregate_name, artifact.origin.aggregates))
 
     def add(session: Session, model: Model) -> replies.Version:
         kind = artifact.model.encoder.row_kind
@@ -64,7 +67,8 @@ def import_artifact(
         model.row_kind = kind
         options = artifact.origin.options.model_dump() | {"activate": activate}
         version = versions.add(session, model, options, artifact.model.labels, result.columns)
-        versions.name_bags(session, version, artifact.origin.bags)
+        versions.name_used(session, version, "bag", artifact.origin.bags)
+        versions.name_used(session, version, "aggregate", tables)
         runs.publish(session, model, version, result)
         return _reply(session, model, version)
 
@@ -82,10 +86,11 @@ def export(backend: Backend, name: str, number: int) -> bytes:
 
 
 def page(
-    backend: Backend, name: str, paging: Paging, bag: str | None
+    backend: Backend, name: str, paging: Paging, bag: str | None, aggregate: str | None
 ) -> replies.Page[replies.Version]:
     with backend.database.reading() as session:
-        found = versions.page(session, model := get_model(session, name), paging, bag)
+        model = get_model(session, name)
+        found = versions.page(session, model, paging, {"bag": bag, "aggregate": aggregate})
         items = [_reply(session, model, version) for version in found.rows]
         return {"items": items, "next_cursor": found.next_cursor}
 
@@ -156,7 +161,8 @@ def _reply(session: Session, model: Model, version: Version) -> replies.Version:
         "version": version.number,
         "active": version.number == model.active_version,
         "held_back": _fault(version.held_back),
-        "bags": versions.bag_names(session, version),
+        "bags": versions.names_used(session, version, "bag"),
+        "aggregates": versions.names_used(session, version, "aggregate"),
         "status": version.status,
         "progress": version.progress,
         "stage": version.stage,

@@ -13,6 +13,7 @@ from meanmap.app.store import rows
 from meanmap.app.store.pages import Page, Paging
 from meanmap.app.store.tables import Bag, Model, in_utc, now
 from meanmap.app.store.uploads import Upload
+from meanmap.core.evidence.aggregates import AggregateOutline
 from meanmap.core.evidence.proportions import LabelProportions
 
 IDS_PER_QUERY = 10_000  # both databases limit a statement's parameters
@@ -47,9 +48,10 @@ def pure_label(bag: Any) -> str | None:
     return LabelProportions(bag.proportions or {}).pure_label
 
 
-def labels_of(bags: Iterable[Any]) -> list[str]:
-    """Return the labels that a fit of these bags would learn."""
-    return sorted({label for bag in bags if bag.role == "train" for label in bag.proportions or ()})
+def labels_of(bags: Iterable[Any], aggregates: Iterable[AggregateOutline]) -> list[str]:
+    """Return the labels that a fit of these bags and aggregates would learn."""
+    stated = {label for bag in bags if bag.role == "train" for label in bag.proportions or ()}
+    return sorted(stated.union(*(aggregate.labels for aggregate in aggregates)))
 
 
 def stated_proportions(bags: Iterable[Any]) -> dict[str, LabelProportions | None]:

@@ -10,7 +10,14 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from meanmap.app.store.tables import Chunk, ChunkOverflow, Version, VersionOverflow
+from meanmap.app.store.tables import (
+    AggregateCells,
+    AggregateOverflow,
+    Chunk,
+    ChunkOverflow,
+    Version,
+    VersionOverflow,
+)
 
 MAX_VALUE_BYTES = 128 * 2**20
 
@@ -19,9 +26,9 @@ RowId = int | uuid.UUID
 
 @dataclass(frozen=True)
 class BlobColumn:
-    table: type[Chunk] | type[Version]
+    table: type[Chunk | AggregateCells | Version]
     name: str
-    overflow: type[ChunkOverflow] | type[VersionOverflow]
+    overflow: type[ChunkOverflow | AggregateOverflow | VersionOverflow]
 
     def read(self, session: Session, row_id: RowId) -> bytes:
         first = sa.select(getattr(self.table, self.name)).where(self.table.id == row_id)
@@ -51,4 +58,5 @@ class BlobColumn:
 
 
 CHUNK_DATA = BlobColumn(Chunk, "data", ChunkOverflow)
+AGGREGATE_CELLS = BlobColumn(AggregateCells, "data", AggregateOverflow)
 MODEL_FILE = BlobColumn(Version, "model_file", VersionOverflow)

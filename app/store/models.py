@@ -54,5 +54,5 @@ def declare(model: Model, kinds: Mapping[str, ColumnKind]) -> None:
 
 
 def delete(session: Session, model: Model) -> None:
-    """Delete it with its bags and versions. A running fit stops when it finds its version gone."""
+    """Delete it with all that it owns. A running fit stops when it finds its version gone."""
     session.delete(model)

@@ -6,19 +6,33 @@ with an id of its own, and only the version's latest run can write to it.
 
 import uuid
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from meanmap.app.replies import Status
-from meanmap.app.store import blobs, rows
-from meanmap.app.store.tables import UNFINISHED, Model, Version, VersionBag, now, under_way
+from meanmap.app.store import aggregates, blobs, rows
+from meanmap.app.store.tables import (
+    UNFINISHED,
+    Model,
+    Version,
+    VersionAggregate,
+    VersionBag,
+    now,
+    under_way,
+)
 from meanmap.core.errors import listed, quoted
 from meanmap.core.model.file import archive
 
 MAX_LOST_RUNS = 3  # a fit that takes its worker's machine down must not take them all
 ACTIVATION = {"activate": True, "strict": False}  # the options that the estimator does not have
+
+Source = Literal["bag", "aggregate"]  # what a version learns from
+SOURCES: dict[Source, type[VersionBag | VersionAggregate]] = {
+    "bag": VersionBag,
+    "aggregate": VersionAggregate,
+}
 
 
 @dataclass(frozen=True)
@@ -113,11 +127,24 @@ def give_back(session: Session, run: Run) -> None:
     session.execute(sa.update(Version).where(_is(run)).values(queued))
 
 
-def cancel_users_of(session: Session, model: Model, bag: str) -> None:
-    users = sa.select(Version).join(VersionBag).where(under_way(model), VersionBag.name == bag)
-    for version in session.scalars(users).all():
-        reason = Failure("bag_deleted", f"Bag {quoted(bag)} was deleted before the fit ended.")
-        finish(session, model, version, "cancelled", reason)
+def cancel_users_of(session: Session, model: Model, kind: Source, name: str) -> None:
+    detail = f"{kind.capitalize()} {quoted(name)} was deleted before the fit ended."
+    for version in session.scalars(
+        sa.select(Version).where(under_way(model), uses(kind, name))
+    ).all():
+        finish(session, model, version, "cancelled", Failure(f"{kind}_deleted", detail))
+
+
+def uses(kind: Source, name: str) -> sa.ColumnElement[bool]:
+    """Return the condition for the versions that were requested with this bag or aggregate."""
+    used = SOURCES[kind]
+    return sa.exists().where(used.version_id == Version.id, used.name == name)
+
+
+def sweep(session: Session, model: Model) -> None:
+    """Erase what only a fit that has now ended was waiting for."""
+    rows.sweep(session, model)
+    aggregates.sweep(session, model)
 
 
 def finish(
@@ -126,7 +153,7 @@ def finish(
     version.status, version.finished_at = status, now()
     version.stage = "done" if status == "ready" else status
     version.error = None if why is None else {"code": why.code, "detail": why.detail}
-    rows.sweep(session, model)
+    sweep(session, model)
 
 
 def _objection(session: Session, model: Model, fitted: FitResult) -> Failure | None:

@@ -117,6 +117,36 @@ class FeedbackKey(Base):
     key: Mapped[int]
 
 
+class StoredAggregate(Base):
+    """An aggregate's outline, which is all that a request for a fit needs of it."""
+
+    __tablename__ = "aggregates"
+    __table_args__ = (sa.UniqueConstraint("model_id", "name"),)
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    model_id: Mapped[int] = _child_of("models.id")
+    name: Mapped[str]
+    by: Mapped[list[str]] = mapped_column("key_columns", Json)
+    labels: Mapped[list[str]] = mapped_column(Json)
+    bag: Mapped[str | None]  # by name, so that it holds for a bag that is uploaded anew
+    noise: Mapped[float] = mapped_column(sa.Double)
+    is_share: Mapped[bool]
+    cell_count: Mapped[int]
+    cells_id: Mapped[int]
+    updated_at: Mapped[datetime]
+
+
+class AggregateCells(Base):
+    """One upload of an aggregate. `aggregates.py` says how long it stays."""
+
+    __tablename__ = "aggregate_cells"
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    model_id: Mapped[int] = _child_of("models.id", index=True)
+    format: Mapped[int]
+    data: Mapped[bytes] = mapped_column(deferred=True)  # use it through `blobs`
+
+
 class Version(Base):
     __tablename__ = "versions"
     __table_args__ = (sa.UniqueConstraint("model_id", "number"),)
@@ -154,6 +184,16 @@ class ChunkOverflow(Base):
     data: Mapped[bytes]
 
 
+class AggregateOverflow(Base):
+    """A further piece of an aggregate's cells, where they are too long for one value."""
+
+    __tablename__ = "aggregate_overflow"
+
+    owner_id: Mapped[int] = _child_of("aggregate_cells.id", primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
 class VersionOverflow(Base):
     """A further piece of a version's model file, where that is too long for one value."""
 
@@ -181,6 +221,16 @@ class VersionBag(Base):
     role: Mapped[Role] = mapped_column(server_default="train")
     bag_id: Mapped[int] = mapped_column(default=0)  # 0 for a version that was imported
     since: Mapped[int] = mapped_column(default=0)
+
+
+class VersionAggregate(Base):
+    """An aggregate that the version was requested with. It outlives the aggregate."""
+
+    __tablename__ = "version_aggregates"
+
+    version_id: Mapped[uuid.UUID] = _child_of("versions.id", primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    cells_id: Mapped[int] = mapped_column(default=0)  # 0 for a version that was imported
 
 
 class IdempotencyRecord(Base):

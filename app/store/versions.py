@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from meanmap.app.replies import Status
-from meanmap.app.store import blobs, rows, runs
+from meanmap.app.store import blobs, runs
 from meanmap.app.store.pages import Page, Paging
 from meanmap.app.store.tables import UNFINISHED, Model, Version, VersionBag, in_utc
 
@@ -23,14 +23,16 @@ def active(session: Session, model_id: int) -> Version | None:
     return session.scalar(query.where(Model.id == model_id))
 
 
-def page(session: Session, model: Model, paging: Paging, bag: str | None = None) -> Page[Version]:
-    query = _of(model) if bag is None else _of(model).join(VersionBag).where(VersionBag.name == bag)
-    return paging.of(session, query, Version.number)
+def page(
+    session: Session, model: Model, paging: Paging, using: Mapping[runs.Source, str | None]
+) -> Page[Version]:
+    conditions = [runs.uses(kind, name) for kind, name in using.items() if name is not None]
+    return paging.of(session, _of(model).where(*conditions), Version.number)
 
 
-def bag_names(session: Session, version: Version) -> list[str]:
-    names = sa.select(VersionBag.name).where(VersionBag.version_id == version.id)
-    return sorted(session.scalars(names))
+def names_used(session: Session, version: Version, kind: runs.Source) -> list[str]:
+    used = runs.SOURCES[kind]
+    return sorted(session.scalars(sa.select(used.name).where(used.version_id == version.id)))
 
 
 def add(
@@ -66,9 +68,9 @@ def snapshot_bags(session: Session, version: Version, bags: Iterable[Any]) -> No
     session.execute(sa.insert(VersionBag).execution_options(render_nulls=True), snapshot)
 
 
-def name_bags(session: Session, version: Version, names: Iterable[str]) -> None:
-    """Record the bags of a version that was fitted elsewhere."""
-    session.add_all(VersionBag(version_id=version.id, name=name) for name in names)
+def name_used(session: Session, version: Version, kind: runs.Source, names: Iterable[str]) -> None:
+    """Record the bags or the aggregates of a version that was fitted elsewhere."""
+    session.add_all(runs.SOURCES[kind](version_id=version.id, name=name) for name in names)
 
 
 def bag_snapshot(session: Session, version: Version) -> Sequence[Any]:
@@ -79,7 +81,7 @@ def bag_snapshot(session: Session, version: Version) -> Sequence[Any]:
 
 def delete(session: Session, model: Model, version: Version) -> None:
     session.delete(version)
-    rows.sweep(session, model)
+    runs.sweep(session, model)
 
 
 def prune(session: Session, model: Model, keep: int) -> list[int]:

@@ -13,13 +13,14 @@ from sqlalchemy.orm import Session
 from meanmap.app import logs
 from meanmap.app.cores import idle_cores, step_back
 from meanmap.app.processes import when_parent_dies
-from meanmap.app.store import bags, rows, runs, versions
+from meanmap.app.store import aggregates, bags, rows, runs, versions
 from meanmap.app.store.database import Database, retry
 from meanmap.app.store.runs import Comparison, Failure, FitResult, Run
 from meanmap.app.store.tables import Version
 from meanmap.app.worker import checks
 from meanmap.core.data.dataset import Dataset
 from meanmap.core.errors import InputError
+from meanmap.core.evidence.aggregates import Aggregate
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.labelled import LabelledRows
@@ -37,11 +38,12 @@ class Progress:
 
 @dataclass(frozen=True)
 class Inputs:
-    """The rows and bags as they were when the fit was requested, and its options."""
+    """The rows, bags and aggregates as they were when the fit was requested, and its options."""
 
     model_id: int
     dataset: Dataset
     evidence: Evidence
+    aggregates: list[Aggregate]
     options: FitOptions
     feedback: LabelledRows | None
     checks: LabelledRows | None
@@ -76,6 +78,7 @@ def _outcome(database: Database, run: Run, worker: Connection) -> FitResult | Fa
             lambda *step: worker.send(Progress(*step)),
             feedback=inputs.feedback,
             checks=inputs.checks,
+            aggregates=inputs.aggregates,
         )
         origin = artifact.origin.model_copy(update={"bags": inputs.learned_bags})
         comparison = retry(lambda: _comparison(database, inputs, artifact.model))
@@ -102,11 +105,13 @@ def _inputs(database: Database, run: Run) -> Inputs | None:
         )
         dataset, bag_index = rows.of_version(session, version, train, options.columns)
         sizes = dict(zip([bag.name for bag in train], np.bincount(bag_index).tolist(), strict=True))
-        used = Bags.of(bags.stated_proportions(train), sizes, options)
+        tables = aggregates.of_version(session, version)
+        used = Bags.of(bags.stated_proportions(train), sizes, options, aggregates=tables)
         return Inputs(
             model_id=version.model_id,
             dataset=dataset,
             evidence=Evidence.disjoint(used, bag_index),
+            aggregates=tables,
             options=options,
             feedback=_labelled(session, version, of_feedback),
             checks=_labelled(session, version, of_checks),

@@ -10,11 +10,11 @@ from threading import Event
 
 import sqlalchemy as sa
 
-from meanmap.app.store import chunks
+from meanmap.app.store import aggregate_cells, chunks
 from meanmap.app.store.database import Database
-from meanmap.app.store.tables import Bag, Chunk
+from meanmap.app.store.tables import AggregateCells, Bag, Chunk
 from tests.support.api import MODEL, QUICK, ok
-from tests.support.data import mail_rows
+from tests.support.data import counts_by, mail_rows
 from tests.support.processes import eventually, serving
 from tests.support.programs import required
 
@@ -52,6 +52,7 @@ def test_a_backup_made_amid_writes_and_a_fit_restores_whole(
         for process in server.fits():
             process.suspend()
 
+        aggregate = ok(api.put_aggregate("report", counts_by(ROWS, 10, "sender")))
         appending = pool.submit(keep_appending)
         try:
             before = eventually(lambda: confirmed[-1:])[0]["row_count"]
@@ -66,9 +67,13 @@ def test_a_backup_made_amid_writes_and_a_fit_restores_whole(
     run_documented(f"Restore {name}", tmp_path, url)
     with serving(url, worker_timeout=3) as (api, _):
         assert ok(api.predict(ROWS)) == answers
+        assert ok(api.http.get(f"{MODEL}/aggregates/report")) | {"notes": []} == aggregate
         assert api.version(running)["status"] != "failed"
         assert api.version(running, wait=90)["status"] == "ready"
         assert ok(api.http.post(f"{MODEL}/bags/trap", json={"rows": ROWS}))["row_count"] > before
     with closing(Database(url)) as restored, restored.reading() as session:
         stored = sum(len(chunks.unpack(data)) for data in session.scalars(sa.select(Chunk.data)))
         assert stored == session.scalar(sa.select(sa.func.sum(Bag.row_count)))
+        assert (
+            aggregate_cells.unpack(session.scalar(sa.select(AggregateCells.data))).lower.sum() == 10
+        )

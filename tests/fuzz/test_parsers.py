@@ -19,7 +19,7 @@ from meanmap.app.spamd.protocol import Refused, Request
 from meanmap.app.spamd.verdict import Verdict
 from tests.fuzz import bodies
 from tests.support import mail
-from tests.support.api import MODEL, ok
+from tests.support.api import CSV, MODEL, ok
 from tests.support.data import mail_rows
 from tests.support.processes import serving
 
@@ -95,6 +95,23 @@ def test_two_tables_are_read_or_refused(http):
             assert min(bag["proportions"].values()) >= 0
 
     fuzz(bodies.two_tables(), check)
+
+
+def test_an_aggregate_is_read_or_refused(http):
+    ok(http.put("/models/counted/bags/a", json={"rows": [{"a": "x", "b": "y"}]}))
+    cell = st.sampled_from(["", "x", "All", "Total", "0", "1", "7", "-2", "0.5", "<5", "5%", "a b"])
+    long = {"label_column": "c", "value_column": "d"}
+    choices = [{"labels": "c,d"}, {"labels": "c", "rest": "r"}, long, long | {"labels": "x"}, {}]
+    extras = [{}, {"noise": 2}, {"total_column": "d"}, {"total_column": "b"}, {"unit": "percent"}]
+
+    def check(drawn):
+        lines, by, choice, extra = drawn
+        content = "".join(",".join(line) + "\n" for line in ["abcd", *lines])
+        sent = {"content": content, "params": {"by": by, **choice, **extra}, "headers": CSV}
+        assert_no_fault(http.put("/models/counted/aggregates/a", **sent))
+
+    lines = st.lists(st.tuples(cell, cell, cell, cell), min_size=1, max_size=5)
+    fuzz(st.tuples(lines, *map(st.sampled_from, (["a", "a,b"], choices, extras))), check)
 
 
 def test_a_damaged_form_is_read_or_refused(http):

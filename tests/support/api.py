@@ -18,6 +18,10 @@ class Api:
         body = {"rows": rows, "proportions": proportions}
         return ok(self.http.put(f"{MODEL}/bags/{name}", json=body))
 
+    def put_aggregate(self, name, lines, **query):
+        query = {"by": "sender", "labels": ["spam", "ham"], **query}
+        return self.http.put(f"{MODEL}/aggregates/{name}", params=query, json={"rows": lines})
+
     def upload(self, size=100):
         self.put_bag("trap", mail_rows(size, 1.0, seed=1), {"spam": 1})
         self.put_bag("inbox", mail_rows(size, 0.2, seed=2), {"spam": 0.2, "ham": 0.8})

@@ -25,6 +25,16 @@ def mail_rows(size, spam_share, seed=0):
     ]
 
 
+def counts_by(rows, spam_count, *by):
+    """An aggregate of rows whose first `spam_count` are spam, as a list of its lines."""
+    lines = {}
+    for at, row in enumerate(rows):
+        key = {name: row[name] for name in by}
+        line = lines.setdefault(tuple(key.values()), {**key, "spam": 0, "ham": 0})
+        line["spam" if at < spam_count else "ham"] += 1
+    return list(lines.values())
+
+
 def as_csv(rows):
     lines = [rows[0].keys(), *(row.values() for row in rows)]
     return "".join(",".join(map(str, line)) + "\n" for line in lines)

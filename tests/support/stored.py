@@ -2,9 +2,15 @@
 
 import sqlalchemy as sa
 
-from meanmap.app.store import rows, versions
+from meanmap.app.store import aggregates, rows, versions
 from meanmap.app.store.tables import Version
 from meanmap.core.data.cells import as_list
+
+
+def aggregates_of_fit(database, number):
+    with database.reading() as session:
+        version = session.scalar(sa.select(Version).where(Version.number == number))
+        return aggregates.of_version(session, version)
 
 
 def read_by_fit(database, number):

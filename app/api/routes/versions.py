@@ -58,7 +58,7 @@ def list_versions(
     model: ModelInPath, query: Annotated[VersionsQuery, Query()], state: State
 ) -> replies.Page[replies.Version]:
     """Oldest first."""
-    return versions.page(state.backend, model, query.paging, query.bag)
+    return versions.page(state.backend, model, query.paging, query.bag, query.aggregate)
 
 
 @router.get("/versions/{version}")

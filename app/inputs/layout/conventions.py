@@ -47,6 +47,7 @@ class Convention:
     # The answers that a column's cell may have, given those that the file has shown so far.
     likely: Callable[[str, str, set[str]], set[str]] = lambda name, cell, shown: shown
     is_plain: bool = False  # whether a cell that stays as it is needs no note
+    has_marks: bool = False  # whether a column of mostly words may still be one of figures
     _shown: set[str] = field(default_factory=set)
     _of_column: dict[str, str] = field(default_factory=dict)
 
@@ -73,7 +74,7 @@ class Convention:
         found = {
             cell: set(answers) for cell in distinct if (answers := self.answers(cell)) is not None
         }
-        others = distinct - found.keys() if found else ()
+        others = distinct - found.keys() if found and not self.has_marks else ()
         words = sum(bool(cells.category(cell)) and not cells.looks_numeric(cell) for cell in others)
         return found if 2 * words <= len(distinct) else {}
 
@@ -109,7 +110,14 @@ def settled(tables: Iterable[Table], reading: Reading, separator: str | None) ->
     likely = partial(_likely_marks, separator=separator, reading=reading)
     advice = "Set `decimal` to point or comma."
     marks = Convention(
-        _marks, _plain, advice, reading.decimal, reading.notes, likely, is_plain=separator == ","
+        _marks,
+        _plain,
+        advice,
+        reading.decimal,
+        reading.notes,
+        likely,
+        is_plain=separator == ",",
+        has_marks=reading.has_marks,
     )
     advice = "Set `dates` to dmy or mdy."
     orders = Convention(dates.orders, _iso, advice, reading.dates, reading.notes)

@@ -10,7 +10,7 @@ from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.inputs.results import long_form
 from meanmap.app.inputs.results.keys import having, split_keys
-from meanmap.app.inputs.results.options import ResultsOptions
+from meanmap.app.inputs.results.options import Layout, ResultsOptions
 from meanmap.app.inputs.results.wide import WideResults, chosen_labels
 from meanmap.core.data import cells
 from meanmap.core.data.table import Table
@@ -21,7 +21,16 @@ def reading_for(options: ResultsOptions, reading: Reading, has_groups: bool) -> 
     """Return how to read the table of results, which is held whole and may have the groups too."""
     may_be_counts = options.are_counts or options.infers_unit
     results = [*options.labels, *options.result_columns(())] if may_be_counts else []
-    names = [*options.key_columns, *filter(None, [options.label_column])]
+    return replace(
+        reading_by(options.key_columns, options, reading),
+        counts=may_be_counts and not has_groups,  # beside which there may be covariates
+        count_columns=[*options.count_columns, *results] if has_groups else (),
+    )
+
+
+def reading_by(keys: Sequence[str], options: Layout, reading: Reading) -> Reading:
+    """Return how to read any table of results with these key columns."""
+    names = [*keys, *filter(None, [options.label_column])]
     values = [options.value_column] if options.value_column else []
     return replace(
         reading,
@@ -30,8 +39,6 @@ def reading_for(options: ResultsOptions, reading: Reading, has_groups: bool) -> 
         expected=[*names, *values],
         verbatim=[*names, *(condition.partition(":")[0] for condition in options.where)],
         purpose="results",
-        counts=may_be_counts and not has_groups,  # beside which there may be covariates
-        count_columns=[*options.count_columns, *results] if has_groups else (),
         notes=Notes(),
     )
 

@@ -12,7 +12,7 @@ from meanmap.app.inputs.layout.sums import TOTAL_WORD
 from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.inputs.results.keys import folded, having
-from meanmap.app.inputs.results.options import ResultsOptions
+from meanmap.app.inputs.results.options import Layout, ResultsOptions
 from meanmap.app.inputs.results.wide import WideResults, chosen_labels, totals_among
 from meanmap.core.arrays import Floats
 from meanmap.core.data import cells
@@ -22,7 +22,7 @@ from meanmap.core.errors import InputError, listed, quoted
 
 CELL = ["bag", "label"]  # of the wide table
 
-_TOTAL_OR_TURNOUT = re.compile(
+TOTAL_OR_TURNOUT = re.compile(
     rf"{TOTAL_WORD.pattern}|\b(registered voters|(ballots|votes) cast)\b", re.IGNORECASE
 )
 
@@ -31,15 +31,36 @@ def pivoted(
     keys: list[str], table: Table, options: ResultsOptions, reading: Reading
 ) -> WideResults:
     """Return the results in wide form, with the lines of one bag and label added up."""
-    label_column, value_column, notes = (
-        str(options.label_column),
-        str(options.value_column),
-        reading.notes,
+    notes = reading.notes
+    frame, details = labelled_lines(keys, table, options, reading)
+    frame = _added_up(frame, details, options, notes)
+    bags = frame["bag"].unique(maintain_order=True).to_list()
+    total_column = column_of_totals(table, options)
+    results = WideResults(
+        bags=bags,
+        lines=frame.group_by("bag", maintain_order=True).agg("line")["line"].to_list(),
+        values=_values(frame, bags, notes),
+        totals=_totals(frame, total_column) if total_column else None,
     )
+    return _picked(results, options, notes)
+
+
+def column_of_totals(table: Table, options: Layout) -> str | None:
+    """Return `total_column` as the table spells it, unless it is a label with lines of its own."""
+    return min(found_among(table.columns, [*filter(None, [options.total_column])]), default=None)
+
+
+def labelled_lines(
+    keys: list[str], table: Table, options: Layout, reading: Reading
+) -> tuple[pl.DataFrame, dict[str, pl.Series]]:
+    """Return the lines that have a label and are no total over another column, and those columns.
+
+    A line's `index` is its position in the table, and in those other columns.
+    """
+    label_column, value_column = str(options.label_column), str(options.value_column)
+    notes = reading.notes
     table = having(having(table, [label_column], "label_column"), [value_column], "value_column")
-    total_column = next(
-        iter(found_among(table.columns, [*filter(None, [options.total_column])])), None
-    )
+    total_column = column_of_totals(table, options)
     details = {
         name: pl.Series(list(map(str.strip, cells.as_list(column))))
         for name, column in table.columns.items()
@@ -61,16 +82,22 @@ def pivoted(
     _check_size(frame, label_column, reading)
     if not options.labels:
         _check_one_contest(frame, details)
-    frame = _added_up(frame, details, options, notes)
+    return _without_totals(frame, details, notes), details
 
-    bags = frame["bag"].unique(maintain_order=True).to_list()
-    results = WideResults(
-        bags=bags,
-        lines=frame.group_by("bag", maintain_order=True).agg("line")["line"].to_list(),
-        values=_values(frame, bags, notes),
-        totals=_totals(frame, total_column) if total_column else None,
-    )
-    return _picked(results, options, notes)
+
+def repeats_in(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.filter(pl.len().over(CELL) > 1, pl.col("bag") != "")
+
+
+def how_they_differ(repeats: pl.DataFrame, details: dict[str, pl.Series]) -> str:
+    """Return a sentence that names the columns which tell repeated lines apart, if any does."""
+    varies = (pl.col("part").n_unique().over(CELL) > 1).any()
+    differing = [
+        name
+        for name, column in details.items()
+        if repeats.with_columns(part=column.gather(repeats["index"])).select(varies).item()
+    ]
+    return f" They differ in {listed(differing)}, which `where` can filter." * bool(differing)
 
 
 def _labels(column: Sequence[str], named: Sequence[str], notes: Notes) -> list[str]:
@@ -116,24 +143,26 @@ def _check_one_contest(frame: pl.DataFrame, details: dict[str, pl.Series]) -> No
             )
 
 
+def _without_totals(
+    frame: pl.DataFrame, details: dict[str, pl.Series], notes: Notes
+) -> pl.DataFrame:
+    if not details or (repeats := repeats_in(frame)).is_empty():
+        return frame
+    for name, column in details.items():
+        if len(totals := _total_lines(repeats.with_columns(part=column.gather(repeats["index"])))):
+            notes.skip(totals["line"].to_list(), f"as totals over {quoted(name)}")
+            frame = frame.join(totals, "index", "anti", maintain_order="left")
+            return _without_totals(frame, details, notes)
+    return frame
+
+
 def _added_up(
     frame: pl.DataFrame, details: dict[str, pl.Series], options: ResultsOptions, notes: Notes
 ) -> pl.DataFrame:
-    """Return the lines that count, each with the sum of its bag's and label's as its value."""
-    repeats = frame.filter(pl.len().over(CELL) > 1, pl.col("bag") != "")
-    if repeats.is_empty():
+    """Return the lines, each with the sum of its bag's and label's as its value."""
+    if (repeats := repeats_in(frame)).is_empty():
         return frame
-    differing = []
-    for name, column in details.items():
-        lines = repeats.with_columns(part=column.gather(repeats["index"]))
-        if lines.select((pl.col("part").n_unique().over(CELL) > 1).any()).item():
-            differing.append(name)
-        if len(totals := _total_lines(lines)):
-            notes.skip(totals["line"].to_list(), f"as totals over {quoted(name)}")
-            return _added_up(
-                frame.join(totals, "index", "anti", maintain_order="left"), details, options, notes
-            )
-    how = f" They differ in {listed(differing)}, which `where` can filter." * bool(differing)
+    how = how_they_differ(repeats, details)
     if not options.are_counts:
         bag, label = repeats.select(CELL).row(0)
         detail = f"Bag {quoted(bag)} has {quoted(label)} twice.{how}"
@@ -201,7 +230,7 @@ def _picked(results: WideResults, options: ResultsOptions, notes: Notes) -> Wide
     if absent := [label for label in named if label not in figures]:
         detail = f"No line has the label {listed(absent)}."
         raise InputError("missing_column", f"{detail} Choose `labels` from {listed(figures, 30)}.")
-    if sums := [label for label in totals_among(figures, _TOTAL_OR_TURNOUT) if label not in named]:
+    if sums := [label for label in totals_among(figures, TOTAL_OR_TURNOUT) if label not in named]:
         notes.add("skipped_labels", f"Skipped {listed(sums)} as a total, which is no label.")
     others = [label for label in figures if label not in (*named, *sums)]
     values = {label: results.values[label] for label in named or others}

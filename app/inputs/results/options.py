@@ -6,23 +6,20 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from meanmap.app.inputs.results.wide import chosen_labels
+from meanmap.core.estimator.published.options import AggregateOptions
 from meanmap.core.evidence.proportions import Unit
 
 
-class ResultsOptions(BaseModel):
+class Layout(BaseModel):
+    """What the results of bags and an aggregate's table have in common."""
+
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
-    bag_column: list[str] = Field(["bag"], min_length=1)
-    """The columns that name a bag in both tables. Several are joined by `/`."""
-
-    proportions_bag_column: list[str] = []
-    """Their names in `proportions`, in the same order, if they differ."""
-
     labels: list[str] = []
-    """The columns of `proportions` to use or, in long form, the values of `label_column`."""
+    """The columns of the results to use or, in long form, the values of `label_column`."""
 
     label_column: str | None = None
-    """For long form, which has a line for each bag and label: the column of the labels."""
+    """For long form, which has a line for each key and label: the column of the labels."""
 
     value_column: str | None = None
     """For long form: the column of the counts or shares."""
@@ -31,7 +28,25 @@ class ResultsOptions(BaseModel):
     """What the counts are out of. `rest` names what is left."""
 
     where: list[str] = Field([], examples=[["office:President"]])
-    """`column:value`. Only such lines of `proportions` are read. It may repeat."""
+    """`column:value`. Only such lines of the results are read. It may repeat."""
+
+    @model_validator(mode="after")
+    def _long_form_is_whole(self) -> Self:
+        if (self.label_column is None) != (self.value_column is None):
+            raise ValueError("`label_column` and `value_column` go together")
+        return self
+
+
+class AggregateLayout(AggregateOptions, Layout):
+    pass
+
+
+class ResultsOptions(Layout):
+    bag_column: list[str] = Field(["bag"], min_length=1)
+    """The columns that name a bag in both tables. Several are joined by `/`."""
+
+    proportions_bag_column: list[str] = []
+    """Their names in `proportions`, in the same order, if they differ."""
 
     group_columns: list[str] = []
     """Columns of `rows` that each count one group. A line becomes a row for each of them, with
@@ -104,8 +119,6 @@ class ResultsOptions(BaseModel):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if (self.label_column is None) != (self.value_column is None):
-            raise ValueError("`label_column` and `value_column` go together")
         if len(self.key_columns) != len(self.bag_column):
             raise ValueError("Give `proportions_bag_column` once for each `bag_column`")
         if self.total_column is not None and self.unit == "percent":

@@ -5,9 +5,10 @@ import pytest
 
 from tests.support.api import ok
 
-PATH_VALUES = {"model": "spam", "bag": "inbox", "version": 1}
+PATH_VALUES = {"model": "spam", "bag": "inbox", "version": 1, "aggregate": "by-sender"}
 QUERIES = {path: {"model": "spam"} for path in ("/predict", "/proportions", "/feedback/forget")}
 QUERIES |= {path: {"model": "spam", "label": "spam"} for path in ("/feedback", "/evaluate")}
+QUERIES["/models/{model}/aggregates/{aggregate}"] = {"by": "sender", "labels": ["spam", "ham"]}
 
 pytestmark = pytest.mark.engines("sqlite")
 
@@ -28,7 +29,7 @@ def test_every_example_is_a_request_that_works(fitted):
         for media_type, content in operation.get("requestBody", {}).get("content", {}).items()
         if "example" in content
     ]
-    assert len(examples) == 21
+    assert len(examples) == 23
     for method, path, media_type, example in examples:
         fitted.upload(5)
         response = fitted.http.request(
