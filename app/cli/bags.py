@@ -173,7 +173,9 @@ def set_proportions(
 def _show(bag: replies.Bag, json: bool) -> None:
     terminal.tell(*bag.get("notes", []))
     if bag["proportions"] is None:
-        terminal.note("The bag has no proportions, so a fit can use it only as its --target.")
+        terminal.note(
+            "The bag has no proportions, so a fit uses it only as --target, or with aggregates."
+        )
     if json:
         terminal.as_json(bag)
     else:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from meanmap.app.cli import (
+    aggregates,
     answers,
     bags,
     crosstabs,
@@ -32,6 +33,7 @@ cli = typer.Typer(
 _PANELS: dict[str, list[Any]] = {
     "Learn": [
         bags.upload,
+        aggregates.upload_aggregate,
         bags.set_proportions,
         labelled.feedback,
         fits.fit,

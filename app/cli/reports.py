@@ -29,7 +29,8 @@ def show(version: replies.Version, json: bool) -> None:
         terminal.say(f"--strict held it back. {held_back['detail']}")
     if report := version["report"]:
         terminal.warn(report["warnings"], terminal.say)
-        withheld = "withheld, since these bags cannot bear it out"
+        evidence = "aggregates" if report.get("aggregates") else "these bags"
+        withheld = f"withheld, since {evidence} cannot bear it out"
         terminal.say(f"Accuracy, estimated without labels: {accuracy(version) or withheld}.")
         if _is_conditional(report):
             terminal.say(f"  {report['assumption']['summary']}")
@@ -63,7 +64,7 @@ def details(report: dict[str, Any]) -> None:
             [
                 bag["name"],
                 f"{bag['row_count']:,}",
-                f"{terminal.shares(bag['proportions'])}"
+                (terminal.shares(bag["proportions"]) or "–")
                 + " (estimated)" * bag["proportions_estimated"],
                 terminal.shares(bag["predicted_proportions"]),
             ]
@@ -72,6 +73,9 @@ def details(report: dict[str, Any]) -> None:
     )
     if bags[terminal.MAX_ROWS :]:
         terminal.say("… and more, which --json lists.")
+    if aggregates := report.get("aggregates"):
+        terminal.say()
+        _aggregates(aggregates)
     if worst := report.get("worst_bags"):
         terminal.say(f"The bags that the model fits worst: {', '.join(worst)}.")
     terminal.say()
@@ -86,6 +90,24 @@ def details(report: dict[str, Any]) -> None:
         label = min(report["prior"], key=report["prior"].get)
         terminal.say()
         thresholds(label, report["thresholds"][label])
+
+
+def _aggregates(aggregates: list[dict[str, Any]]) -> None:
+    counts = ("cell_count", "matched_cells", "suppressed_cells", "row_count")
+    terminal.table(
+        ["aggregate", "by", "cells", "with rows", "suppressed", "rows", "noise"],
+        (
+            [
+                one["name"],
+                ", ".join(one["by"]),
+                *(f"{one[key]:,.0f}" for key in counts),
+                f"{one['noise']:g}",
+            ]
+            for one in aggregates[: terminal.MAX_ROWS]
+        ),
+    )
+    if aggregates[terminal.MAX_ROWS :]:
+        terminal.say("… and more, which --json lists.")
 
 
 def _is_conditional(report: dict[str, Any]) -> bool:

@@ -25,7 +25,7 @@ _FLAGS = {
         ("unit", "rest", "bag_column", "sheet", "proportions_sheet", "decimal", "dates"),
         ("charset", "label_column", "value_column", "total_column", "where"),
         ("proportions_bag_column", "count_column", "weight_column", "other_bags", "by"),
-        ("proportion",),
+        ("proportion", "noise", "bag"),
         ("target", "regularization", "label_order", "id_column", "prior", "adapt"),
         ("role", "label", "like", "bags", "older_than", "keep"),
     )

@@ -33,19 +33,20 @@ def report(
 def versions(
     model: options.Model,
     bag: Annotated[str | None, Option(help="Only those fitted on this bag.")] = None,
+    aggregate: Annotated[str | None, Option(help="Only those fitted on this aggregate.")] = None,
     json: options.Json = False,
     url: options.Url = None,
 ) -> None:
     """List a model's versions."""
     with Client(url) as client:
-        found = client.versions(model, bag=bag)
+        found = client.versions(model, bag=bag, aggregate=aggregate)
     if json:
         terminal.as_json(found)
         return
     if not found:
-        terminal.say(
-            "There are none." if bag is None else f"None was fitted on a bag named {bag!r}."
-        )
+        named = {"a bag": bag, "an aggregate": aggregate}
+        used = [f"{kind} named {name!r}" for kind, name in named.items() if name is not None]
+        terminal.say(f"None was fitted on {' and '.join(used)}." if used else "There are none.")
         return
     terminal.table(
         [
@@ -112,6 +113,8 @@ def prune(
         terminal.say(f"Deleted: {', '.join(map(str, pruned['deleted'])) or 'none'}.")
     if bags is not None:
         terminal.say(f"Deleted bags: {', '.join(pruned['deleted_bags']) or 'none'}.")
+    if orphans := pruned.get("deleted_aggregates"):
+        terminal.say(f"Deleted their aggregates: {', '.join(orphans)}.")
 
 
 def export(

@@ -38,6 +38,10 @@ def bag_path(model: str, bag: str) -> str:
     return f"{model_path(model)}/bags/{_segment(bag, 'bag')}"
 
 
+def aggregate_path(model: str, aggregate: str) -> str:
+    return f"{model_path(model)}/aggregates/{_segment(aggregate, 'aggregate')}"
+
+
 def version_path(model: str, version: int) -> str:
     return f"{model_path(model)}/versions/{int(version)}"
 
@@ -46,7 +50,7 @@ def _segment(name: object, what: str) -> str:
     """HTTP libraries fold `bags/..` into the model's own URL, where DELETE means far more."""
     parts = str(name).split("/")
     if {"", ".", ".."} & set(parts) or (what == "model" and parts[1:]):
-        raise ServiceError("invalid_request", f"{name!r} cannot be a {what}'s name.")
+        raise ServiceError("invalid_request", f"{name!r} cannot be the {what}'s name.")
     return quote(str(name), safe="")
 
 

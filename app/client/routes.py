@@ -17,6 +17,7 @@ from meanmap.app.client.answers import Answers
 from meanmap.app.client.arguments import (
     Stated,
     Unit,
+    aggregate_path,
     bag_path,
     by_text,
     model_path,
@@ -66,6 +67,18 @@ class Routes(Uploads, Answers):
         yield from self._send(Call("DELETE", bag_path(model, bag)))
 
     @operation
+    def aggregates(self, model: str) -> Steps[list[replies.Aggregate]]:
+        return self._all(f"{model_path(model)}/aggregates")
+
+    @operation
+    def aggregate(self, model: str, aggregate: str) -> Steps[replies.Aggregate]:
+        return self._json(Call("GET", aggregate_path(model, aggregate)))
+
+    @operation
+    def delete_aggregate(self, model: str, aggregate: str) -> Steps[None]:
+        yield from self._send(Call("DELETE", aggregate_path(model, aggregate)))
+
+    @operation
     def models(self) -> Steps[list[replies.Model]]:
         return self._all("/models")
 
@@ -99,8 +112,10 @@ class Routes(Uploads, Answers):
         return self._wait(model, version, progress, timeout)
 
     @operation
-    def versions(self, model: str, *, bag: str | None = None) -> Steps[list[replies.Version]]:
-        return self._all(f"{model_path(model)}/versions", bag=bag)
+    def versions(
+        self, model: str, *, bag: str | None = None, aggregate: str | None = None
+    ) -> Steps[list[replies.Version]]:
+        return self._all(f"{model_path(model)}/versions", bag=bag, aggregate=aggregate)
 
     @operation
     def version(self, model: str, version: int) -> Steps[replies.Version]:

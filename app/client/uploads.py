@@ -9,6 +9,7 @@ from meanmap.app.client.arguments import (
     Reading,
     Stated,
     Unit,
+    aggregate_path,
     bag_path,
     by_text,
     model_path,
@@ -147,6 +148,38 @@ class Uploads(Connection):
             )
             stored: replies.Bags = yield from self._json(call)
         return stored
+
+    @operation
+    def upload_aggregate(
+        self,
+        model: str,
+        aggregate: str,
+        table: Any,
+        by: str | Sequence[str],
+        *,
+        labels: Sequence[object] | None = None,
+        noise: float | None = None,
+        bag: str | None = None,
+        rest: object = None,
+        unit: Unit | Literal["fraction"] | None = None,
+        label_column: str | None = None,
+        value_column: str | None = None,
+        total_column: str | None = None,
+        where: str | Sequence[str] | None = None,
+        progress: Sent | None = None,
+        **reading: Unpack[Reading],
+    ) -> Steps[replies.Aggregate]:
+        """Create or replace a table of label counts, `by` some columns of the model's rows."""
+        names = labels if labels is None or isinstance(labels, str) else list(map(str, labels))
+        query = {"by": by, "labels": names, "noise": noise, "bag": bag, "unit": unit}
+        query |= {"rest": None if rest is None else str(rest), "total_column": total_column}
+        query |= {"label_column": label_column, "value_column": value_column, "where": where}
+        call = Call(
+            "PUT", aggregate_path(model, aggregate), {**query, **reading}, progress=progress
+        )
+        if hasattr(table, "reset_index") and any(table.index.names):  # as after a `groupby`
+            table = table.reset_index()
+        return self._with_rows(call, table)
 
     @operation
     def preview(

@@ -48,6 +48,7 @@ export async function all(path) {
 
 export const modelPath = (model) => `models/${segment(model)}`;
 export const bagPath = (model, bag) => `${modelPath(model)}/bags/${segment(bag)}`;
+export const aggregatePath = (model, name) => `${modelPath(model)}/aggregates/${segment(name)}`;
 
 // A browser folds `bags/..` into the model's own address.
 function segment(name) {

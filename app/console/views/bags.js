@@ -1,9 +1,10 @@
-// A model's bags, and the button that fits them.
+// A model's bags and aggregates, and the button that fits them.
 
 import { bagPath, call, modelPath, send } from "../api.js";
 import { stacked } from "../charts.js";
 import { action, badge, card, choice, field, fill, h, muted, notice, percent, result, select, table } from "../dom.js";
 import { go, refresh } from "../navigation.js";
+import { aggregatesCard } from "./aggregates.js";
 import { proportionsFields } from "./proportions.js";
 import { uploadForm } from "./upload.js";
 
@@ -25,7 +26,7 @@ export async function bagsView(model) {
   }
 
   await more();
-  return [card("Bags", list, output), card("Fit", fitForm(model, bags)), card("Add rows", uploadForm(model))];
+  return [card("Bags", list, output), await aggregatesCard(model), card("Fit", fitForm(model, bags)), card("Add rows", uploadForm(model))];
 }
 
 function row(model, bag, output) {

@@ -6,6 +6,7 @@ import { badge, card, field, fill, h, muted, notice, percent, select, table, wit
 const MOST_BARS = 4; // bags; more are clearer as points
 const MOST_FEATURES = 10;
 const MOST_ESTIMATES = 50; // bags
+const MOST_AGGREGATES = 200;
 
 export function reportCards({ labels, report }) {
   const further = [measured(labels, report), estimatedProportions(labels, report)];
@@ -14,7 +15,19 @@ export function reportCards({ labels, report }) {
     h(".columns", {}, accuracy(labels, report), proportions(labels, report)),
     further.some(Boolean) && h(".columns", {}, further),
     h(".columns", {}, report.thresholds && thresholds(labels, report), features(labels, report)),
+    aggregates(report),
   ];
+}
+
+function aggregates({ aggregates: tables = [] }) {
+  const row = ({ name, by, cell_count, matched_cells, suppressed_cells, row_count, noise }) => [
+    name,
+    by.join(", "),
+    ...[cell_count, matched_cells, suppressed_cells, row_count].map((number) => Math.round(number).toLocaleString("en")),
+    noise || "none",
+  ];
+  const shown = table(["Aggregate", "By", "Cells", "With rows", "Suppressed", "Rows", "Noise"], tables.slice(0, MOST_AGGREGATES).map(row));
+  return tables.length > 0 && card("Aggregates", shown, tables.length > MOST_AGGREGATES && muted(`Of ${tables.length}, these are the first.`));
 }
 
 export const accuracyFigure = (labels, { value, low, high, conditional }) => [
@@ -39,21 +52,21 @@ function estimatedProportions(labels, { estimated_proportions: byBag = {} }) {
   return bags.length > 0 && card("Estimated proportions", shown, bags.length > MOST_ESTIMATES && muted(`Of ${bags.length} bags, these are the first.`));
 }
 
-function accuracy(labels, { estimated_accuracy: estimate, labels: byLabel, assumption, conditioning }) {
+function accuracy(labels, { estimated_accuracy: estimate, labels: byLabel, assumption, conditioning, aggregates: tables }) {
   const title = "Accuracy, estimated without labels";
   if (!estimate) {
-    const why = "These bags cannot bear an estimate out. Check the model on a few labelled rows.";
+    const why = `${tables?.length ? "Aggregates" : "These bags"} cannot bear an estimate out. Check the model on a few labelled rows.`;
     return card(title, h("p.figure.muted", {}, "Withheld"), h("p", {}, why), muted(assumption.summary), muted(conditioning.summary));
   }
   const [summary, rates] = [assumption.summary, ratesTable(labels, byLabel)];
   return card(title, accuracyFigure(labels, estimate), estimate.conditional ? [h("p", {}, summary), rates] : [rates, muted(summary)]);
 }
 
-function proportions(labels, { bags, worst_bags: worst = [] }) {
+function proportions(labels, { bags, worst_bags: worst = [], aggregates: tables }) {
   const named = worst.length > 0 && h("p", {}, `The bags that the model fits worst: ${worst.join(", ")}.`);
   const title = "Given and predicted proportions";
-  const checked = bags.filter((bag) => bag.predicted_proportions);
-  if (!checked.length) return card(title, muted("There were too few rows to hold any out."));
+  const checked = bags.filter((bag) => bag.proportions && bag.predicted_proportions);
+  if (!checked.length) return !tables?.length && card(title, muted("There were too few rows to hold any out."));
   if (checked.length <= MOST_BARS) {
     const rows = (bag) => [
       [bag.name, bag.proportions_estimated ? "estimated" : "given", stacked(labels, bag.proportions)],

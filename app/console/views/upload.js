@@ -1,9 +1,10 @@
-// Adds one bag from a file, or many from two tables.
+// Adds one bag from a file, many from two tables, or an aggregate.
 
 import { all, bagPath, call, modelPath } from "../api.js";
 import { action, choice, count, field, fill, h, result } from "../dom.js";
 import { dropZone } from "../files.js";
 import { go } from "../navigation.js";
+import { oneAggregate } from "./aggregates.js";
 import { proportionsFields } from "./proportions.js";
 import { twoTables } from "./two-tables.js";
 
@@ -31,7 +32,13 @@ export function uploadForm(model) {
     "form.stack",
     { onsubmit },
     !model && h(".row", {}, field("Model name", name)),
-    h(".row", {}, mode("One bag from a file", oneBag, true), mode("Many bags from two tables", twoTables, false)),
+    h(
+      ".row",
+      {},
+      mode("One bag from a file", oneBag, true),
+      mode("Many bags from two tables", twoTables, false),
+      model?.row_kind === "table" && mode("An aggregate of the rows above", oneAggregate, false),
+    ),
     place,
     output,
     h("button.primary", {}, "Upload"),

@@ -25,10 +25,11 @@ export async function versionsView(model) {
   const scaled = (value) => (value - floor) / (1 - floor);
   const row = (version, index) => {
     const [{ report, options }, estimate] = [version, estimates[index]];
+    const sources = [count(version.bags.length, "bag"), version.aggregates.length && count(version.aggregates.length, "aggregate")].filter(Boolean);
     return [
       [link(`#/${model.name}/versions/${version.version}`, `Version ${version.version}`), muted(new Date(version.created_at).toLocaleString())],
       statusBadge(version),
-      [h("", {}, `${options.method}, ${count(version.bags.length, "bag")}`), options.target && muted(`target: ${[options.target].flat().join(", ")}`)],
+      [h("", {}, [options.method, ...sources].join(", ")), options.target && muted(`target: ${[options.target].flat().join(", ")}`)],
       estimate
         ? h(
             "",
