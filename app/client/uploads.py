@@ -177,8 +177,10 @@ class Uploads(Connection):
         call = Call(
             "PUT", aggregate_path(model, aggregate), {**query, **reading}, progress=progress
         )
-        if hasattr(table, "reset_index") and any(table.index.names):  # as after a `groupby`
-            table = table.reset_index()
+        if hasattr(table, "reset_index"):  # pandas leaves the keys of a `groupby` in the index
+            table = table.reset_index(
+                [key for key in table.index.names if key and key not in table]
+            )
         return self._with_rows(call, table)
 
     @operation

@@ -4,24 +4,24 @@ A total has the same name wherever it stands, so each value of a key is judged b
 together, against the lines that agree with them in the other keys.
 """
 
-import math
 import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from meanmap.app.inputs.layout.sums import TOTAL_WORD
+from meanmap.app.inputs.layout.totals import MAX_COINCIDENCE
 from meanmap.app.inputs.notes import Notes
 from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.errors import InputError
 from meanmap.core.estimator.published.lines import Lines
 
 ONLY_TOTAL = re.compile(r"\W*((grand )?totals?|sum|all|overall)\W*", re.IGNORECASE)
-MAX_COINCIDENCE = 1e-5
 NOISE_DEVIATIONS = 4
-ROUNDING = 0.05  # of a sum, by which a line that has a total's name may miss it
+# The shares of a sum by which a line may miss it, if its name says total or only may.
+NAMED_ROUNDING, ROUNDING = 0.05, 0.01
 
-_SUBTOTAL = re.compile(r"\bsub-?totals?\b|\w totals?\W*$", re.IGNORECASE)
+_SUBTOTAL = re.compile(r"\bsub-?totals?\b", re.IGNORECASE)
 _MAY_BE_TOTAL = re.compile(rf"{TOTAL_WORD.pattern}|^\W*(all|overall|both)\b|^$", re.IGNORECASE)
 
 
@@ -35,8 +35,7 @@ def left_out(lines: Lines, noise: float, notes: Notes) -> Lines:
         notes.skip(lines.numbers[is_total].tolist(), "as a total of other lines")
         return lines.take(np.flatnonzero(~is_total))
 
-    subtotals = [_matching(_SUBTOTAL.search, keys) for keys in lines.keys.texts.values()]
-    lines = without(np.any(subtotals, axis=0))
+    lines = without(_subtotals(list(lines.keys.texts.values())))
     for at, name in enumerate(lines.keys.texts):
         keys = lines.keys
         lines = without(_totals(lines, keys.texts[name], keys.codes[at], keys.groups(at), noise))
@@ -45,16 +44,29 @@ def left_out(lines: Lines, noise: float, notes: Notes) -> Lines:
         cell = lines.keys.groups()
         lines = without(_totals(lines, joined, cell, np.zeros_like(cell), noise))
     for keys_of_column in lines.keys.texts.values():
-        if (is_kept := _matching(ONLY_TOTAL.fullmatch, keys_of_column)).any():
-            message = "Kept as a cell, since it is less than the sum of the other lines."
+        if (is_kept := _matching(_speaks_of_total, keys_of_column)).any():
+            message = "Kept as a cell, since the figures do not show it to be a total."
             notes.add("possible_total", message, lines.numbers[is_kept].tolist())
     return lines
+
+
+def _subtotals(keys: list[list[str]]) -> Mask:
+    """Return which lines say that they are subtotals, as `North Total` does beside blank keys."""
+    is_named = np.any([_matching(_SUBTOTAL.search, column) for column in keys], axis=0)
+    has_word = np.any([_matching(TOTAL_WORD.search, column) for column in keys], axis=0)
+    is_last_blank = _matching(lambda key: not key, keys[-1])
+    return np.asarray(is_named | (has_word & is_last_blank))
+
+
+def _speaks_of_total(key: str) -> bool:
+    return bool(ONLY_TOTAL.fullmatch(key) or TOTAL_WORD.search(key))
 
 
 def _totals(lines: Lines, names: Sequence[str], value: Ints, group: Ints, noise: float) -> Mask:
     """Return which lines are totals, given each one's key, as text and as a number, and group."""
     may_be_total = _matching(_MAY_BE_TOTAL.search, names)
     is_named = _matching(ONLY_TOTAL.fullmatch, names)
+    is_no_term = _matching(_speaks_of_total, names)
     lower, upper = lines.figures.lower, lines.figures.upper
     if lines.figures.is_share:  # only the numbers of rows add up
         lower = np.nan_to_num(lines.totals)[:, None]
@@ -62,7 +74,7 @@ def _totals(lines: Lines, names: Sequence[str], value: Ints, group: Ints, noise:
 
     def of_others(figures: Floats) -> Floats:
         """Return the sums over the other lines of each line's group, without other totals."""
-        figures = np.where(is_named[:, None], 0, figures)
+        figures = np.where(is_no_term[:, None], 0, figures)
         sums = np.array([np.bincount(group, column)[group] for column in figures.T]).T
         return np.asarray(sums - np.where(np.isfinite(figures), figures, 0))
 
@@ -74,18 +86,18 @@ def _totals(lines: Lines, names: Sequence[str], value: Ints, group: Ints, noise:
 
     own, error = by_value(lower), NOISE_DEVIATIONS * noise * np.sqrt(by_value(terms + 1))
     # A table may leave out cells, so a total need only reach the sum of those that it has.
-    reaches = own + error >= (1 - ROUNDING) * by_value(least)
+    reaches = own + error >= (1 - NAMED_ROUNDING) * by_value(least)
 
     # `All Saints` or a blank key may be a category, so its figures must agree with the sums.
     slack = NOISE_DEVIATIONS * noise * np.sqrt(terms + 1) + 1e-9 * np.abs(lower)
     gap = np.maximum(least - lower, lower - most).clip(0)
     adds_up = reaches & (own > error) & (by_value((gap - slack).clip(0)) <= ROUNDING * own)
 
-    # In another language only the figures show it, and then beyond what chance would.
-    odds = np.log(np.maximum(np.abs(lower) / (1 + 2 * slack + most - least), 1))
-    is_evident = (by_value(gap > slack) == 0) & (
-        by_value(odds * (terms > 1)) > -math.log(MAX_COINCIDENCE)
-    )
+    # In another language only the figures show it. A category that has half of the rows comes
+    # within about √(2n) of the others' sum, so they must agree far more closely than that.
+    odds = np.sqrt(2 * np.abs(lower)) / (1 + 2 * slack + most - least)
+    coincidence = np.exp(-by_value(np.log(odds.clip(1)) * (terms > 1)))
+    is_evident = (by_value(gap > slack) == 0) & (coincidence < MAX_COINCIDENCE)
     return np.asarray((is_named & reaches) | (may_be_total & adds_up) | is_evident)
 
 

@@ -40,6 +40,7 @@ def read(
         lines = pivoted(table, options, reading)
     else:
         lines = _wide(table, filtered_by, options, reading)
+    _check_no_total(lines)
     lines = margins.left_out(lines, options.noise, notes)
     aggregate = lines.aggregate(name, options)
     _note_assumptions(lines, options, notes)
@@ -74,7 +75,10 @@ def _wide(
         detail = f"There are {count:,} labels, and the limit is {limit:,}. Name fewer in `labels`."
         raise InputError("too_many_labels", detail)
 
-    lines = Lines.of_wide(table, options.model_copy(update={"labels": labels}))
+    return Lines.of_wide(table, options.model_copy(update={"labels": labels}))
+
+
+def _check_no_total(lines: Lines) -> None:
     sums = [label for label in lines.labels if margins.ONLY_TOTAL.fullmatch(label)]
     if not lines.figures.is_share:
         sums += totals_among(dict(zip(lines.labels, lines.figures.exact.T, strict=True)))
@@ -84,7 +88,6 @@ def _wide(
             f"{listed(sums[:1])} is the total of the other labels. Leave it out of `labels`, or "
             "name it as `total_column`.",
         )
-    return lines
 
 
 def _note_assumptions(lines: Lines, options: AggregateLayout, notes: Notes) -> None:

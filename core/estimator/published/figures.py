@@ -26,7 +26,8 @@ _BETWEEN = re.compile(rf"{_END} ?(?:[-–—]|to|\.\.) ?{_END}")
 _BELOW = re.compile(rf"(?:(<|under|below|(?:less|fewer) than)|<=|≤) ?{_END}")
 _ABOVE = re.compile(rf"(?:(>|over|above|more than)|>=|≥) ?{_END}")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,\s']\d{3})+")
-_PERCENT_IN_NAME = re.compile(r"%|\b(percent(age)?|pct)\b", re.IGNORECASE)
+_PERCENT = re.compile(r"%|(?<![a-z])(percent(age)?|pct)(?![a-z])", re.IGNORECASE)
+_RATE = re.compile(r"(?<![a-z])rate(?![a-z])", re.IGNORECASE)
 
 
 class Form(IntEnum):
@@ -112,11 +113,12 @@ def _unit(printed: _Printed, options: AggregateOptions) -> str:
         advice = "Other figures carry a %. If this is a percentage too, set `unit` to percent."
         printed.refuse(is_plain & (printed.upper > 0), advice)
         return "percent"
-    if any(map(_PERCENT_IN_NAME.search, printed.names)):
-        advice = "The header speaks of percentages. Set `unit` to percent or count."
-        printed.refuse(is_plain, advice)
     is_fractional = (printed.lower == printed.upper) & (printed.lower % 1 != 0)
-    if is_fractional.any() and 0 <= printed.lower.min() <= printed.lower.max() <= 1:
+    may_be_fractions = is_fractional.any() and 0 <= printed.lower.min() <= printed.lower.max() <= 1
+    header = " ".join(printed.names)
+    if _PERCENT.search(header) or (_RATE.search(header) and not may_be_fractions):
+        printed.refuse(is_plain, "The header suggests shares. Say what they are with `unit`.")
+    if may_be_fractions:
         if not options.noise:
             return "fraction"
         advice = "These seem to be fractions, but `noise` is for counts. Drop it, or set `unit`."

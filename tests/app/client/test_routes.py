@@ -197,3 +197,15 @@ def test_ranges_roles_feedback_and_evaluation_when_awaited(fitted):
             return await client.prune_bags("spam", "mine/*", "0s")
 
     assert asyncio.run(calls())["deleted_bags"] == ["mine/ham", "mine/spam"]
+
+
+def test_an_aggregate_may_be_a_cross_tabulation_of_pandas(client):
+    client.upload("ads", "rows", ROWS)
+    table = pd.crosstab(pd.DataFrame(ROWS)["sender"], np.array([True, True, False, False]))
+    stored = client.upload_aggregate("ads", "a/b?", table, "sender", labels=[True, False], noise=2)
+    assert (stored.pop("notes"), stored["labels"], stored["noise"]) == ([], ["True", "False"], 2)
+    assert client.aggregates("ads") == [client.aggregate("ads", "a/b?")] == [stored]
+    version = client.fit("ads", wait=False)
+    assert client.versions("ads", aggregate="a/b?") == [version]
+    client.delete_aggregate("ads", "a/b?")
+    assert client.aggregates("ads") == []

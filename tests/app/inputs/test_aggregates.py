@@ -159,11 +159,20 @@ def test_margins_are_left_out_with_a_note(margins):
         ("Shell,50,90 / Total,20,30 / BP,40,10", {}, ["Shell", "Total", "BP"]),
         ("a,5,9 / All Saints,200,300 / b,4,1", {}, ["a", "All Saints", "b"]),
         ("a,10,20 / b,20,40 / c,30,60", {}, ["a", "b", "c"]),
+        ("a,50,90 / Colgate Total,20,30", {}, ["a", "Colgate Total"]),
+        ("a,1,2 / b,5,3 / State total,6,5", {}, ["a", "b"]),
         ("a,10,90 / ,90,10", {}, ["a", ""]),
     ],
 )
 def test_a_total_is_told_from_a_category(text, options, kept):
     assert read(f"device,yes,no / {text}", **options)[0].keys == {"device": kept}
+
+
+def test_a_category_with_half_of_the_rows_is_no_total_under_noise():
+    counts = np.random.default_rng(0).poisson([[1000] * 2, [600] * 2, [400] * 2] * 8)
+    text = " / ".join(f"{at // 3},{at % 3},{yes},{no}" for at, (yes, no) in enumerate(counts))
+    aggregate, _ = read(f"region,device,yes,no / {text}", noise=17, **TWO_KEYS)
+    assert len(aggregate.lower) == 24
 
 
 def test_in_long_form_an_absent_line_is_unknown():
@@ -207,6 +216,12 @@ WIDE = "device,yes,no / "
             "each label's rows",
         ),
         (f"{WIDE}a,*,* / b,,", {}, "invalid_proportions", "Every figure"),
+        (
+            "device,click_rate / a,12",
+            {"labels": ["click_rate"], "rest": "no"},
+            "ambiguous_value",
+            "`unit`",
+        ),
         (f"{WIDE}Total,1,2", {}, "no_rows", "Every line is a total"),
         (f"{WIDE}a,1,2", {"labels": []}, "invalid_proportions", "name the columns"),
         (f"{WIDE}a,1,2", {"labels": ["yes"]}, "invalid_proportions", "`rest`"),
