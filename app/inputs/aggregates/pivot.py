@@ -15,17 +15,19 @@ from meanmap.core.data.names import found_among
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed, quoted
 from meanmap.core.estimator.published.figures import Figures, read_totals
-from meanmap.core.estimator.published.lines import Keys, Lines
+from meanmap.core.estimator.published.keys import Keys, texts
+from meanmap.core.estimator.published.lines import Lines
 
 
 def pivoted(table: Table, options: AggregateLayout, reading: Reading) -> Lines:
-    value_column, notes = str(options.value_column), reading.notes
-    if both := found_among(options.by, [str(options.label_column), value_column]):
+    label_column, value_column = str(options.label_column), str(options.value_column)
+    notes = reading.notes
+    if both := found_among(options.by, [label_column, value_column]):
         detail = f"Column {listed(both)} holds the labels or their figures, so it is no key."
         raise InputError("invalid_request", detail)
-    table = having(table, [value_column], "value_column")
+    table = having(having(table, [label_column], "label_column"), [value_column], "value_column")
     keys, total_column = Keys.of(table, options.by), long_form.column_of_totals(table, options)
-    groups = keys.groups()
+    groups = _groups(keys, texts(table.columns[label_column]))
     others = only(table, [name for name in table.columns if name not in options.by])
     frame, details = long_form.labelled_lines(list(map(str, groups)), others, options, reading)
     labels, total_label = _chosen(frame, options, total_column is not None, notes)
@@ -65,6 +67,13 @@ def pivoted(table: Table, options: AggregateLayout, reading: Reading) -> Lines:
         totals = _one_each(table.take(of), value_column, cell[of], len(first), options)
     wide = Figures(summed(figures.lower, 0), summed(figures.upper, np.inf), figures.is_share)
     return Lines(keys.take(first), table.line_numbers[first], labels, wide, totals)
+
+
+def _groups(keys: Keys, labels: list[str]) -> Ints:
+    """Return each line's cell. `AA` and `aa` are one, unless each has its own line of a label."""
+    exact, loose = keys.groups(), keys.as_categories().groups()
+    counts = {pl.DataFrame({"cell": of, "label": labels}).n_unique() for of in (exact, loose)}
+    return loose if len(counts) == 1 else exact
 
 
 def _chosen(

@@ -95,6 +95,10 @@ def _note_assumptions(lines: Lines, options: AggregateLayout, notes: Notes) -> N
         if blank := [at for at, key in enumerate(column) if not key]:
             message = f"Took a blank {listed([name])} for the rows in which that value is missing."
             notes.add("blank_keys", message, lines.numbers[blank].tolist())
+    groups = lines.keys.as_categories().groups()
+    if len(alike := np.flatnonzero(np.bincount(groups)[groups] > 1)):
+        message = "A fit adds up these lines, whose keys differ only in case or spelling."
+        notes.add("added_lines", message, lines.numbers[alike].tolist())
     figures = lines.figures
     if len(
         withheld := np.flatnonzero((np.isinf(figures.upper) & (figures.lower == 0)).any(axis=1))

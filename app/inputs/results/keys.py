@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
-from meanmap.core.data import cells
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed
+from meanmap.core.estimator.published.keys import texts
 
 _ZERO_FRACTION = re.compile(r"(?<![^/])(\d+)\.0{1,2}(?![^/])")  # but 1.000 may be a thousand
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.(?![^/])")
@@ -48,16 +48,3 @@ def folded(key: str) -> str:
 def unpadded(key: str) -> str:
     """Return one spelling for `01001` and `1001` too."""
     return _LEADING_ZEROS.sub("", folded(key))
-
-
-def texts(column: cells.Column) -> list[str]:
-    """Return the cells as plainly spelled text, whatever type their file gave them."""
-    values = cells.as_list(column)
-    spelled = {cell: _text(cell) for cell in set(values)}
-    return [spelled.get(cell, "") for cell in values]  # NaN equals no key
-
-
-def _text(cell: cells.Cell) -> str:
-    if isinstance(cell, float):
-        return "" if cell != cell else str(cell).removesuffix(".0")
-    return "" if cell is None else cells.spelled_plainly(str(cell))

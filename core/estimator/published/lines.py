@@ -1,58 +1,21 @@
 """An aggregate's table in wide form, and the checks that make an `Aggregate` of it."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints
-from meanmap.core.data import cells
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed
 from meanmap.core.estimator.published.figures import Figures, read_totals
+from meanmap.core.estimator.published.keys import Keys
 from meanmap.core.estimator.published.options import AggregateOptions
 from meanmap.core.evidence.aggregates import Aggregate
 from meanmap.core.evidence.proportions import SLACK, check_name
 
 NOISE_DEVIATIONS = 6  # which noise does not exceed, even in a million cells
 ROUNDING = 0.005  # of a share that is printed as a whole percentage
-
-
-@dataclass(frozen=True)
-class Keys:
-    """Each line's key as it was written, and as numbers that are equal where rows would be."""
-
-    texts: dict[str, list[str]]  # by column
-    codes: Ints  # columns × lines
-
-    @classmethod
-    def of(cls, table: Table, by: Sequence[str]) -> Self:
-        texts = {name: _texts(table.columns[name]) for name in by}
-        return cls(texts, np.array([_numbered(cells.categories(of)) for of in texts.values()]))
-
-    def take(self, lines: Ints) -> Self:
-        kept = lines.tolist()
-        texts = {name: [column[at] for at in kept] for name, column in self.texts.items()}
-        return type(self)(texts, self.codes[:, lines])
-
-    def groups(self, without: int | None = None) -> Ints:
-        """Return a number for each line, from 0 on, that lines share if their keys agree."""
-        groups = np.zeros(self.codes.shape[1], dtype=np.int64)
-        for at, codes in enumerate(self.codes):
-            if at != without:
-                groups = np.unique(groups * (codes.max() + 1) + codes, return_inverse=True)[1]
-        return groups
-
-    def refuse_repeats(self, groups: Ints, numbers: Ints, advice: str) -> None:
-        """Name the first lines that are in one group, given each line's number in its file."""
-        if len(repeats := np.flatnonzero(np.bincount(groups)[groups] > 1)):
-            first, second = np.flatnonzero(groups == groups[repeats[0]])[:2]
-            key = [column[first] for column in self.texts.values()]
-            if "" in key:
-                advice += " A blank key is a missing value, and does not repeat the line above."
-            detail = f"Lines {numbers[first]} and {numbers[second]} both have the key {listed(key)}"
-            raise InputError("duplicate_cell", f"{detail}. {advice}")
 
 
 @dataclass(frozen=True)
@@ -135,17 +98,3 @@ class Lines:
             advice += ", or name what is left with `rest`" * bool(is_under[at])
             detail = f"The figures of line {self.numbers[at]} add up to {fault}. {advice}."
             raise InputError("invalid_proportions", detail)
-
-
-def _texts(column: cells.Column) -> list[str]:
-    def text(cell: cells.Cell) -> str:
-        if isinstance(cell, float):
-            return "" if cell != cell else str(cell).removesuffix(".0")
-        return "" if cell is None else str(cell).strip()
-
-    return list(map(text, cells.as_list(column)))
-
-
-def _numbered(values: Iterable[str]) -> list[int]:
-    found: dict[str, int] = {}
-    return [found.setdefault(value, len(found)) for value in values]

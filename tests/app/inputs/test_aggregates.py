@@ -175,6 +175,14 @@ def test_a_category_with_half_of_the_rows_is_no_total_under_noise():
     assert len(aggregate.lower) == 24
 
 
+def test_keys_that_differ_only_in_case():
+    aggregate, reply = read("device,yes,no / aB,1,2 / c,9,1 / Ab,3,4")
+    assert (aggregate.keys["device"], noted(reply, "added_lines")) == (["aB", "c", "Ab"], [2, 4])
+    text = "device,outcome,n / aB,yes,1 / Ab,no,2"
+    assert cells_of(read(text, **LONG)[0]) == {"aB": [1, 2]}
+    assert cells_of(read(f"{text} / Ab,yes,3", **LONG)[0]) == {"aB": [1, UNKNOWN], "Ab": [3, 2]}
+
+
 def test_in_long_form_an_absent_line_is_unknown():
     text = "device,outcome,n / a,yes,4 / a,no,<5 / a,Total,7 / b,No,9 / b,Total,12 / All,yes,7"
     aggregate, reply = read(text, **LONG)
@@ -204,7 +212,7 @@ WIDE = "device,yes,no / "
         (f"{WIDE}a,1,2 / b,4-Jan,4", {}, "not_a_number", "'4-Jan' on line 3"),
         (f"{WIDE}a,1,2 / b,9-2,4", {}, "not_a_number", "'9-2' on line 3"),
         (f"{WIDE}a,1,2 / b,1e300,inf", {}, "not_a_number", "line 3"),
-        (f"{WIDE}a,1,2 / b,3,4 / A,5,6", {}, "duplicate_cell", "Lines 2 and 4.*'a'"),
+        (f"{WIDE}a,1,2 / b,3,4 / a ,5,6", {}, "duplicate_cell", "Lines 2 and 4.*'a'"),
         (f"{WIDE}a,10%,90", {}, "ambiguous_value", "'90' on line 2"),
         (f"{WIDE}a,10%,90%", {"noise": 1}, "invalid_proportions", "`noise` is for counts"),
         (f"{WIDE}a,0.1,0.9", {"noise": 1}, "ambiguous_value", "seem to be fractions"),
