@@ -78,6 +78,9 @@ def identifiability_problems(
 def _problems_with_aggregates(bags: Bags, options: FitOptions) -> Iterator[InputError]:
     if not len(bags.names):
         yield InputError("no_rows", "The aggregates have no rows to count. Upload a bag of them.")
+    if (options.penalty, options.entropy) != ("l2", "shannon"):
+        detail = "Aggregates take only the default `penalty` and `entropy`."
+        yield InputError("invalid_options", detail)
     if len(bags.labels) < 2:
         detail = f"The aggregates name only the label {listed(bags.labels)}."
         yield InputError("one_label", f"{detail} Name the other with `rest`.")

@@ -19,9 +19,10 @@ SIGNIFICANCE = 1e-4
 
 def leaky_tokens(presence: sparse.csr_array, evidence: Evidence) -> Mask:
     """Return which tokens leak, by comparing the bags that are rich in a label with the others."""
-    bags = evidence.bags
+    bags, found = evidence.bags, np.zeros(presence.shape[1], dtype=bool)
+    if not bags.is_stated.any():
+        return found
     is_rich = bags.proportions > np.average(bags.proportions, 0, bags.sizes * bags.is_stated)
-    found = np.zeros(presence.shape[1], dtype=bool)
     for rich in is_rich.T:
         sides = np.array([rich, ~rich]) & bags.is_stated
         if (sizes := sides @ bags.sizes).all():

@@ -40,6 +40,14 @@ def subsample(evidence: Evidence, size: float, seed: int) -> tuple[Ints, Evidenc
     return (rows, part) if is_as_informative(part.bags, evidence.bags) else everything
 
 
+def simple_random_sample(evidence: Evidence, size: float, seed: int) -> tuple[Ints, Evidence]:
+    """Return what `subsample` does, with no regard to the bags."""
+    if len(evidence) <= size:
+        return np.arange(len(evidence)), evidence
+    rows = np.sort(np.random.default_rng(seed).permutation(len(evidence))[: int(size)])
+    return rows, evidence.take(rows)
+
+
 def canonical_shuffle(features: Floats, evidence: Evidence, seed: int) -> Ints:
     """Return a random order of the rows that does not depend on the order that they came in.
 

@@ -21,13 +21,15 @@ class Encoded:
     dense: Floats
     sparse: scipy.sparse.csr_array | None = None
     sparse_norm: float = 1.0  # of a typical row of the sparse part
+    codes: Ints | None = None  # rows × sets of bins, if the model learned from aggregates
 
     def __len__(self) -> int:
         return len(self.dense)
 
     def take(self, rows: Any) -> Self:
         sparse = None if self.sparse is None else self.sparse[rows]
-        return replace(self, dense=self.dense[rows], sparse=sparse)
+        codes = None if self.codes is None else self.codes[rows]
+        return replace(self, dense=self.dense[rows], sparse=sparse, codes=codes)
 
     def slice(self, start: int, stop: int) -> Self:
         return self.take(np.s_[start:stop])
@@ -38,7 +40,9 @@ class Encoded:
             return blocks[0]
         parts = [block.sparse for block in blocks if block.sparse is not None]
         sparse = scipy.sparse.vstack(parts, "csr") if parts else None
-        return replace(blocks[0], dense=np.vstack([block.dense for block in blocks]), sparse=sparse)
+        coded = [block.codes for block in blocks if block.codes is not None]
+        dense = np.vstack([block.dense for block in blocks])
+        return Encoded(dense, sparse, blocks[0].sparse_norm, np.vstack(coded) if coded else None)
 
     @cached_property
     def sketch(self) -> Floats:
@@ -55,6 +59,11 @@ class Encoded:
             shape=(len(positions), SKETCH_WIDTH),
         )
         return np.hstack([self.dense, (self.sparse @ hashing).toarray()])
+
+    @property
+    def signature(self) -> Floats:
+        """Numbers that are equal for two rows only if the model cannot tell those apart."""
+        return self.sketch if self.codes is None else np.hstack([self.sketch, self.codes])
 
     @property
     def clipped_sketch(self) -> Floats:

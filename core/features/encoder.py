@@ -1,7 +1,7 @@
 """A model's whole feature recipe: from rows of any kind to their numbers."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -9,16 +9,21 @@ import numpy as np
 from scipy import sparse
 
 from meanmap.core.arrays import Floats, Mask
+from meanmap.core.data import cells
+from meanmap.core.data.bins import NO_BIN, Bins, CategoryBins
+from meanmap.core.data.dataset import Dataset
 from meanmap.core.data.schema import Kind, Schema
 from meanmap.core.data.table import HOW_TO_SEND, SPARSE, TEXT, RowKind, Table, positions
 from meanmap.core.data.weights import KINDS, RowWeights
 from meanmap.core.errors import InputError, listed
 from meanmap.core.features.encoded import BLOCK_ROWS, Encoded
+from meanmap.core.features.levels import RareLevels
 from meanmap.core.features.scaling import SparseScaler
-from meanmap.core.features.tabular import TabularEncoder, read_numbers
+from meanmap.core.features.tabular import MAX_LEVELS, TabularEncoder, read_numbers
 from meanmap.core.features.text.vocabulary import Vocabulary, count_tokens
 
-SparseBlock = Vocabulary | SparseScaler  # each turns one column into named, sparse features
+# Each turns one column into named, sparse features.
+SparseBlock = Vocabulary | SparseScaler | RareLevels
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,7 @@ class Encoder:
     kinds: dict[str, Kind]  # of every column, in the order that the fit had them
     tabular: TabularEncoder
     sparse_blocks: dict[str, SparseBlock]
+    bins: list[Bins] = field(default_factory=list)  # by which aggregates counted the rows
 
     @classmethod
     def fit(
@@ -37,10 +43,13 @@ class Encoder:
         is_leaky: Callable[[sparse.csr_array], Mask],
         feedback: Table | None = None,
         rows: RowWeights | None = None,
+        whole: tuple[Dataset, RowWeights] | None = None,
+        bins: Sequence[Bins] = (),
     ) -> tuple[Self, Encoded, list[str]]:
         """Return the encoder, the table encoded, and the tokens that `is_leaky` had left out.
 
-        It also knows the tokens of `feedback`, which leave the table's own features as they are.
+        It also knows the tokens of `feedback`, which leave the table's own features as they are,
+        and the rare categories of the `whole` from which the table was drawn.
         """
         rows = RowWeights.ones(len(table)) if rows is None else rows
         blocks: dict[str, SparseBlock] = {}
@@ -60,7 +69,16 @@ class Encoder:
                 matrix = scaler(column)
             matrices.append(matrix)
         tabular = TabularEncoder.fit(table, schema, rows)
-        encoder = cls(table.kind, table.array_width, schema.kinds, tabular, blocks)
+        for name in sorted(tabular.levels.keys() - {one.column for one in bins}):
+            if len(set(cells.categories(column := table.columns[name]))) > MAX_LEVELS:
+                source, weights = (whole[0].column(name), whole[1]) if whole else (table, rows)
+                common = tabular.levels[name]
+                if (
+                    rare := RareLevels.fit(name, source.columns[name], weights.counts, common)
+                ).names:
+                    blocks[name] = rare
+                    matrices.append(rare(column))
+        encoder = cls(table.kind, table.array_width, schema.kinds, tabular, blocks, list(bins))
         for (name, block), matrix in zip(blocks.items(), matrices, strict=True):
             if feedback is not None and isinstance(block, Vocabulary):
                 column = encoder._checked(feedback).columns[name]
@@ -73,7 +91,7 @@ class Encoder:
         """The columns that a row must have."""
         if self.takes_sparse:
             return positions(self.array_width or 0)
-        return [*self.tabular.columns, *self.sparse_blocks]
+        return list(dict.fromkeys([*self.tabular.columns, *self.sparse_blocks]))
 
     @cached_property
     def weight_columns(self) -> list[str]:
@@ -109,18 +127,32 @@ class Encoder:
         is_familiar = self.tabular.is_familiar(rows.dense) | self.takes_sparse
         if rows.sparse is not None:
             is_familiar |= rows.sparse @ self._is_word > 0
+        if rows.codes is not None:
+            is_familiar |= rows.codes[:, self._is_category].max(axis=1, initial=NO_BIN) != NO_BIN
         return ~is_familiar
 
     @cached_property
     def _is_word(self) -> Floats:
-        """1 for each sparse feature that is a word, and not a sign, a link or a header."""
-        names = (name for block in self.sparse_blocks.values() for name in block.names)
-        return np.array([name[:1].isalpha() and ":" not in name for name in names], dtype=float)
+        """1 for each sparse feature that is a category or a word, and not a sign or a link."""
+        flags = [
+            bool(name) if isinstance(block, RareLevels) else name[:1].isalpha() and ":" not in name
+            for block in self.sparse_blocks.values()
+            for name in block.names
+        ]
+        return np.array(flags, dtype=float)
+
+    @cached_property
+    def _is_category(self) -> list[bool]:
+        """Which sets of bins are of categories, none of which is the missing one."""
+        return [isinstance(one, CategoryBins) and "" not in one.levels for one in self.bins]
 
     def _joined(self, table: Table, parts: list[sparse.csr_array], first_row: int = 1) -> Encoded:
         matrix = sparse.hstack(parts, format="csr") if parts[1:] else next(iter(parts), None)
         norm = np.sqrt(max(parts[0].shape[1], 1)) if self.takes_sparse else 1.0
-        return Encoded(self.tabular(table, first_row), matrix, norm)
+        dense, codes = self.tabular(table, first_row), None
+        if self.bins:
+            codes = np.array([bins(table.columns[bins.column]) for bins in self.bins]).T
+        return Encoded(dense, matrix, norm, codes)
 
     @cached_property
     def takes_sparse(self) -> bool:
@@ -128,7 +160,7 @@ class Encoder:
 
     def _checked(self, table: Table) -> Table:
         """Return the table with the columns that the model knows, or say what is wrong with it."""
-        has_only_a_text = len(self.columns) == len(self.sparse_blocks) == 1
+        has_only_a_text = len(self.sparse_blocks) == 1 and not self.tabular.columns
         if table.kind == "text" and self.row_kind != "mail" and has_only_a_text:
             return Table({self.columns[0]: table.columns[TEXT]}, len(table))
         if table.kind != self.row_kind and (table.kind, self.row_kind) != ("table", "text"):

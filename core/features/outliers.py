@@ -3,6 +3,7 @@
 One such cell sets its column's standard deviation, and the other cells then all look the same.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,8 +32,11 @@ class Outliers:
     winsorized: bool
 
 
-def winsorize(dataset: Dataset) -> tuple[Dataset, list[Outliers]]:
-    """Return the dataset with rare outliers set to the nearest other cell, and all that it had."""
+def winsorize(dataset: Dataset, keys: Collection[str] = ()) -> tuple[Dataset, list[Outliers]]:
+    """Return the dataset with rare outliers set to the nearest other cell, and all that it had.
+
+    The `keys` of aggregates stay as they are, so that their rows stay in their cells.
+    """
     sample, found = dataset.systematic_sample(SCREENING_ROWS), []
     for name in dataset.schema.of_kind("number", "date"):
         read = dates.days if dataset.schema.kinds[name] == "date" else cells.numbers
@@ -43,7 +47,7 @@ def winsorize(dataset: Dataset) -> tuple[Dataset, list[Outliers]]:
         values = read(table.columns[name])
         values = np.where(cells.unusable(values), np.nan, values)  # the encoder refuses those
         if len(rows := _outlying_rows(values)):
-            is_rare = len(rows) <= max(MAX_WINSORIZED_SHARE * len(table), 1)
+            is_rare = len(rows) <= max(MAX_WINSORIZED_SHARE * len(table), 1) and name not in keys
             text = str(table.columns[name][int(rows[0])])
             found.append(Outliers(name, len(rows), int(rows[0]), text, is_rare))
             if is_rare:

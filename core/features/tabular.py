@@ -15,7 +15,7 @@ from meanmap.core.data.schema import Schema
 from meanmap.core.data.table import Table
 from meanmap.core.data.weights import RowWeights
 
-MAX_LEVELS = 200  # of one column; rarer ones are treated as unseen
+MAX_LEVELS = 200  # of one column; rarer ones are sparse features, in levels.py
 MIN_SELECTED_ROWS = 20
 MAX_DEVIATIONS = 1e6  # standard deviations; keeps an absurd number from overflowing the scores
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints
+from meanmap.core.data.bins import NO_BIN
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError
 from meanmap.core.features.encoded import Encoded
@@ -57,9 +58,12 @@ def attributions(model: Model, rows: Encoded, prior: Floats | None = None) -> At
     tabular, scores = model.encoder.tabular, model.predictor(rows)
     actual, everyone = model.link(scores, prior), np.arange(len(rows))
     found = [Attributions(everyone[:0], everyone[:0], actual[:0])]
-    for column in range(len(tabular.columns)):
+    for column, name in enumerate(tabular.columns):
         averaged = np.where(tabular.column_of_feature == column, tabular.means, rows.dense)
-        changes = actual - model.link(model.predictor(replace(rows, dense=averaged)), prior)
+        is_its_own = [bins.column == name for bins in model.encoder.bins]
+        codes = None if rows.codes is None else np.where(is_its_own, NO_BIN, rows.codes)
+        without = replace(rows, dense=averaged, codes=codes)
+        changes = actual - model.link(model.predictor(without), prior)
         found.append(Attributions(np.full(len(rows), column), everyone, changes))
     if rows.sparse is not None and (weights := model.predictor.sparse_weights) is not None:
         held, together = rows.sparse.tocoo(), weights @ rows.sparse.T

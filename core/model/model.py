@@ -21,8 +21,11 @@ MAX_INFORMATIVE_WIDTH = 0.5
 # A fit's warnings that bear on a set's proportions. After the first kind, those may be anything.
 UNINFORMATIVE = {"no_better_than_prior", "proportions_too_alike", "too_few_rows"}
 MISLEADING = {
+    "aggregate_totals_differ",
+    "aggregates_contradict",
     "bag_contradicts_others",
     "bags_differ_beyond_labels",
+    "cells_unknown",
     "checks_contradict_estimate",
     "counts_differ_from_rows",
     "identifier_column",

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints
+from meanmap.core.data.crosses import NONE, Crosses
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.kernels import Kernel
 from meanmap.core.features.scaling import AsinhScaler
@@ -60,7 +61,23 @@ class BoostedTrees:
         return replace(self, values=factor * self.values)
 
 
-Predictor = KernelPredictor | BoostedTrees
+@dataclass(frozen=True)
+class CellEffects:
+    """The sum of an effect for each of the aggregates' cells and margins that a row is in."""
+
+    crosses: Crosses
+    effects: Floats  # labels × crosses
+
+    def __call__(self, rows: Encoded) -> Floats:
+        assert rows.codes is not None
+        is_found = (found := self.crosses.find(rows.codes)) != NONE
+        return np.array([effects[found].sum(axis=1, where=is_found) for effects in self.effects])
+
+    def __mul__(self, factor: float) -> Self:
+        return replace(self, effects=factor * self.effects)
+
+
+Predictor = KernelPredictor | BoostedTrees | CellEffects
 
 
 @dataclass(frozen=True)
@@ -79,8 +96,8 @@ class Ensemble:
             if isinstance(member, KernelPredictor):
                 key = member.kernel.name, getattr(member.kernel, "width", 0)
                 by_kernel[key] = member + by_kernel[key] if key in by_kernel else member
-        trees = [member for member in members if isinstance(member, BoostedTrees)]
-        return cls(scaler, [*by_kernel.values(), *trees], intercepts)
+        others = [member for member in members if not isinstance(member, KernelPredictor)]
+        return cls(scaler, [*by_kernel.values(), *others], intercepts)
 
     @property
     def sparse_weights(self) -> Floats | None:

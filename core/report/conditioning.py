@@ -19,7 +19,10 @@ SHIFTS = (0.01, 0.05)
 def bag_entries(fit: FitSummary) -> list[Report]:
     """Return an entry for each of the largest bags that the sample has."""
     bags, sampled = fit.bags, set(fit.inputs.sample_evidence.bags.names)
-    noise = bounds.variance_by_bag(bags) * bounds.effective_sample_size(bags)
+    weights = noise = [None] * len(bags.names)
+    if not fit.search.aggregates:
+        shares = bounds.variance_by_bag(bags) * bounds.effective_sample_size(bags)
+        weights, noise = bags.weights.tolist(), shares.tolist()
     largest = [bag for bag in np.argsort(-bags.sizes, kind="stable") if bags.names[bag] in sampled]
     predicted = _predicted_proportions(fit, fit.search.held_out) if fit.search.held_out else {}
     return [
@@ -30,8 +33,8 @@ def bag_entries(fit: FitSummary) -> list[Report]:
             "counts": None if np.isnan(bags.counts[bag, 0]) else fit.by_label(bags.counts[bag]),
             "proportions_estimated": not bags.is_exact[bag],
             "predicted_proportions": predicted.get(bags.names[bag]),
-            "weight": float(bags.weights[bag]),
-            "share_of_noise": float(noise[bag]),
+            "weight": weights[bag],
+            "share_of_noise": noise[bag],
         }
         for bag in sorted(largest[:MAX_BAGS])
     ]
@@ -53,12 +56,16 @@ def _predicted_proportions(fit: FitSummary, held_out: HeldOut) -> dict[str, Repo
 def estimated_proportions(fit: FitSummary, is_sound: bool) -> Report:
     """Return an entry for each bag that is not exact. An interval is at worst its range."""
     bags, held_out, sample = fit.bags, fit.search.held_out, fit.inputs.sample_evidence
-    intervals = {}
+    intervals, is_listed = {}, ~bags.is_exact
+    if fit.search.aggregates:  # which count their bags, so that little is left to estimate
+        is_listed &= bags.is_stated | ~fit.search.aggregates.matched.bags
     if is_sound and held_out and fit.search.ranges and held_out.beats_prior:
         ranged = held_out.evidence.bags
         half_a_row = np.array([-0.5, 0.5]) / ranged.sizes[:, None, None]  # a continuity correction
         intervals = dict(zip(ranged.names, fit.search.ranges.intervals + half_a_row, strict=True))
-    for bag in np.flatnonzero(is_sound & ~sample.bags.is_stated):
+    for bag in np.flatnonzero(
+        is_sound & np.isin(sample.bags.names, bags.names[is_listed & ~bags.is_stated])
+    ):
         rows = sample.bag_index == bag
         block = fit.inputs.sample_rows.take(rows), sample.row_weights.take(rows)
         found = fit.model.estimate([block]).intervals
@@ -70,7 +77,7 @@ def estimated_proportions(fit: FitSummary, is_sound: bool) -> Report:
         ends = np.column_stack([np.minimum(low, shares), np.maximum(high, shares)])
         return {"proportions": fit.by_label(shares), "intervals": fit.by_label(ends)}
 
-    return {bags.names[bag]: entry(bag) for bag in np.flatnonzero(~bags.is_exact).tolist()}
+    return {bags.names[bag]: entry(bag) for bag in np.flatnonzero(is_listed).tolist()}
 
 
 def conditioning(bags: Bags, row_counts: Floats) -> Report:

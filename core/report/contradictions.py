@@ -20,6 +20,18 @@ UNDERSTATEMENT_MARGIN = 2.0  # times the reach of the 95% interval
 
 def contradictions(fit: FitSummary) -> Iterator[Notice]:
     yield from _of_the_counts(fit)
+    yield from misstated_bags(fit)
+    if (
+        fit.assumption.holds is not False
+        and fit.search.held_out
+        and not fit.bags.is_underdetermined
+    ):
+        held_out = fit.search.held_out
+        if found := _overstated(held_out) or _understated(held_out):
+            yield _doubt(held_out, *found)
+
+
+def misstated_bags(fit: FitSummary) -> Iterator[Notice]:
     if wrong := fit.assumption.misstated_bags:
         yield Notice(
             code="bag_contradicts_others",
@@ -27,7 +39,8 @@ def contradictions(fit: FitSummary) -> Iterator[Notice]:
             "other bags agree with each other. Correct it and fit again. Until then, the estimates "
             "of accuracy are withheld.",
         )
-    elif fit.assumption.holds is False:
+    # Beside aggregates, such bags are used in a way that needs no assumption.
+    elif fit.assumption.holds is False and not fit.search.aggregates:
         worst = f" Bag {listed(fit.worst_bags)} fit worst." if fit.worst_bags else ""
         yield Notice(
             code="bags_differ_beyond_labels",
@@ -36,10 +49,6 @@ def contradictions(fit: FitSummary) -> Iterator[Notice]:
             "place of the labels. Its accuracy cannot be estimated without labels, so check it on "
             f"a few labelled rows.{worst}",
         )
-    elif fit.search.held_out and not fit.bags.is_underdetermined:
-        held_out = fit.search.held_out
-        if found := _overstated(held_out) or _understated(held_out):
-            yield _doubt(held_out, *found)
 
 
 def _of_the_counts(fit: FitSummary) -> Iterator[Notice]:

@@ -29,6 +29,8 @@ def guarantees(fit: FitSummary) -> Report:
 
 
 def _why_neither_applies(fit: FitSummary) -> str | None:
+    if fit.search.aggregates:
+        return "it is for disjoint bags, and aggregates overlap"
     # The mean operator of an ensemble is taken in the feature space of (15).
     penalized, of_quantifier = fit.search.penalized, fit.model.mean_map_quantifier.predictor.kernel
     if (penalized.kernel if penalized else of_quantifier.name) == "linear":

@@ -40,7 +40,8 @@ def input_warnings(fit: FitSummary) -> Iterator[Notice]:
             "such as a footer. If they are true signs of a label, a proportion is far too high.",
         )
     inferred = [name for name in fit.model.encoder.tabular.columns if name not in schema.stated]
-    if identifiers := [name for name in inferred if _identifies(fit, name)]:
+    keys = {bins.column for bins in fit.model.encoder.bins}
+    if identifiers := [name for name in inferred if name not in keys and _identifies(fit, name)]:
         yield Notice(
             code="identifier_column",
             message=f"Column {listed(identifiers)} seems to identify rows or bags, which teaches "

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from meanmap.core.aggregates.matching import Matched
 from meanmap.core.arrays import Floats
 from meanmap.core.data.column_stats import Locate
 from meanmap.core.data.schema import Schema
@@ -47,6 +48,11 @@ class PenalizedFit(NamedTuple):
     coefficient_norm: float
 
 
+class AggregateSummary(NamedTuple):
+    matched: Matched
+    gain: float  # in log-likelihood over the prior, as expected for fresh labels of the rows
+
+
 class SearchSummary(NamedTuple):
     method: Method
     candidates: list[Report]
@@ -55,6 +61,7 @@ class SearchSummary(NamedTuple):
     converged: bool
     penalized: PenalizedFit | None  # None unless the model is just one such solution
     warnings: list[Notice]
+    aggregates: AggregateSummary | None = None  # with which no rows are held out
 
 
 class FitSummary(NamedTuple):

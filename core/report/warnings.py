@@ -8,7 +8,8 @@ import numpy as np
 from meanmap.core.data import cells
 from meanmap.core.errors import Notice, listed, quoted
 from meanmap.core.evidence.bounds import effective_sample_size
-from meanmap.core.report.contradictions import contradictions
+from meanmap.core.report.aggregates import aggregate_warnings
+from meanmap.core.report.contradictions import contradictions, misstated_bags
 from meanmap.core.report.input_warnings import input_warnings
 from meanmap.core.report.summary import FitSummary
 
@@ -18,11 +19,10 @@ PRIOR_SHIFT = 0.05
 
 def warnings(fit: FitSummary) -> list[Notice]:
     """Return the warnings, with the gravest first."""
+    of_evidence = (contradictions, _of_the_bags, _of_the_validation, _of_the_prior)
     checks = (
-        contradictions,
-        _of_the_bags,
-        _of_the_model,
-        _of_the_prior,
+        *((aggregate_warnings, misstated_bags) if fit.search.aggregates else of_evidence),
+        _of_the_solver,
         input_warnings,
         _of_the_labels,
     )
@@ -46,7 +46,7 @@ def _of_the_bags(fit: FitSummary) -> Iterator[Notice]:
         )
 
 
-def _of_the_model(fit: FitSummary) -> Iterator[Notice]:
+def _of_the_validation(fit: FitSummary) -> Iterator[Notice]:
     if fit.search.held_out is None:
         yield Notice(
             code="too_few_rows",
@@ -60,6 +60,9 @@ def _of_the_model(fit: FitSummary) -> Iterator[Notice]:
             message="On held-out rows the model does not clearly beat guessing from the prior. The "
             "columns may say nothing of the labels, or the bags are too small or too alike.",
         )
+
+
+def _of_the_solver(fit: FitSummary) -> Iterator[Notice]:
     if not fit.search.converged:
         yield Notice(
             code="not_converged",

@@ -7,6 +7,7 @@ from meanmap.core.evidence.misfits import misfit_p_values
 from meanmap.core.model.explanations import attributions
 from meanmap.core.report import conditioning
 from meanmap.core.report.accuracy import estimates
+from meanmap.core.report.aggregates import aggregate_entries, in_place_of_bags
 from meanmap.core.report.guarantees import guarantees
 from meanmap.core.report.labelled import with_labelled_rows
 from meanmap.core.report.summary import FitSummary, Report
@@ -35,8 +36,8 @@ ASSUMPTION = {
 
 def write_report(fit: FitSummary) -> Report:
     fit = _with_worst_bags(fit)
-    search, holds, penalized = fit.search, fit.assumption.holds, fit.search.penalized
-    sample_bags = fit.inputs.sample_evidence.bags.with_estimates(fit.bags.by_name)
+    search, penalized = fit.search, fit.search.penalized
+    matched = search.aggregates and search.aggregates.matched
     found = warnings(fit)
     is_sound = UNSOUND.isdisjoint(warning["code"] for warning in found)
     report = {
@@ -44,7 +45,6 @@ def write_report(fit: FitSummary) -> Report:
         **estimates(fit, is_sound),
         "estimated_proportions": conditioning.estimated_proportions(fit, is_sound),
         "worst_bags": list(fit.worst_bags),
-        "assumption": {"holds": holds, "summary": ASSUMPTION[holds]},
         "method": search.method,
         "candidates": search.candidates,
         "chosen": max(search.candidates, key=lambda one: one["weight"], default={}).get("name"),
@@ -56,11 +56,20 @@ def write_report(fit: FitSummary) -> Report:
         "giveaway_tokens": fit.inputs.leaky_tokens[:MAX_LEAKY_TOKENS],
         "prior": fit.by_label(fit.model.prior),
         "bags": conditioning.bag_entries(fit),
-        "conditioning": conditioning.conditioning(fit.bags, fit.inputs.row_counts),
-        "sensitivity": conditioning.sensitivity(sample_bags, fit.bag_means),
+        "aggregates": aggregate_entries(matched) if matched else [],
+        **(in_place_of_bags(fit, matched) if matched else _of_disjoint_bags(fit)),
         "bounds": guarantees(fit),
     }
     return with_labelled_rows(fit, report)
+
+
+def _of_disjoint_bags(fit: FitSummary) -> Report:
+    sample_bags = fit.inputs.sample_evidence.bags.with_estimates(fit.bags.by_name)
+    return {
+        "assumption": {"holds": fit.assumption.holds, "summary": ASSUMPTION[fit.assumption.holds]},
+        "conditioning": conditioning.conditioning(fit.bags, fit.inputs.row_counts),
+        "sensitivity": conditioning.sensitivity(sample_bags, fit.bag_means),
+    }
 
 
 def _with_worst_bags(fit: FitSummary) -> FitSummary:

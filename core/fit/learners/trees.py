@@ -1,10 +1,10 @@
 """Boosted trees. XGBoost grows each tree, from gradients and curvatures of ours."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -59,37 +59,52 @@ class Trees:
                 yield Step(scores, partial(self._refit, loss, rounds))
 
     def _boost(self, data: TrainingSet, masks: Mask, loss_of: LossFactory) -> Iterator[Any]:
-        """Yield, after each round, the scores and the first model's booster."""
-        evidence, prior = data.evidence, data.evidence.bags.prior
-        loss, outputs = loss_of(evidence, masks), 1 if len(prior) == 2 else len(prior)
-        no_labels = np.zeros((len(evidence), outputs))
-        matrix = xgboost.QuantileDMatrix(data.rows.dense, no_labels, max_bin=BINS, nthread=1)
-        settings = {**SETTINGS, "max_depth": self.depth, "num_target": outputs}
-        boosters = [xgboost.Booster(settings | {"seed": n}, [matrix]) for n in range(len(masks))]
-
-        start = np.log(prior, dtype=np.float32)[:, None]
-        scores = np.tile(start, (len(boosters), 1, len(evidence)))
-        curvature = _Curvature(weights := (masks * evidence.weights).astype(np.float32)[:, None])
-        for done in range(ROUNDS_PER_STEP * MAX_STEPS):
-            gradients = loss(scores)[1] * weights.sum(axis=2, keepdims=True)
-            curvatures = curvature.at(scores, gradients)
-            for booster, first, second in zip(boosters, gradients, curvatures, strict=True):
-                booster.boost(matrix, done, grad=first[-outputs:].T, hess=second[-outputs:].T)
-            margins = (booster.predict(matrix, output_margin=True) for booster in boosters)
-            scores = start + np.array([_per_label(margin) for margin in margins])
-            yield scores, boosters[0]
+        evidence, loss = data.evidence, loss_of(data.evidence, masks)
+        weights = (masks * evidence.weights).astype(np.float32)
+        sizes = weights.sum(axis=1)[:, None, None]
+        start = np.log(evidence.bags.prior, dtype=np.float32)[:, None]
+        start = np.tile(start, (len(masks), 1, len(evidence)))
+        rounds = boost(
+            data.rows.dense, weights, start, lambda now: loss(now)[1] * sizes, self.depth
+        )
+        return islice(rounds, ROUNDS_PER_STEP * MAX_STEPS)
 
     def _refit(self, loss: LossFactory, rounds: int, data: TrainingSet) -> Fitted:
         boosting = self._boost(data, data.evidence.every_row, loss)
-        _, booster = next(islice(boosting, rounds - 1, None))
-        saved = json.loads(booster.save_raw("json"))
-        trees = saved["learner"]["gradient_booster"]["model"]["trees"]
-        roots = np.cumsum([0, *(len(tree["left_children"]) for tree in trees[:-1])])
-        children, values = map(np.concatenate, zip(*map(_nodes, trees, roots), strict=True))
-        features = np.concatenate([tree["split_indices"] for tree in trees])
-        thresholds = np.concatenate([tree["split_conditions"] for tree in trees], dtype=np.float32)
-        values = (values + np.log(data.evidence.bags.prior) / rounds).T.copy()
-        return Fitted(BoostedTrees(roots, features, thresholds, children, values, self.depth))
+        _, (booster,) = next(islice(boosting, rounds - 1, None))
+        trees, start = as_predictor(booster, self.depth), np.log(data.evidence.bags.prior)
+        return Fitted(replace(trees, values=trees.values + start[:, None] / rounds))
+
+
+def boost(
+    dense: Floats, weights: Floats, start: Floats, gradient: Callable[[Floats], Floats], depth: int
+) -> Iterator[tuple[Floats, list[Any]]]:
+    """Yield the scores and the boosters after each round, for models with these rows' weights.
+
+    The gradient is that of a sum over the rows, in scores of models × labels × rows.
+    """
+    outputs = 1 if start.shape[1] == 2 else start.shape[1]
+    no_labels = np.zeros((len(dense), outputs))
+    matrix = xgboost.QuantileDMatrix(dense, no_labels, max_bin=BINS, nthread=1)
+    settings = {**SETTINGS, "max_depth": depth, "num_target": outputs}
+    boosters = [xgboost.Booster(settings | {"seed": n}, [matrix]) for n in range(len(weights))]
+    scores, curvature = start, _Curvature(weights[:, None])
+    for done in count():
+        curvatures = curvature.at(scores, gradients := gradient(scores))
+        for booster, first, second in zip(boosters, gradients, curvatures, strict=True):
+            booster.boost(matrix, done, grad=first[-outputs:].T, hess=second[-outputs:].T)
+        margins = (booster.predict(matrix, output_margin=True) for booster in boosters)
+        scores = start + np.array([_per_label(margin) for margin in margins])
+        yield scores, boosters
+
+
+def as_predictor(booster: Any, depth: int) -> BoostedTrees:
+    trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
+    roots = np.cumsum([0, *(len(tree["left_children"]) for tree in trees[:-1])])
+    children, values = map(np.concatenate, zip(*map(_nodes, trees, roots), strict=True))
+    features = np.concatenate([tree["split_indices"] for tree in trees])
+    thresholds = np.concatenate([tree["split_conditions"] for tree in trees], dtype=np.float32)
+    return BoostedTrees(roots, features, thresholds, children, values.T.copy(), depth)
 
 
 class _Curvature:

@@ -12,7 +12,7 @@ import numpy as np
 from meanmap.core.arrays import Floats, Mask
 from meanmap.core.evidence.bounds import relative_efficiency
 from meanmap.core.evidence.evidence import Evidence
-from meanmap.core.fit.losses.loss import Batch, Loss, mean_weights
+from meanmap.core.fit.losses.loss import Batch, Loss, mean_weights, through_softmax
 from meanmap.core.parallel import parallel_map
 
 FLOOR = 1e-12  # of a probability, so that a model which is sure and wrong has a finite loss
@@ -49,7 +49,7 @@ class MixtureLoss(Loss):
         joint = (probabilities + FLOOR) * self._ratios[:, batch.rows]
         likelihoods = joint.sum(axis=1, keepdims=True)
         gradient = probabilities - joint / likelihoods
-        gradient += _through_softmax(probabilities, multipliers)
+        gradient += through_softmax(probabilities, multipliers)
         return -float(np.sum(np.log(likelihoods) * weights, dtype=float)), gradient * weights
 
 
@@ -96,7 +96,7 @@ class CountLoss(Loss):
         if self._reward:
             values -= self._reward * np.square(probabilities).sum(axis=1, keepdims=True)
             in_probabilities -= 2 * self._reward * probabilities
-        gradient = probabilities - tilted + _through_softmax(probabilities, in_probabilities)
+        gradient = probabilities - tilted + through_softmax(probabilities, in_probabilities)
         weights = self._weights[..., batch.rows] / _single(self._sizes)
         return float(np.sum(values * weights, dtype=float)), gradient * weights
 
@@ -152,12 +152,6 @@ class CountLoss(Loss):
         for bags, sums in parts:
             total[bags] += sums
         return np.moveaxis(total, 0, -1)
-
-
-def _through_softmax(probabilities: Floats, gradient: Floats) -> Floats:
-    """Return the gradient in the scores, given that in the probabilities."""
-    weighted = probabilities * gradient
-    return np.asarray(weighted - probabilities * weighted.sum(axis=1, keepdims=True))
 
 
 def _single(values: Floats) -> Floats:

@@ -91,3 +91,9 @@ def matmul(stack: Floats, matrix: Matrix) -> Floats:
 def mean_weights(weights: Floats) -> Floats:
     """Return weights of models × rows as models × 1 × rows, which add up to 1 for each model."""
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))[:, None]
+
+
+def through_softmax(probabilities: Floats, gradient: Floats) -> Floats:
+    """Return the gradient in the scores, given that in the probabilities."""
+    weighted = probabilities * gradient
+    return np.asarray(weighted - probabilities * weighted.sum(axis=-2, keepdims=True))

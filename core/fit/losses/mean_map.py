@@ -35,7 +35,7 @@ class MeanMapLoss(Loss):
 
     def terms(self, batch: Batch, multipliers: None) -> tuple[float, Floats]:
         weights, labels = self.target_weights[..., batch.rows], self.signed_labels[..., batch.rows]
-        values, gradient = _conjugate(self.entropy, scores := batch.scores())
+        values, gradient = conjugate(self.entropy, scores := batch.scores())
         value = np.vdot(weights, values) - np.vdot(labels, scores)
         return float(value), gradient * weights - labels
 
@@ -49,7 +49,7 @@ def estimated_brier_score(evidence: Evidence, probabilities: Floats) -> float:
     return float(1 + sharpness - 2 * np.trace(evidence.mean_operator(probabilities.T)))
 
 
-def _conjugate(entropy: EntropyName, scores: Floats) -> tuple[Floats, Floats]:
+def conjugate(entropy: EntropyName, scores: Floats) -> tuple[Floats, Floats]:
     """Return g for each row, and its gradient in the scores."""
     if entropy == "quadratic":
         return (scores**2).sum(axis=-2) / 2, scores

@@ -8,7 +8,8 @@ stored value means, such as how cells and tokens are read.
 from dataclasses import fields
 from typing import Any
 
-from meanmap.core.features import encoder, kernels, scaling, tabular
+from meanmap.core.data import bins, crosses
+from meanmap.core.features import encoder, kernels, levels, scaling, tabular
 from meanmap.core.features.text import vocabulary
 from meanmap.core.model import crosstab, model, predictors, quantifiers
 
@@ -19,18 +20,23 @@ RECORDS: dict[str, tuple[type, str]] = {
         model.Model,
         "labels prior encoder predictor entropy by_mean_map by_likelihood shift_test warnings",
     ),
-    "encoder": (encoder.Encoder, "row_kind array_width kinds tabular sparse_blocks"),
+    "encoder": (encoder.Encoder, "row_kind array_width kinds tabular sparse_blocks bins"),
     "tabular": (
         tabular.TabularEncoder,
         "number_columns date_columns centers scales missing_indicators levels means",
     ),
     "vocabulary": (vocabulary.Vocabulary, "source tokens weights"),
+    "rare_levels": (levels.RareLevels, "bins"),
+    "category_bins": (bins.CategoryBins, "column levels is_boolean"),
+    "range_bins": (bins.RangeBins, "column starts ends is_date"),
+    "crosses": (crosses.Crosses, "levels sizes"),
     "sparse_scaler": (scaling.SparseScaler, "columns scales"),
     "asinh_scaler": (scaling.AsinhScaler, "medians spreads scales"),
     "linear_kernel": (kernels.LinearKernel, "name"),
     "radial_kernel": (kernels.RadialKernel, "name landmarks width"),
     "kernel_predictor": (predictors.KernelPredictor, "kernel weights intercepts sparse_weights"),
     "trees": (predictors.BoostedTrees, "roots features thresholds children values depth"),
+    "cell_effects": (predictors.CellEffects, "crosses effects"),
     "ensemble": (predictors.Ensemble, "scaler members intercepts"),
     "mean_map_quantifier": (quantifiers.MeanMapQuantifier, "predictor gram interval"),
     "likelihood_quantifier": (quantifiers.LikelihoodQuantifier, "interval"),
@@ -50,5 +56,7 @@ def to_record(value: Any) -> dict[str, Any]:
 
 
 def from_record(name: str, record: dict[str, Any]) -> Any:
+    """Return the record's object. A key that it lacks takes the field's default."""
     cls, keys = RECORDS[name]
-    return cls(*(record[key] for key in keys.split()))
+    pairs = zip(keys.split(), fields(cls), strict=True)
+    return cls(**{field.name: record[key] for key, field in pairs if key in record})

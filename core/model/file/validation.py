@@ -8,18 +8,21 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
+from meanmap.core.data.bins import RangeBins
 from meanmap.core.data.table import Table
 from meanmap.core.errors import Notice
 from meanmap.core.evidence.proportions import check_name
+from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.kernels import MAX_LANDMARKS, RadialKernel
 from meanmap.core.features.scaling import AsinhScaler
 from meanmap.core.features.text.vocabulary import Vocabulary
 from meanmap.core.model.crosstab import Crosstab
 from meanmap.core.model.explanations import explain
 from meanmap.core.model.model import Model
-from meanmap.core.model.predictors import BoostedTrees, Ensemble
+from meanmap.core.model.predictors import BoostedTrees, CellEffects, Ensemble
 
 MAX_MEMBERS, MAX_TREES, MAX_DEPTH, MAX_WIDTH = 50, 5000, 32, 2**24  # far above what a fit makes
+MAX_PATTERN_SIZE = 50_000
 
 
 def validate_model(model: Model, bags: list[str], report: dict[str, Any]) -> None:
@@ -29,10 +32,9 @@ def validate_model(model: Model, bags: list[str], report: dict[str, Any]) -> Non
     names = [*model.encoder.kinds, *model.encoder.feature_names]
     json.dumps([report, names], allow_nan=False, ensure_ascii=False).encode()
     warnings = TypeAdapter(list[dict[str, str]]).validate_python(report["warnings"])
-    width = len(model.encoder.tabular.means)
     if (
         any(Notice.__required_keys__ - warning.keys() for warning in warnings)
-        or not all(_is_sound(part, width) for part in _parts(model))
+        or not all(_is_sound(part, model.encoder) for part in _parts(model))
         or len(set(bags)) < len(bags)
         or (model.encoder.array_width or 0) > MAX_WIDTH
     ):
@@ -53,7 +55,7 @@ def validate_crosstab(crosstab: Crosstab) -> None:
                 or not 0 <= part.groups.min() <= part.groups.max() < len(crosstab.groups)
                 or not part.intervals.shape == part.bounds.shape == (*shape, 2)
                 or part.counts.shape != shape
-                or not _is_sound(part.figures, 0)
+                or not np.isfinite(part.figures).all()
                 or any(len(values) != len(crosstab.by) for values in crosstab.groups)
             ):
                 raise ValueError
@@ -68,8 +70,9 @@ def _parts(value: object) -> Iterator[object]:
             yield from _parts(inner)
 
 
-def _is_sound(part: object, width: int) -> bool:
+def _is_sound(part: object, encoder: Encoder) -> bool:
     """Check what a trial would not show, since it depends on the row."""
+    width = len(encoder.tabular.means)
     match part:
         case np.ndarray():
             return part.dtype.kind in "if" and bool(np.isfinite(part).all())
@@ -83,6 +86,14 @@ def _is_sound(part: object, width: int) -> bool:
             return len(part.landmarks) <= MAX_LANDMARKS and part.width > 0
         case Vocabulary():
             return part.weights.shape == (len(part.names),) and bool((part.weights >= 1).all())
+        case RangeBins():
+            return part.starts.shape == part.ends.shape == (len(part),)
+        case CellEffects(crosses=crosses):
+            return (
+                part.effects.shape[1:] == (len(crosses),)
+                and crosses.sizes.tolist() == list(map(len, encoder.bins))
+                and crosses.patterns.size <= MAX_PATTERN_SIZE
+            )
         case BoostedTrees():
             nodes = len(part.features)
             return (
