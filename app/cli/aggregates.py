@@ -35,6 +35,7 @@ def upload_aggregate(
     form: options.Format = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
+    dates: options.Dates = None,
     charset: options.Charset = None,
     json: options.Json = False,
     url: options.Url = None,
@@ -59,7 +60,7 @@ def upload_aggregate(
             total_column=total_column,
             where=where,
             progress=progress,
-            **Reading(sheet=sheet, decimal=decimal, charset=charset),
+            **Reading(sheet=sheet, decimal=decimal, dates=dates, charset=charset),
         )
     terminal.tell(*stored["notes"])
     if json:

@@ -56,7 +56,9 @@ def details(report: dict[str, Any]) -> None:
     terminal.say()
     if not _is_conditional(report):  # or `show` has put it beside the accuracy
         terminal.say(report["assumption"]["summary"])
-    terminal.say(f"{report['conditioning']['summary']}\n")
+    if not report.get("aggregates"):  # to which it does not apply
+        terminal.say(report["conditioning"]["summary"])
+    terminal.say()
     bags = report["bags"]
     terminal.table(
         ["bag", "rows", "given", "predicted"],

@@ -56,7 +56,7 @@ function accuracy(labels, { estimated_accuracy: estimate, labels: byLabel, assum
   const title = "Accuracy, estimated without labels";
   if (!estimate) {
     const why = `${tables?.length ? "Aggregates" : "These bags"} cannot bear an estimate out. Check the model on a few labelled rows.`;
-    return card(title, h("p.figure.muted", {}, "Withheld"), h("p", {}, why), muted(assumption.summary), muted(conditioning.summary));
+    return card(title, h("p.figure.muted", {}, "Withheld"), h("p", {}, why), muted(assumption.summary), !tables?.length && muted(conditioning.summary));
   }
   const [summary, rates] = [assumption.summary, ratesTable(labels, byLabel)];
   return card(title, accuracyFigure(labels, estimate), estimate.conditional ? [h("p", {}, summary), rates] : [rates, muted(summary)]);

@@ -7,6 +7,7 @@ import numpy as np
 
 from meanmap.app.inputs.aggregates import margins
 from meanmap.app.inputs.aggregates.pivot import pivoted
+from meanmap.app.inputs.layout.conventions import with_iso_dates
 from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.inputs.results import units
@@ -36,6 +37,9 @@ def read(
 ) -> Aggregate:
     notes = reading.notes
     table = _without_footnotes(having(table, options.by, "by"), notes)
+    if order := reading.dates:
+        keys = {key: with_iso_dates(table.columns[key], order) for key in options.by}
+        table = replace(table, columns=table.columns | keys)
     if options.label_column:
         lines = pivoted(table, options, reading)
     else:

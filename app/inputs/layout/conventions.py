@@ -137,6 +137,13 @@ def settled(tables: Iterable[Table], reading: Reading, separator: str | None) ->
         yield replace(table, columns={**columns})
 
 
+def with_iso_dates(column: cells.Column, order: dates.Order) -> list[str]:
+    """Return a verbatim column with dates such as 01/02/2024 read in the order that was stated."""
+    texts = cells.as_list(column)
+    read = {cell: _iso(cell, order) for cell in set(texts) if dates.orders(cell)}
+    return [read.get(cell, cell) for cell in texts]
+
+
 def _likely_marks(
     name: str, cell: str, shown: set[str], separator: str | None, reading: Reading
 ) -> set[str]:

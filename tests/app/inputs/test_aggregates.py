@@ -92,6 +92,7 @@ def test_a_figure_is_read_as_what_it_allows(cell, meant):
             {"labels": ["0", "1"]},
             {"1.50": [4, 5], "01/02/2024": [1, 2]},
         ),
+        ("device,yes,no / 01/02/2024,1,2", {"dates": "dmy"}, {"2024-02-01": [1, 2]}),
         ("year,device,yes,no / 1,a,4,5 / 2,a,6,7", {"where": ["year:2"]}, {"a": [6, 7]}),
     ],
 )
