@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import mail
-from tests.support.data import as_csv, mail_rows
+from tests.support.data import as_csv, counts_by, mail_rows
 from tests.support.files import lines
 from tests.support.processes import MEANMAP, free_port
 
@@ -202,3 +202,18 @@ def test_from_counts_to_a_table_in_one_command(shell, tmp_path):
     cells = json.loads(shell(f"{command} --other-bags delete --per-bag --json").stdout)["cells"]
     assert {cell["bag"] for cell in cells} == {ward[0] for ward in wards[:20]}
     assert {cell["group"]["age"] for cell in cells} == {"young", "old"}
+
+
+def test_from_an_aggregate_to_a_report_and_its_erasure(shell, tmp_path):
+    rows = mail_rows(400, 0.4)
+    (tmp_path / "rows.csv").write_text(as_csv(rows))
+    (tmp_path / "report.csv").write_text(as_csv(counts_by(rows, 160, "sender")) + "other,-3,*\n")
+    upload = "meanmap upload-aggregate ads '[b]s' report.csv --by sender --label spam --label ham"
+    assert "set --noise" in shell(f"meanmap upload ads rows rows.csv; {upload}", status=1).stderr
+    done = shell(f"{upload} --noise 2; meanmap fit ads; meanmap report ads; meanmap models ads")
+    assert "Line 4: Took a figure that is blank, withheld or absent as unknown" in done.stderr
+    assert re.search(r"\[b\]s +sender +spam, ham +3 +2 +–", done.stdout)
+    assert re.search(r"\[b\]s +sender +3 +2 +\d +400 +2", done.stdout)
+    assert "None" not in done.stdout
+    erase = "meanmap delete ads --aggregate '[b]s' --yes >&2"
+    assert json.loads(shell(f"{erase}; meanmap models ads --json").stdout)["aggregates"] == []

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.data import as_csv, mail_rows
+from tests.support.data import as_csv, counts_by, mail_rows
 from tests.support.programs import required
 
 pytestmark = pytest.mark.xdist_group("users")
@@ -225,3 +225,30 @@ def test_from_one_table_of_counts_to_a_cross_tabulation(page):
     assert "W29" in download.value.path().read_text()
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate(WIDTH) <= 360
+
+
+def test_from_an_aggregate_to_a_report_and_its_erasure(page, shared_server):
+    rows, main = mail_rows(400, 0.4), page.get_by_role("main")
+    shared_server.http.put("/models/counted/bags/rows", json={"rows": rows})
+    page.goto(f"{shared_server.http.base_url}/#/counted/bags")
+    page.get_by_label("An aggregate of the rows above").check()
+    report = as_csv(counts_by(rows, 160, "sender")).replace("spam", LABEL)
+    drop(page, "The aggregate's table", "report.2024.csv", report)
+    expect(page.get_by_label("Aggregate name")).to_have_value("report.2024")
+    page.get_by_label("Aggregate name").fill(BAG)
+    page.get_by_label("Noise").fill("2.5")
+    for label in (LABEL, "ham"):
+        page.get_by_role("checkbox", name=label, exact=True).check()
+    press(page, "Upload")
+    expect(main).to_contain_text(f"{BAG}sender{LABEL}, ham22.5all bags")
+    press(page, "Fit")
+    expect(main).to_contain_text("Aggregates cannot bear an estimate out")
+    expect(main).to_contain_text(f"{BAG}sender2204002.5")
+    expect(main).not_to_contain_text(re.compile("NaN|null|undefined"))
+    page.get_by_role("link", name="Versions", exact=True).press("Enter")
+    expect(main).to_contain_text("1 bag, 1 aggregate")
+
+    page.get_by_role("link", name="Bags", exact=True).press("Enter")
+    page.evaluate("() => { window.confirm = () => true; }")
+    press(page, f"Erase aggregate {BAG}")
+    expect(main).to_contain_text("No bag has proportions")
