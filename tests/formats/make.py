@@ -20,7 +20,7 @@ import numpy as np
 from meanmap import Client
 from tests.support import mail, postgres
 from tests.support.api import QUICK
-from tests.support.data import mail_rows
+from tests.support.data import counts_by, mail_rows
 from tests.support.processes import serving
 
 
@@ -48,6 +48,7 @@ MODELS = {
     "table": (table, [{}, {"method": "mean_map", "kernel": "laplacian"}]),
     "texts": (mail.texts, [{"entropy": "quadratic"}]),
     "mail": (messages, [{}]),
+    "counted": (mail_rows, [{}]),
 }
 
 
@@ -65,6 +66,10 @@ def fill(url, folder):
                 for seed, (name, share) in enumerate([("trap", 1), ("inbox", 0.2)])
             ]
             client.upload_bags(model, bags)
+            if model == "counted":
+                report = counts_by(bags[1]["rows"], 8, "sender")
+                options = {"labels": ["spam", "ham"], "noise": 0.5, "bag": "inbox"}
+                client.upload_aggregate(model, "report", report, "sender", **options)
             new = rows(4, 0.5, 9)
             body = (
                 {"messages": [base64.b64encode(raw).decode() for raw in new]}

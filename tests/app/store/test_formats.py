@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from meanmap.app.store import blobs, chunks, schema
+from meanmap.app.store import aggregates, blobs, chunks, models, schema, versions
 from meanmap.app.store.database import Database
 from meanmap.app.store.tables import Base, Chunk, ChunkOverflow, Version, VersionOverflow
 from meanmap.core.model.file.schema import FORMAT
@@ -103,6 +103,16 @@ def test_stored_rows_fit_to_the_same_mean_map(api, folder, work):
             assert [row["probabilities"]["spam"] for row in reply["predictions"]] == pytest.approx(
                 case["spam"], abs=1e-3
             )
+
+
+@pytest.mark.parametrize("case", [(FORMATS / name, "as it is") for name in ("2", "2-postgres")])
+def test_a_stored_aggregate_is_read_whole(api, database):
+    number = ok(api.http.post("/models/counted/fit"))["version"]
+    with database.reading() as session:
+        version = versions.find(session, models.find(session, "counted"), number)
+        [report] = aggregates.of_version(session, version)
+    assert (report.by, report.noise, report.bag) == (["sender"], 0.5, "inbox")
+    assert dict(zip(report.labels, report.lower.sum(axis=0), strict=True)) == {"spam": 8, "ham": 32}
 
 
 @pytest.mark.parametrize("case", [(FORMATS / name, "as it is") for name in ("1", "1-postgres")])
