@@ -61,22 +61,21 @@ class Matched:
         bags, sizes = evidence.bags, [*map(len, keys.bins), len(evidence.bags.names) + 1]
         of_bags = {name: level for level, name in enumerate(bags.names, sum(sizes[:-1]))}
         nowhere, width = sum(sizes) - 1, 1 + max(len(table.by) for table in aggregates)
-        parts = [
-            _crosses(
-                np.where(levels == NONE, nowhere, levels),
-                NONE if table.bag is None else of_bags.get(table.bag, nowhere),
-                width,
-            )
-            for table, levels in zip(aggregates, keys.levels, strict=True)
-        ]
-        levels, index = _distinct(np.vstack([part.reshape(-1, width) for part in parts]))
+        parts, places = [], []
+        for table, levels in zip(aggregates, keys.levels, strict=True):
+            bag = NONE if table.bag is None else of_bags.get(table.bag, nowhere)
+            part, own = _distinct(_crosses(np.where(levels == NONE, nowhere, levels), bag, width))
+            places.append(own + sum(map(len, parts)))
+            parts.append(part)
+        levels, index = _distinct(np.vstack(parts))
         crosses = Crosses(levels, np.array(sizes))
-        membership = Membership.of(crosses, np.column_stack([codes, evidence.bag_index]))
+        membership = Membership.of(crosses, np.insert(codes, codes.shape[1], evidence.bag_index, 1))
         scale = people / evidence.weights.sum()
         rows, tables = scale * membership.sums(evidence.weights), []
-        ends = np.cumsum([part.size // width for part in parts])
-        for table, own in zip(aggregates, np.split(index, ends[:-1]), strict=True):
-            in_any_bag, in_bag = np.split(own.reshape(-1, len(table.lower)), [1 + len(table.by)])
+        for table, own in zip(aggregates, places, strict=True):
+            in_any_bag, in_bag = np.split(
+                index[own].reshape(-1, len(table.lower)), [1 + len(table.by)]
+            )
             cells, lines, of_lines = np.unique(in_bag[0], True, True)
             found = reconcile(table, bags.labels, of_lines, rows[cells])
             counted = np.asarray((bags.names == table.bag) | (table.bag is None))
@@ -132,19 +131,19 @@ class Matched:
 
 
 def _crosses(levels: Ints, bag: int, width: int) -> Ints:
-    """Return a table's `keys` and then its `margins`, as … × lines × levels."""
+    """Return a table's `keys` and then its `margins`, one after another for all its lines."""
     count = levels.shape[1]
     kept = np.vstack([np.ones(count), np.eye(count), np.zeros(count)]).astype(bool)
-    crosses = np.full((2 * count + 3, len(levels), width), NONE)
+    crosses = np.full((2 * count + 3, len(levels), width), NONE, np.int32)
     crosses[..., :count] = np.where(np.vstack([kept[:-1], kept])[:, None], levels, NONE)
     crosses[1 + count :, :, -1] = bag
-    return np.sort(crosses)
+    return np.sort(crosses).reshape(-1, width)
 
 
 def _distinct(lines: Ints) -> tuple[Ints, Ints]:
     """Return the distinct lines and each line's place among them, far faster than `np.unique`."""
     order = np.lexsort(lines.T[::-1])
     is_new = np.append(True, np.diff(lines[order], axis=0).any(axis=1))
-    index = np.empty_like(order)
+    index = np.empty(len(order), np.int32)
     index[order] = is_new.cumsum() - 1
     return lines[order[is_new]], index

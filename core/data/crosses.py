@@ -28,17 +28,19 @@ class Crosses:
         """Return rows × patterns: the position of the cross that each row is in, or `NONE`."""
         hashes, order = self._sorted_hashes
         sets = self.patterns if patterns is None else self.patterns[patterns]
-        wanted = self.hashes(codes)[:, sets].sum(axis=2)
+        wanted = self.hashes(codes, np.arange(len(self.sizes)))[:, sets].sum(axis=2)
         places = hashes.searchsorted(wanted).clip(None, len(hashes) - 1)
         return np.where(hashes[places] == wanted, order[places], NONE)
 
-    def hashes(self, codes: Ints) -> Any:
-        """Return a random number for each of the rows' levels, and a last column of 0 for `NONE`.
+    def hashes(self, codes: Ints, sets: Ints) -> Any:
+        """Return a random number for the rows' level in each set, and then a 0 for `NONE`.
 
         The sum of some levels' numbers then identifies their cross (Zobrist hashing).
         """
-        levels = np.full((len(codes), len(self.sizes) + 1), NONE)
-        levels[:, :-1] = np.where(codes == NO_BIN, NONE - 1, codes + self._starts)
+        levels = np.full((len(codes), len(sets) + 1), NONE)
+        levels[:, :-1] = np.where(
+            (own := codes[:, sets]) == NO_BIN, NONE - 1, own + self._starts[sets]
+        )
         return self._numbers[levels]
 
     @cached_property

@@ -54,6 +54,8 @@ def categorical_columns(rows: Any) -> list[str]:
 
 
 def _from_polars(column: pl.Series) -> Column:
+    if column.dtype in (pl.Categorical, pl.Enum):
+        return column.cast(pl.String)
     plain = column.dtype.is_integer() or column.dtype.is_float() or column.dtype == pl.String
     return column if plain else _plain_cells(column.name, column.to_list())
 

@@ -21,7 +21,7 @@ class Encoded:
     dense: Floats
     sparse: scipy.sparse.csr_array | None = None
     sparse_norm: float = 1.0  # of a typical row of the sparse part
-    codes: Ints | None = None  # rows × sets of bins, if the model learned from aggregates
+    codes: Any = None  # rows × sets of bins, if the model learned from aggregates
 
     def __len__(self) -> int:
         return len(self.dense)

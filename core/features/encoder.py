@@ -151,7 +151,7 @@ class Encoder:
         norm = np.sqrt(max(parts[0].shape[1], 1)) if self.takes_sparse else 1.0
         dense, codes = self.tabular(table, first_row), None
         if self.bins:
-            codes = np.array([bins(table.columns[bins.column]) for bins in self.bins]).T
+            codes = np.array([bins(table.columns[bins.column]) for bins in self.bins], np.int32).T
         return Encoded(dense, matrix, norm, codes)
 
     @cached_property

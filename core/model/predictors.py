@@ -69,7 +69,6 @@ class CellEffects:
     effects: Floats  # labels × crosses
 
     def __call__(self, rows: Encoded) -> Floats:
-        assert rows.codes is not None
         is_found = (found := self.crosses.find(rows.codes)) != NONE
         return np.array([effects[found].sum(axis=1, where=is_found) for effects in self.effects])
 

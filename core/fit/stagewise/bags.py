@@ -13,6 +13,8 @@ from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.fit.losses.likelihoods import CountLoss, MixtureLoss
 from meanmap.core.fit.losses.loss import Loss, LossFactory
 
+# Simulated labels and noise often come from a small seed, whose very numbers must not recur here.
+STREAM = 0x6D65616E
 HELD_OUT_SHARE = 0.2
 SMALL_BAG = 0.02  # as a share of the rows. Such a bag is held out whole, as in `Folds`.
 
@@ -53,7 +55,7 @@ class BagLikelihood:
     @cached_property
     def _is_held(self) -> Mask:
         sizes, index = self.evidence.bags.sizes, self.evidence.bag_index
-        random, is_small = np.random.default_rng(0), sizes < SMALL_BAG * sizes.sum()
+        random, is_small = np.random.default_rng(STREAM), sizes < SMALL_BAG * sizes.sum()
         draws = np.where(
             is_small[index], random.random(len(sizes))[index], random.random(len(index))
         )

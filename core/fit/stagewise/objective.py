@@ -7,6 +7,7 @@ how far the model overfits. This is Stein's unbiased risk estimate, by Monte Car
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,8 +17,8 @@ from meanmap.core.aggregates.membership import Membership
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.data.weights import RowWeights
 from meanmap.core.fit.losses.loss import through_softmax
-from meanmap.core.fit.stagewise.bags import BagLikelihood
-from meanmap.core.fit.stagewise.precision import Precision
+from meanmap.core.fit.stagewise.bags import STREAM, BagLikelihood
+from meanmap.core.fit.stagewise.precision import Covariance, Precision
 from meanmap.core.fit.stagewise.random_effects import RandomEffects
 from meanmap.core.model.links import softmax
 
@@ -33,7 +34,7 @@ class Draws(NamedTuple):
 
     @classmethod
     def of(cls, matched: Matched, rows: RowWeights, prior: Floats, seed: int) -> Self:
-        random, count = np.random.default_rng(seed), len(prior)
+        random, count = np.random.default_rng([seed, STREAM]), len(prior)
         of_rows = random.normal(size=(count, len(rows))) * np.sqrt(rows.squares / prior[:, None])
         of_cells = random.normal(size=matched.counts.lower.shape)
         of_cells -= of_cells.mean(axis=0)  # as a cell's counts add up
@@ -88,16 +89,8 @@ class Objective:
         """Return the objective. With `effects`, it expects cells to differ for no known cause."""
         variances = (probabilities := softmax(scores[0])) * (1 - probabilities)
         of_rows, slopes = variances.mean(axis=0) * [rows.squares, rows.weights]
-        own, of_labels = matched.cells.sums(of_rows), variances @ rows.weights
-        if effects:
-            own += matched.cells.sums(slopes) ** 2 * ((effects.pooling > 0) @ effects.variances)
-
-        def covariance(values: Floats) -> Floats:
-            return values * of_rows + (
-                slopes * effects.covariance(values * slopes) if effects else 0
-            )
-
-        precision = Precision.of(matched.cells, covariance, own, matched.counts.variances)
+        covariance = Covariance(matched.cells, of_rows, slopes, matched.counts.variances, effects)
+        precision, of_labels = Precision.of(covariance), variances @ rows.weights
         label_weights = of_labels.mean() / of_labels[:, None] * (1 - 1 / len(of_labels))
         return cls(matched.cells, rows.weights, targets, precision, label_weights, bags)
 
@@ -105,7 +98,7 @@ class Objective:
         """Return the sum of both models' losses, and its gradient."""
         residuals = self._residuals(probabilities := softmax(scores))
         weighted = self.label_weights * self.precision(residuals)
-        gradient = through_softmax(probabilities, self.cells.spread(weighted)) * self.weights
+        gradient = through_softmax(probabilities, self.cells.spread_scores(weighted)) * self.weights
         value = float(np.vdot(residuals, weighted)) / 2
         for likelihood in self.bags:
             own, in_scores = likelihood(scores)
@@ -133,4 +126,10 @@ class Objective:
         return replace(self, cells=cells, weights=weights, targets=targets, bags=bags)
 
     def _residuals(self, probabilities: Floats) -> Floats:
-        return self.cells.sums(probabilities * self.weights) - self.targets.counts
+        return (
+            self.cells.label_sums(probabilities * self.weights, self._sizes) - self.targets.counts
+        )
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        return self.cells.sums(self.weights)

@@ -1,18 +1,52 @@
 """The inverse covariance of overlapping cells' counts, for generalised least squares."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from meanmap.core.aggregates.membership import Membership
-from meanmap.core.arrays import Floats
+from meanmap.core.arrays import Floats, Ints
+from meanmap.core.fit.stagewise.random_effects import ROUNDING, RandomEffects
+from meanmap.core.parallel import parallel_map
 
-MIN_RANK, MAX_RANK = 20, 500
-MAX_ENTRIES, MAX_WORK = 2e7, 5e9  # of the eigenvectors, and of one product with them
+RANK = 400  # how many eigenvectors are found
+MAX_CELLS, MAX_ROWS = 25_000, 30_000  # that they are of, and that they are estimated from
 BLOCK = 16  # vectors that are spread over the rows at once
-ROUNDING = 1 / 12  # the variance of a whole number's
+
+
+class Covariance(NamedTuple):
+    """How one label's counts vary: by the rows' own chance, by noise, and by any random effects."""
+
+    cells: Membership
+    of_rows: Floats
+    slopes: Floats  # how fast each row's count grows with its score
+    noise: Floats
+    effects: RandomEffects | None
+
+    def __call__(self, vectors: Floats) -> Floats:
+        product = (spread := self.cells.spread(vectors)) * self.of_rows
+        if self.effects:
+            product += self.slopes * self.effects.covariance(spread * self.slopes)
+        return np.asarray(self.cells.sums(product) + (self.noise + ROUNDING) * vectors)
+
+    def variances(self) -> Floats:
+        """Return the diagonal, with only a cell's own effect and those of its keys."""
+        own = self.cells.sums(self.of_rows) + self.noise + ROUNDING
+        if self.effects:
+            of_effects = (self.effects.pooling > 0) @ self.effects.variances
+            own += self.cells.sums(self.slopes) ** 2 * of_effects
+        return np.asarray(own)
+
+    def estimated_from(self, rows: Ints, cells: Ints) -> "Covariance":
+        factor = len(self.of_rows) / len(rows)
+        effects = self.effects and replace(
+            self.effects, rows=self.effects.rows.take(rows), pooling=self.effects.pooling[cells]
+        )
+        of_rows, slopes = self.of_rows[rows] * factor, self.slopes[rows] * factor
+        return Covariance(
+            self.cells.take(rows).select(cells), of_rows, slopes, self.noise[cells], effects
+        )
 
 
 @dataclass(frozen=True)
@@ -24,35 +58,31 @@ class Precision:
     """
 
     scales: Floats
-    vectors: Floats  # rank × cells
+    largest: Ints  # the cells that the eigenvectors are of
+    vectors: Floats  # rank × those
     values: Floats  # ascending
 
     @classmethod
-    def of(
-        cls, cells: Membership, of_rows: Callable[[Floats], Floats], own: Floats, noise: Floats
-    ) -> Self:
-        """Return the precision of the cells' counts.
-
-        `of_rows` multiplies by the covariance of the rows' labels, which gives the cells about the
-        variances `own`. The `noise` adds to those.
-        """
-        scales = (own + noise + ROUNDING) ** -0.5
+    def of(cls, covariance: Covariance) -> Self:
+        random, sizes = np.random.default_rng(0), covariance.cells.sums(covariance.of_rows)
+        largest = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CELLS])
+        rows = random.permutation(len(covariance.of_rows))[:MAX_ROWS]
+        sample = covariance.estimated_from(rows, largest)
+        scales = sample.variances() ** -0.5
 
         def correlated(vectors: Floats) -> Floats:
             blocks = np.array_split(vectors * scales, len(vectors) // BLOCK + 1)
-            shared = np.vstack([cells.sums(of_rows(cells.spread(block))) for block in blocks])
-            return np.asarray((shared + (noise + ROUNDING) * scales * vectors) * scales)
+            return np.asarray(np.vstack(list(parallel_map(sample, blocks))) * scales)
 
-        affordable = min(MAX_ENTRIES / len(scales), MAX_WORK / cells.strata.nnz)
-        rank = min(int(np.clip(affordable, MIN_RANK, MAX_RANK)), len(scales))
-        basis = np.random.default_rng(0).normal(size=(rank, len(scales)))
+        basis = random.normal(size=(min(RANK, len(scales)), len(scales)))
         for _ in range(2):  # subspace iteration
             basis = np.linalg.qr(correlated(basis).T)[0].T
         values, vectors = np.linalg.eigh(correlated(basis) @ basis.T)
         # Where tables nearly cancel, their difference is mostly rounding or error.
-        return cls(scales, vectors.T @ basis, values.clip(1))
+        return cls(covariance.variances() ** -0.5, largest, vectors.T @ basis, values.clip(1))
 
     def __call__(self, residuals: Floats) -> Floats:
         flat = (residuals * self.scales).reshape(-1, len(self.scales))
-        leading = (flat @ self.vectors.T) * (1 / self.values - 1 / self.values[0]) @ self.vectors
-        return np.asarray((flat / self.values[0] + leading).reshape(residuals.shape) * self.scales)
+        leading = flat[:, self.largest] @ self.vectors.T * (1 - self.values[0] / self.values)
+        flat[:, self.largest] -= leading @ self.vectors
+        return np.asarray(flat.reshape(residuals.shape) * (self.scales / self.values[0]))

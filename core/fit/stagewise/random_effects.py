@@ -11,9 +11,10 @@ from meanmap.core.aggregates.membership import Membership
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.data.crosses import Crosses
 from meanmap.core.data.weights import RowWeights
-from meanmap.core.fit.stagewise.precision import ROUNDING
 
-MAX_VARIANCE = 4.0  # of an effect on the log-odds
+MAX_EFFECTS = 200_000  # those that stand out most from their noise; the others still feed margins
+TYPICAL_VARIANCE, MAX_VARIANCE = 0.05, 4.0  # of an effect on the log-odds
+ROUNDING = 1 / 12  # the variance of rounding to a whole number, and the least that a count has
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,12 @@ class RandomEffects:
         slopes = members.sums(spreads * rows.weights) + 1e-9
         noise = members.sums(spreads * rows.squares) + matched.counts.variances @ pooling**2 + 1e-9
         variances = _variances(residuals, slopes, noise + ROUNDING, crosses)
-        return cls(crosses, members, pooling, slopes, noise, variances)
+        signals = variances * np.mean(slopes**2 / noise, axis=0)
+        kept = np.sort(np.argsort(-signals, kind="stable")[:MAX_EFFECTS])
+        crosses, members = Crosses(crosses.levels[kept], crosses.sizes), members.select(kept)
+        return cls(
+            crosses, members, pooling[:, kept], slopes[:, kept], noise[:, kept], variances[kept]
+        )
 
     def covariance(self, values: Floats) -> Floats:
         """Return values of … × rows, times the covariance that the effects give the rows' scores."""
@@ -66,7 +72,8 @@ def _variances(residuals: Floats, slopes: Floats, variances: Floats, crosses: Cr
     A standard error is added, so that no table is ruled out by chance.
     """
     table = np.unique(crosses.sets, axis=0, return_inverse=True)[1]
-    weights = (slopes / variances) ** 2
+    # Large cells must not decide alone, since earlier stages have fitted those best.
+    weights = (slopes / (variances + TYPICAL_VARIANCE * slopes**2)) ** 2
 
     def total(values: Floats) -> Floats:
         return np.asarray(np.bincount(table, values.mean(axis=0)))
