@@ -44,7 +44,9 @@ def rare(data: Path, name: str, seed: int) -> tuple[Labelled, Labelled]:
         table = _flights()
         service = pl.concat_str("carrier", "flight", "origin", "dest", separator="-")
         rows = _schedule(table).with_columns(table.select(service=service))
-        return Labelled(rows, table["dep_time"].is_null().to_numpy().astype(int)).split(random, 0.3)
+        return Labelled(rows, table["dep_time"].is_null().to_numpy().astype(int)).split(
+            random, 0.3, 100_000
+        )
     everyone = read(data, name)
     odds = RARE_SHARE / (1 - RARE_SHARE) / everyone.labels.mean() * (1 - everyone.labels.mean())
     kept = everyone[(everyone.labels == 0) | (random.random(len(everyone)) < odds)]

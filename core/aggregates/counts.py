@@ -56,9 +56,12 @@ class Counts(NamedTuple):
         upper, means = np.minimum(upper, np.maximum(sizes, lower)), means[:, cells] + 1e-9
         guesses = _truncated_poisson_mean(means, lower, upper)
         # What is left of the cell's rows goes to the labels whose counts are the least certain.
-        doubts = np.minimum(means, (upper - lower) ** 2 / 12) + 1e-12 * (upper > lower) + 1e-30
-        guesses += (sizes - guesses.sum(axis=0)) * doubts / doubts.sum(axis=0)
-        counts[:, cells] = guesses.clip(lower, upper)
+        doubts = np.minimum(means, (upper - lower) ** 2 / 12)
+        for _ in range(len(guesses)):  # as a label may have no room for its part
+            left = sizes - guesses.sum(axis=0)
+            shares = doubts * np.where(left > 0, guesses < upper, guesses > lower) + 1e-30
+            guesses = (guesses + left * shares / shares.sum(axis=0)).clip(lower, upper)
+        counts[:, cells] = guesses
         return counts
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
+from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -106,13 +107,23 @@ def _range(key: str) -> Range | None:
     for form, holds_start, holds_end in _FORMS:
         if len(text) < 100 and (found := form.fullmatch(text)):
             ends = found.groupdict()
-            start, end = _number(ends.get("start", "-inf")), _number(ends.get("end", "inf"))
+            start, end = (
+                _number(ends.get(name, absent), "%" in text)
+                for name, absent in [("start", "-inf"), ("end", "inf")]
+            )
+            if (
+                "k" in ends.get("end", "")
+                and "k" not in ends.get("start", "k")
+                and 0 < start < 1000
+            ):
+                return None  # 10-20k may start at 10, or at 10,000
             return Range(start if holds_start else _after(start), _after(end) if holds_end else end)
     return None
 
 
-def _number(text: str) -> float:
+def _number(text: str, is_percentage: bool) -> float:
     value = float(re.sub(r"[$€£¥,\s]", "", text).replace("--", "-").replace("k", "e3"))
+    value = float(Decimal(repr(value)) / 100) if is_percentage else value
     return max(-UNBOUNDED, min(value, UNBOUNDED))
 
 

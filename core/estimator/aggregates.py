@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
+from meanmap.core.aggregates.published.lines import Lines
+from meanmap.core.aggregates.published.options import AggregateOptions
 from meanmap.core.data.frames import as_table
 from meanmap.core.errors import InputError, concerning, in_words, listed, quoted
-from meanmap.core.estimator.published.lines import Lines
-from meanmap.core.estimator.published.options import AggregateOptions
 from meanmap.core.evidence.aggregates import Aggregate
 from meanmap.core.evidence.proportions import check_name
 

@@ -61,11 +61,6 @@ class Encoded:
         return np.hstack([self.dense, (self.sparse @ hashing).toarray()])
 
     @property
-    def signature(self) -> Floats:
-        """Numbers that are equal for two rows only if the model cannot tell those apart."""
-        return self.sketch if self.codes is None else np.hstack([self.sketch, self.codes])
-
-    @property
     def clipped_sketch(self) -> Floats:
         """The sketch without its long tails, for tests that compare the means of sets of rows."""
         return self.sketch.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)

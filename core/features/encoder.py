@@ -122,6 +122,14 @@ class Encoder:
         for index, block in enumerate(table.blocks(BLOCK_ROWS)):
             yield self(block, first_row + index * BLOCK_ROWS)
 
+    def signature(self, rows: Encoded) -> Floats:
+        """Return numbers that are equal for two rows only if the model cannot tell those apart."""
+        parts = [rows.sketch] if rows.codes is None else [rows.sketch, rows.codes]
+        has_levels = any(isinstance(block, RareLevels) for block in self.sparse_blocks.values())
+        if has_levels and rows.sparse is not None:  # many of which are alike in the sketch
+            parts.append(rows.sparse @ np.sin(np.arange(1, rows.sparse.shape[1] + 1.0) ** 2))
+        return np.column_stack(parts) if parts[1:] else rows.sketch
+
     def is_unfamiliar(self, rows: Encoded) -> Mask:
         """Return which rows hold no number, date, category or word that the fit saw."""
         is_familiar = self.tabular.is_familiar(rows.dense) | self.takes_sparse

@@ -131,10 +131,10 @@ def _encode(
     encoder, rows, leaky = Encoder.fit(
         table, dataset.schema, is_leaky, feedback and feedback.table, weights, whole, bins
     )
-    distinct, of_sample = of_drawn.merged(rows.signature)
-    order = canonical_shuffle(rows.signature[distinct], of_sample, seed)
+    distinct, of_sample = of_drawn.merged(signature := encoder.signature(rows))
+    order = canonical_shuffle(signature[distinct], of_sample, seed)
     rows, of_sample = rows.take(distinct[order]), of_sample.take(order)
-    of_sample = of_sample.with_duplicates(rows.signature)
+    of_sample = of_sample.with_duplicates(signature[distinct[order]])
     everything = sample = TrainingSet(Partitions.of([rows]), of_sample)
     if of_drawn is not evidence:
         tokenizes = bool(dataset.schema.of_kind("text", "mail"))

@@ -13,8 +13,9 @@ from meanmap.core.report.summary import FitSummary, Report
 
 MAX_TABLES_WARNED_OF = 5  # under one code
 MAX_UNKNOWN_SHARE = 0.1  # of a table's rows
-MIN_GAIN = 5.0  # in log-likelihood, which the best step of three stages may seem to gain by chance
-NOT_APPLICABLE = "Does not apply: it is for disjoint bags, and aggregates overlap."
+MAX_INFERRED_SHARE = 0.25  # of the features' importance
+MIN_GAIN = 10.0  # in log-likelihood, which the best step of three stages may seem to gain by chance
+NOT_APPLICABLE = "This is measured only for disjoint bags, and not for aggregates."
 
 
 def aggregate_entries(matched: Matched) -> list[Report]:
@@ -59,6 +60,20 @@ def aggregate_warnings(fit: FitSummary) -> Iterator[Notice]:
             code="no_better_than_prior",
             message="The aggregates' cells differ by no more than chance and noise would make "
             "them, so the model does not clearly beat guessing from the prior.",
+        )
+
+
+def inferred_effects(fit: FitSummary, features: list[Report]) -> Iterator[Notice]:
+    """Warn if the model leans on columns of which only the differences between cells tell."""
+    keys = {bins.column for bins in fit.model.encoder.bins}
+    others = {one["feature"]: one["importance"] for one in features if one["feature"] not in keys}
+    leans = sum(others.values()) > MAX_INFERRED_SHARE * sum(one["importance"] for one in features)
+    if keys and leans and fit.bags.is_stated.sum() < 2:
+        yield Notice(
+            code="effects_inferred_from_cells",
+            message=f"The model leans on {listed(others, 5)}, which no aggregate is by. Cells with "
+            "other values of those have other labels, but that need not hold of the rows within a "
+            "cell. Add an aggregate by them, or check the model on a few labelled rows.",
         )
 
 

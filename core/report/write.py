@@ -7,7 +7,7 @@ from meanmap.core.evidence.misfits import misfit_p_values
 from meanmap.core.model.explanations import attributions
 from meanmap.core.report import conditioning
 from meanmap.core.report.accuracy import estimates
-from meanmap.core.report.aggregates import aggregate_entries, in_place_of_bags
+from meanmap.core.report.aggregates import aggregate_entries, in_place_of_bags, inferred_effects
 from meanmap.core.report.guarantees import guarantees
 from meanmap.core.report.labelled import with_labelled_rows
 from meanmap.core.report.summary import FitSummary, Report
@@ -38,7 +38,8 @@ def write_report(fit: FitSummary) -> Report:
     fit = _with_worst_bags(fit)
     search, penalized = fit.search, fit.search.penalized
     matched = search.aggregates and search.aggregates.matched
-    found = warnings(fit)
+    features = _feature_importances(fit)
+    found = [*warnings(fit), *inferred_effects(fit, features)]
     is_sound = UNSOUND.isdisjoint(warning["code"] for warning in found)
     report = {
         "warnings": found,
@@ -52,7 +53,7 @@ def write_report(fit: FitSummary) -> Report:
         "regularization": penalized and penalized.regularization,
         "converged": search.converged,
         "columns": fit.model.encoder.kinds,
-        "features": _feature_importances(fit),
+        "features": features,
         "giveaway_tokens": fit.inputs.leaky_tokens[:MAX_LEAKY_TOKENS],
         "prior": fit.by_label(fit.model.prior),
         "bags": conditioning.bag_entries(fit),

@@ -12,9 +12,9 @@ import numpy as np
 from meanmap.app.inputs.layout.sums import TOTAL_WORD
 from meanmap.app.inputs.layout.totals import MAX_COINCIDENCE
 from meanmap.app.inputs.notes import Notes
+from meanmap.core.aggregates.published.lines import Lines
 from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.errors import InputError
-from meanmap.core.estimator.published.lines import Lines
 
 ONLY_TOTAL = re.compile(r"\W*((grand )?totals?|sum|all|overall)\W*", re.IGNORECASE)
 NOISE_DEVIATIONS = 4

@@ -10,13 +10,13 @@ from meanmap.app.inputs.results import long_form
 from meanmap.app.inputs.results.keys import folded, having, only
 from meanmap.app.inputs.results.options import AggregateLayout
 from meanmap.app.inputs.results.wide import chosen_labels, totals_among
+from meanmap.core.aggregates.published.figures import Figures, read_totals
+from meanmap.core.aggregates.published.keys import Keys, texts
+from meanmap.core.aggregates.published.lines import Lines
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.data.names import found_among
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed, quoted
-from meanmap.core.estimator.published.figures import Figures, read_totals
-from meanmap.core.estimator.published.keys import Keys, texts
-from meanmap.core.estimator.published.lines import Lines
 
 
 def pivoted(table: Table, options: AggregateLayout, reading: Reading) -> Lines:

@@ -15,11 +15,11 @@ from meanmap.app.inputs.results.keys import having, only
 from meanmap.app.inputs.results.lines import reading_by
 from meanmap.app.inputs.results.options import AggregateLayout
 from meanmap.app.inputs.results.wide import chosen_labels, totals_among
+from meanmap.core.aggregates.published.lines import Lines
 from meanmap.core.data import cells
 from meanmap.core.data.names import found_among
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed
-from meanmap.core.estimator.published.lines import Lines
 from meanmap.core.evidence.aggregates import Aggregate
 
 

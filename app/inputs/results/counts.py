@@ -10,12 +10,12 @@ from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.results import units
 from meanmap.app.inputs.results.keys import split_keys
 from meanmap.app.inputs.results.options import ResultsOptions
+from meanmap.core.aggregates.published.keys import texts
 from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.data import cells
 from meanmap.core.data.table import Table
 from meanmap.core.data.weights import MAX_WEIGHT
 from meanmap.core.errors import InputError, listed, quoted
-from meanmap.core.estimator.published.keys import texts
 
 
 def read(table: Table, names: Sequence[str], what: str = "count", advice: str = "") -> Floats:

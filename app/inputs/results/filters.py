@@ -7,10 +7,10 @@ import numpy as np
 
 from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.results.keys import folded, having
+from meanmap.core.aggregates.published.keys import texts
 from meanmap.core.data import cells
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed, quoted
-from meanmap.core.estimator.published.keys import texts
 
 Wanted = Mapping[str, Sequence[str]]  # the values that a line may have, by column
 

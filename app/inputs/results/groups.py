@@ -13,12 +13,12 @@ from meanmap.app.inputs.reading import Reading
 from meanmap.app.inputs.results.keys import having, only, split_keys
 from meanmap.app.inputs.results.options import ResultsOptions
 from meanmap.app.inputs.results.wide import chosen_labels, totals_among
+from meanmap.core.aggregates.published.keys import texts
 from meanmap.core.arrays import Floats
 from meanmap.core.data import cells
 from meanmap.core.data.names import found_among
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed, quoted
-from meanmap.core.estimator.published.keys import texts
 
 GROUP, COUNT = "group", "count"
 

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
+from meanmap.core.aggregates.published.keys import texts
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed
-from meanmap.core.estimator.published.keys import texts
 
 _ZERO_FRACTION = re.compile(r"(?<![^/])(\d+)\.0{1,2}(?![^/])")  # but 1.000 may be a thousand
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.(?![^/])")

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from meanmap.app.inputs.results.wide import chosen_labels
-from meanmap.core.estimator.published.options import AggregateOptions
+from meanmap.core.aggregates.published.options import AggregateOptions
 from meanmap.core.evidence.proportions import Unit
 
 

@@ -77,7 +77,12 @@ class Trees:
 
 
 def boost(
-    dense: Floats, weights: Floats, start: Floats, gradient: Callable[[Floats], Floats], depth: int
+    dense: Floats,
+    weights: Floats,
+    start: Floats,
+    gradient: Callable[[Floats], Floats],
+    depth: int,
+    max_curvature: float = 1.0,
 ) -> Iterator[tuple[Floats, list[Any]]]:
     """Yield the scores and the boosters after each round, for models with these rows' weights.
 
@@ -88,7 +93,7 @@ def boost(
     matrix = xgboost.QuantileDMatrix(dense, no_labels, max_bin=BINS, nthread=1)
     settings = {**SETTINGS, "max_depth": depth, "num_target": outputs}
     boosters = [xgboost.Booster(settings | {"seed": n}, [matrix]) for n in range(len(weights))]
-    scores, curvature = start, _Curvature(weights[:, None])
+    scores, curvature = start, _Curvature(weights[:, None], max_curvature)
     for done in count():
         curvatures = curvature.at(scores, gradients := gradient(scores))
         for booster, first, second in zip(boosters, gradients, curvatures, strict=True):
@@ -114,8 +119,8 @@ class _Curvature:
     measured by the gradients' size, which is Fisher's information, and by their last change.
     """
 
-    def __init__(self, weights: Floats) -> None:
-        self._weights = weights
+    def __init__(self, weights: Floats, max_share: float) -> None:
+        self._weights, self._max_share = weights, max_share
         self._shares: Floats = np.ones((len(weights), 1, 1))
         self._last: tuple[Floats, Floats] | None = None
 
@@ -130,7 +135,8 @@ class _Curvature:
             moves -= (probabilities * moves).sum(axis=1, keepdims=True)
             secant = total(changes * moves) / total(probabilities * moves**2)
             fisher = total(gradients**2) / total(labelled)
-            self._shares = np.max([secant, fisher, 0.7 * self._shares], axis=0).clip(0.005, 1)
+            shares = np.max([secant, fisher.clip(0, 1), 0.7 * self._shares], axis=0)
+            self._shares = shares.clip(0.005, self._max_share)
         self._last = scores, gradients
         return labelled * self._weights * self._shares
 

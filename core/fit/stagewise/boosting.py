@@ -16,7 +16,9 @@ from meanmap.core.fit.stagewise.correction import Correction
 from meanmap.core.fit.stagewise.objective import Objective
 from meanmap.core.model.predictors import Predictor
 
-DEPTH, MAX_ROUNDS, ROUNDS_PER_STEP = 5, 300, 15
+DEPTH, MAX_ROUNDS, ROUNDS_PER_STEP = 6, 300, 15
+# Least squares curves more than labels would where a rare label proves likelier than it seemed.
+MAX_CURVATURE = 20.0
 MAX_ROWS, MAX_ENTRIES = 200_000, 3e7
 
 
@@ -35,7 +37,7 @@ def tree_path(
     sampled, start = objective.estimated_from(rows, scores), scores[..., rows]
     dense = np.vstack(partitions.take(rows).map(lambda part: part.dense.astype("f")).compute())
     weights, before = np.tile(sampled.weights, (2, 1)), sampled.risk(start)
-    boosting = trees.boost(dense, weights, start, lambda now: sampled(now)[1], DEPTH)
+    boosting = trees.boost(dense, weights, start, lambda now: sampled(now)[1], DEPTH, MAX_CURVATURE)
     for rounds, (now, boosters) in enumerate(islice(boosting, MAX_ROUNDS), 1):
         if rounds % ROUNDS_PER_STEP == 0:
             yield Correction(sampled.risk(now) - before, partial(result, boosters, rounds))

@@ -1,7 +1,6 @@
 """What a stage may add to the model, and how one of its steps is chosen."""
 
 from collections.abc import Callable, Iterator
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +18,11 @@ class Correction(NamedTuple):
     converged: bool = True
 
 
-def least_risk(path: Iterator[Correction], patience: int, margin: float = 0.0) -> Correction:
+def least_risk(path: Iterator[Correction], patience: int, margin: float) -> Correction:
     """Return the best step, once so many in a row have failed to improve by the margin."""
     best, idle = next(path), 0
     for step in path:
-        idle = 0 if step.risk < best.risk - margin else idle + 1
-        best = min(best, step, key=attrgetter("risk"))
+        best, idle = (step, 0) if step.risk < best.risk - margin else (best, idle + 1)
         if idle == patience:
             break
     return best

@@ -14,7 +14,7 @@ from meanmap.core.data.weights import RowWeights
 from meanmap.core.fit.losses.mean_map import conjugate
 from meanmap.core.fit.solver import TYPICAL_CURVATURE, Problem
 from meanmap.core.fit.stagewise.correction import Correction, tolerance
-from meanmap.core.fit.stagewise.objective import Targets
+from meanmap.core.fit.stagewise.objective import Objective
 from meanmap.core.fit.stagewise.random_effects import RandomEffects
 from meanmap.core.model.links import softmax
 from meanmap.core.model.predictors import CellEffects, Predictor
@@ -25,46 +25,41 @@ EFFECT_RIDGES = (9.0, 3.0, 1.0, 1 / 3, 1 / 9)
 
 
 def effect_path(
+    objective: Objective,
+    scores: Floats,
     matched: Matched,
     rows: RowWeights,
-    targets: Targets,
-    scores: Floats,
     ridges: Sequence[float],
 ) -> Iterator[Correction]:
     """Yield the effects under ever weaker ridges. Rows that no aggregate counts must weigh 0."""
-    probabilities = softmax(scores)
-    random = RandomEffects.of(matched, rows, probabilities[0], targets.counts[0])
-    features, slopes, noise = random.rows, random.slopes, targets.noise @ random.pooling
-    residuals = targets.counts - matched.cells.sums(probabilities * rows.weights)
-    pooled = np.array(
-        [own @ random.pooling for own in residuals - residuals.mean(1, keepdims=True)]
-    )
-    counts, sizes = (
-        features.sums(probabilities * rows.weights) + pooled,
-        features.sums(rows.weights),
-    )
+    weights, means = rows.weights, (probabilities := softmax(scores)) * rows.weights
+    random = RandomEffects.of(matched, rows, probabilities[0], objective.targets.counts[0])
+    residuals = objective.targets.counts - matched.cells.sums(means)
+    residuals -= residuals.mean(axis=1, keepdims=True)
+    features, slopes = random.rows, random.slopes
+    counts = features.sums(means) + np.array([own @ random.pooling for own in residuals])
     # Noise raises a ridge by the ratio of its variance to that of the labels.
     scales = np.sqrt(random.variances * slopes.sum(axis=0) / random.noise.sum(axis=0))
 
     def effects(theta: Floats) -> Floats:
         return np.asarray(theta[..., 1:] * scales)  # the solver leaves a first feature unpenalised
 
-    def loss(theta: Floats, model: slice = slice(None)) -> tuple[float, Floats]:
-        own = effects(theta[model])
-        partitions, fitted = conjugate("shannon", scores[model] + features.spread_scores(own))
-        value = np.sum(partitions @ rows.weights) - np.vdot(counts[model], own - own[:, -1:])
-        gradient = (features.label_sums(fitted * rows.weights, sizes) - counts[model]) * scales
+    def loss(theta: Floats) -> tuple[float, Floats]:
+        own = effects(theta)
+        partitions, fitted = conjugate("shannon", scores + features.spread_scores(own))
+        value = np.sum(partitions @ weights) - np.vdot(counts, own - own[:, -1:])
+        gradient = (features.label_sums(fitted * weights, sizes) - counts) * scales
         return float(value), np.insert(gradient, 0, 0, axis=-1)
 
     def result(theta: Floats) -> tuple[Predictor, Floats]:
         return CellEffects(random.crosses, effects(theta[0])), features.spread(effects(theta))
 
+    sizes, before = features.sums(weights), objective.risk(scores)
     curvatures = np.append(0, slopes.mean(axis=0) * scales**2 / TYPICAL_CURVATURE)
     theta: Floats = np.zeros((*scores.shape[:2], len(curvatures)))
-    problem, before = Problem(loss, "l2", curvatures), loss(theta, slice(1))[0]
     for ridge in ridges:
-        solution = problem.solve(ridge, theta, tolerance(rows.weights))
-        theta = solution.coefficients
-        optimism = float(np.vdot(effects(theta[1] - theta[0]), noise))
-        risk = loss(theta, slice(1))[0] - before + optimism
+        solution = Problem(loss, "l2", curvatures).solve(ridge, theta, tolerance(weights))
+        # Not by this loss, which noise lowers without end through effects that cancel in every row.
+        changes = features.spread_scores(effects(theta := solution.coefficients))
+        risk = objective.risk(scores + changes) - before
         yield Correction(risk, partial(result, theta), solution.converged)

@@ -36,7 +36,7 @@ MAX_KERNEL_ENTRIES = 3e7
 MAX_IMPUTED_ROWS, MAX_MEAN_MAP_ROWS = 100_000, 10_000
 # Imputed class means may lie too far apart, or too close. That costs nothing at the prior, and
 # elsewhere about as much as if their distance had been measured on so many labelled rows.
-CONTRAST_ROWS = 50
+CONTRAST_ROWS = 150
 
 
 def from_aggregates(

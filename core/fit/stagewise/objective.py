@@ -35,7 +35,9 @@ class Draws(NamedTuple):
     @classmethod
     def of(cls, matched: Matched, rows: RowWeights, prior: Floats, seed: int) -> Self:
         random, count = np.random.default_rng([seed, STREAM]), len(prior)
-        of_rows = random.normal(size=(count, len(rows))) * np.sqrt(rows.squares / prior[:, None])
+        # Labels, and not normal noise: one stray row of a rare label is what a model overfits.
+        labels = random.multinomial(1, prior, len(rows)).T
+        of_rows = labels / prior[:, None] * np.sqrt(rows.squares)
         of_cells = random.normal(size=matched.counts.lower.shape)
         of_cells -= of_cells.mean(axis=0)  # as a cell's counts add up
         of_cells *= np.sqrt(matched.counts.variances * count / (count - 1))

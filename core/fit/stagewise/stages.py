@@ -22,7 +22,7 @@ from meanmap.core.fit.stagewise.random_effects import RandomEffects
 from meanmap.core.model.links import softmax
 from meanmap.core.model.predictors import Predictor
 
-NEGLIGIBLE_GAIN = 5e-5  # in log loss
+MIN_GAIN, MIN_GAIN_PER_ROW = 2.0, 5e-5  # in log-likelihood; less is chance, or not worth the time
 # A priori, the columns that are no key together give the log-odds this variance, at most.
 VARIANCE_OF_OTHERS, MIN_RIDGE_OF_OTHERS = 0.8, 2.0
 
@@ -45,7 +45,7 @@ class Stages:
         self.members: list[Predictor] = []
         self.gain, self.converged = 0.0, True  # the gain is in log-likelihood, over the prior
         self._scores = np.tile(self.intercepts[:, None], (2, 1, len(evidence)))
-        self._margin = NEGLIGIBLE_GAIN * evidence.weights.sum()
+        self._margin = max(MIN_GAIN, MIN_GAIN_PER_ROW * evidence.weights.sum())
         self._draws = Draws.of(matched, evidence.row_weights, shares, seed)
 
     @property
@@ -77,13 +77,13 @@ class Stages:
 
     def add_trees(self, width: int) -> None:
         path = tree_path(self._objective(), self._scores, self._partitions, width)
-        if (best := least_risk(path, 3, self._margin)).risk < 0:
+        if (best := least_risk(path, 3, self._margin)).risk < -self._margin:
             self._add(best)
 
     def add_cell_effects(self, ridge: float | None) -> None:
         ridges = [ridge] if ridge else EFFECT_RIDGES
-        path = effect_path(self.matched, self.counted, self._targets, self._scores, ridges)
-        if (best := least_risk(path, 2, self._margin)).risk < 0 or ridge:
+        path = effect_path(self._objective(), self._scores, self.matched, self.counted, ridges)
+        if (best := least_risk(path, 2, self._margin)).risk < -self._margin or ridge:
             self._add(best)
 
     @property

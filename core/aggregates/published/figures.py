@@ -10,11 +10,11 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from meanmap.core.aggregates.published.options import MAX_COUNT, AggregateOptions
 from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.data import cells
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, quoted
-from meanmap.core.estimator.published.options import MAX_COUNT, AggregateOptions
 
 _DASH = re.compile(r"[-–—−]+|nil|none")
 _WITHHELD = re.compile(

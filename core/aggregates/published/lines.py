@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
+from meanmap.core.aggregates.published.figures import Figures, read_totals
+from meanmap.core.aggregates.published.keys import Keys
+from meanmap.core.aggregates.published.options import AggregateOptions
 from meanmap.core.arrays import Floats, Ints
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed
-from meanmap.core.estimator.published.figures import Figures, read_totals
-from meanmap.core.estimator.published.keys import Keys
-from meanmap.core.estimator.published.options import AggregateOptions
 from meanmap.core.evidence.aggregates import Aggregate
 from meanmap.core.evidence.proportions import SLACK, check_name
 
