@@ -127,7 +127,7 @@ def _harder(data: Path, name: str, seed: int) -> dict:
         """Only one label's counts, with those under 10 replaced by this mark."""
         shown = pl.when(pl.col("yes") < 10).then(pl.lit(mark)).otherwise("yes").alias("yes")
         return {
-            name: one | dict(table=one["table"].with_columns(shown), labels=["yes"], rest="no")
+            name: one | {"table": one["table"].with_columns(shown), "labels": ["yes"], "rest": "no"}
             for name, one in exact.items()
         }
 

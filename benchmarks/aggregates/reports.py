@@ -1,6 +1,7 @@
 """Publishes a labelled set as aggregates. Nothing else of its labels reaches a fit."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ def keys(rows: pl.DataFrame, like: pl.DataFrame | None = None) -> pl.DataFrame:
         if not like[name].dtype.is_numeric() or like[name].n_unique() <= MAX_RANGES:
             return rows[name].cast(pl.String)
         ends = np.array([-np.inf, *_cuts(like[name].drop_nulls()), np.inf])
-        names = [f"({low:.10g}, {high:.10g}]" for low, high in zip(ends, ends[1:], strict=False)]
+        names = [f"({low:.10g}, {high:.10g}]" for low, high in pairwise(ends)]
         return pl.Series(name, names).gather(
             pl.Series(ends.searchsorted(rows[name].fill_null(0)) - 1).set(
                 rows[name].is_null(), None
@@ -40,7 +41,12 @@ def publish(
             table = table.with_columns(
                 table[label] + random.normal(0, noise, len(table)) for label in ("no", "yes")
             )
-        published[" by ".join(by)] = dict(table=table, by=by, labels=["no", "yes"], noise=noise)
+        published[" by ".join(by)] = {
+            "table": table,
+            "by": by,
+            "labels": ["no", "yes"],
+            "noise": noise,
+        }
     return published
 
 

@@ -74,9 +74,9 @@ def with_keys_as_categories(dataset: Dataset, aggregates: Sequence[Aggregate]) -
     """Return the dataset with no key taken for free text, as long names of campaigns would be."""
     schema, names = dataset.schema, {name for table in aggregates for name in table.by}
     names |= {*respellings(names, schema.kinds).values()}
-    texts = [name for name in schema.of_kind("text") if name in names - schema.stated.keys()]
-    kinds = schema.kinds | dict[str, Kind].fromkeys(texts, "category")
-    return replace(dataset, schema=replace(schema, kinds=kinds))
+    texts = names.intersection(schema.of_kind("text")) - schema.stated.keys()
+    categories: dict[str, Kind] = dict.fromkeys(texts, "category")
+    return replace(dataset, schema=replace(schema, kinds=schema.kinds | categories))
 
 
 def _meanings(keys: set[str], name: str, schema: Schema) -> tuple[dict[str, Meaning], list[float]]:

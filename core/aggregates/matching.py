@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -61,7 +61,7 @@ class Matched:
         bags, sizes = evidence.bags, [*map(len, keys.bins), len(evidence.bags.names) + 1]
         of_bags = {name: level for level, name in enumerate(bags.names, sum(sizes[:-1]))}
         nowhere, width = sum(sizes) - 1, 1 + max(len(table.by) for table in aggregates)
-        parts, places = [], []
+        parts, places = list[Ints](), list[Ints]()
         for table, levels in zip(aggregates, keys.levels, strict=True):
             bag = NONE if table.bag is None else of_bags.get(table.bag, nowhere)
             part, own = _distinct(_crosses(np.where(levels == NONE, nowhere, levels), bag, width))
@@ -140,7 +140,7 @@ def _crosses(levels: Ints, bag: int, width: int) -> Ints:
     return np.sort(crosses).reshape(-1, width)
 
 
-def _distinct(lines: Ints) -> tuple[Ints, Ints]:
+def _distinct(lines: Ints) -> tuple[Ints, Any]:
     """Return the distinct lines and each line's place among them, far faster than `np.unique`."""
     order = np.lexsort(lines.T[::-1])
     is_new = np.append(True, np.diff(lines[order], axis=0).any(axis=1))

@@ -39,7 +39,7 @@ _FORMS = [
         (rf"(?:<|under|below|(?:less|fewer|younger) than) ?{_TO}", True, False),
     ]
 ]
-_DASHES = str.maketrans("–—−‐‑", "-----")
+_DASHES = str.maketrans("–—−\u2010\u2011", "-----")
 _NOT_KNOWN = {"", "missing", "unknown", "not known", "not stated", "not set", "blank"}
 _PERIODS = {
     **dict.fromkeys(["%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%Y"], 1),
@@ -143,7 +143,7 @@ def _is_not_known(key: str) -> bool:
 
 
 def _step(times: Iterable[str]) -> timedelta:
-    """Return how long a key with a time of day lasts, which is as long as the nearest two differ."""
+    """Return how long a key with a time of day lasts, which is until the nearest next one."""
     moments = sorted({moment for text in times if (moment := dates.moment(text))})
     gaps = (later - earlier for earlier, later in pairwise(moments))
     return min([*gaps, timedelta(days=1)])

@@ -1,7 +1,7 @@
 """Feature crosses: combinations of bins, such as the age 18 to 24 and the device `phone`.
 
-A row's **codes** give its bin under each of several sets of bins. A **level** is one bin of one set,
-numbered through all the sets. A cross is some levels, and its **pattern** is the sets they are of.
+A row's codes give its bin under each of several sets of bins. A level is one bin of one set,
+numbered through all the sets. A cross is some levels, and its pattern is the sets they are of.
 """
 
 from dataclasses import dataclass

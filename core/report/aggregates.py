@@ -78,6 +78,8 @@ def inferred_effects(fit: FitSummary, features: list[Report]) -> Iterator[Notice
 
 
 def _contradictions(fit: FitSummary, matched: Matched) -> Iterator[Notice]:
+    if fit.inputs.evidence.row_weights.is_survey:  # whose cells each have their own error
+        return
     advice = "Correct one, or state any `noise` or rounding. The fit took a middle way."
     for tables, rows, label, counts in contradictions(matched, len(fit.bags.labels)):
         yield Notice(

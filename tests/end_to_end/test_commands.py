@@ -146,6 +146,13 @@ def test_the_voters_example_and_its_command(shell):
     assert [round(100 * float(cell["proportion"])) for cell in cells] == [of[0] for of in figures]
 
 
+def test_the_conversions_example(shell):
+    lines = shell(f"{sys.executable} {ROOT}/examples/conversions.py").stdout.splitlines()[1:]
+    figures = [list(map(int, re.findall(r"(\d+)%", line))) for line in lines]
+    assert len(figures) == 8
+    assert all(abs(estimate - truth) <= 7 for estimate, truth in figures)
+
+
 def test_checks_feedback_and_a_nightly_refit(shell, tmp_path):
     # A check that equals a row of the trap would not be counted.
     rows = [{**row, "links": row["links"] + 0.005} for row in mail_rows(60, 0.5, seed=3)]

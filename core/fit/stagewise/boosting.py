@@ -25,7 +25,7 @@ MAX_ROWS, MAX_ENTRIES = 200_000, 3e7
 def tree_path(
     objective: Objective, scores: Floats, partitions: Partitions[Encoded], width: int
 ) -> Iterator[Correction]:
-    """Yield ever more trees. Past a limit, a sample of the rows shows how they change the counts."""
+    """Yield ever more trees. Past a limit, a sample of rows shows how they change the counts."""
 
     def result(boosters: Sequence[Any], rounds: int) -> tuple[Predictor, Floats]:
         both = [trees.as_predictor(booster[:rounds], DEPTH) for booster in boosters]

@@ -24,7 +24,7 @@ RIDGES = (256.0, 64.0, 16.0, 4.0, 1.0, 0.25)  # λ of (2)
 
 @dataclass(frozen=True)
 class LinearStage:
-    """Its features stay sparse, as most are one-hot. They are centred only as the solver sees them."""
+    """Its features stay sparse, as most are one-hot. Only the solver sees them centred."""
 
     kernel: Kernel
     width: int  # how many similarities follow the constant

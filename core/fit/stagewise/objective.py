@@ -109,7 +109,7 @@ class Objective:
         return value, gradient
 
     def risk(self, scores: Floats) -> float:
-        """Return the first model's expected loss on fresh labels of these rows, but for a constant."""
+        """Return the model's expected loss on fresh labels of these rows, but for a constant."""
         residuals, of_twin = self._residuals(softmax(scores))
         followed = of_twin - residuals + np.diff(self.targets.counts, axis=0)[0]
         fit, noise = self.label_weights * self.precision(np.array([residuals, self.targets.noise]))

@@ -12,6 +12,7 @@ from meanmap.core.parallel import parallel_map
 
 RANK = 400  # how many eigenvectors are found
 MAX_CELLS, MAX_ROWS = 25_000, 30_000  # that they are of, and that they are estimated from
+MIN_VALUE = 0.1  # where cells cancel even more nearly, their difference is mostly rounding or error
 BLOCK = 16  # vectors that are spread over the rows at once
 
 
@@ -24,7 +25,7 @@ class Covariance(NamedTuple):
     noise: Floats
     effects: RandomEffects | None
 
-    def __call__(self, vectors: Floats) -> Floats:
+    def times(self, vectors: Floats) -> Floats:
         product = (spread := self.cells.spread(vectors)) * self.of_rows
         if self.effects:
             product += self.slopes * self.effects.covariance(spread * self.slopes)
@@ -72,14 +73,13 @@ class Precision:
 
         def correlated(vectors: Floats) -> Floats:
             blocks = np.array_split(vectors * scales, len(vectors) // BLOCK + 1)
-            return np.asarray(np.vstack(list(parallel_map(sample, blocks))) * scales)
+            return np.asarray(np.vstack(list(parallel_map(sample.times, blocks))) * scales)
 
         basis = random.normal(size=(min(RANK, len(scales)), len(scales)))
         for _ in range(2):  # subspace iteration
             basis = np.linalg.qr(correlated(basis).T)[0].T
         values, vectors = np.linalg.eigh(correlated(basis) @ basis.T)
-        # Where tables nearly cancel, their difference is mostly rounding or error.
-        return cls(covariance.variances() ** -0.5, largest, vectors.T @ basis, values.clip(1))
+        return cls(covariance.variances() ** -0.5, largest, vectors.T @ basis, values.clip(MIN_VALUE))
 
     def __call__(self, residuals: Floats) -> Floats:
         flat = (residuals * self.scales).reshape(-1, len(self.scales))

@@ -47,7 +47,7 @@ class RandomEffects:
         )
 
     def covariance(self, values: Floats) -> Floats:
-        """Return values of … × rows, times the covariance that the effects give the rows' scores."""
+        """Return values of … × rows, times the covariance that the effects give their scores."""
         return self.rows.spread(self.rows.sums(values) * self.variances)
 
 

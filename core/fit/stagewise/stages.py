@@ -61,7 +61,7 @@ class Stages:
         """Add a linear function of the similarities that keys give, and then one of all features.
 
         Other columns may differ so little between cells that only a huge effect would fit them.
-        So the second allows that cells differ for no known cause, and has a firm ridge.
+        So the second allows that cells differ for no known cause, and has firm ridges.
         """
         stage = LinearStage.of(kernel, len(is_key), self._partitions, self.evidence.weights)
         is_other = np.ones(len(stage.means), dtype=bool)
@@ -72,8 +72,10 @@ class Stages:
         if is_other.any():
             counts = self._targets.counts[0]
             effects = RandomEffects.of(self.matched, self.counted, self.probabilities, counts)
-            firm = max(stage.variances @ is_other / VARIANCE_OF_OTHERS, MIN_RIDGE_OF_OTHERS)
-            self._add(next(stage.path(self._objective(effects), self._scores, [ridge or firm])))
+            firm = max(float(stage.variances @ is_other) / VARIANCE_OF_OTHERS, MIN_RIDGE_OF_OTHERS)
+            ridges = [ridge] if ridge else [16 * firm, 4 * firm, firm]
+            path = stage.path(self._objective(effects), self._scores, ridges)
+            self._add(least_risk(path, patience=2, margin=0))
 
     def add_trees(self, width: int) -> None:
         path = tree_path(self._objective(), self._scores, self._partitions, width)

@@ -26,7 +26,8 @@ def test_a_combination_that_no_row_has_may_hold_noise():
     one = report(data, ["device", "region"], noise=5)
     empty = pl.DataFrame({"device": "phone", "region": "a", "no": 7.0, "yes": -3.0})
     aggregates = {"a": one | {"table": pl.concat([one["table"], empty])}}
-    assert not warned(MeanMapClassifier("mean_map").fit(features(data), aggregates=aggregates))
+    rows = data.select("device", "region")
+    assert not warned(MeanMapClassifier("mean_map").fit(rows, aggregates=aggregates))
 
 
 @pytest.mark.parametrize(("noise", "is_named"), [(0, True), (3, True), (30, False)])
