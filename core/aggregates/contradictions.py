@@ -29,14 +29,10 @@ class Contradiction(NamedTuple):
 
 
 def contradictions(matched: Matched, label_count: int) -> list[Contradiction]:
-    """Return the worst contradiction of each table with the first that it contradicts."""
-    shape = label_count, len(matched.crosses)
-    # The ends of what the tables so far allow, which tables set them, and their counts.
-    ends, owners, counts = (
-        np.full((2, *shape), -np.inf),
-        np.zeros((2, *shape), int),
-        np.zeros((2, *shape)),
-    )
+    """Return each table's worst contradiction with an earlier one, if it has any."""
+    shape = 2, label_count, len(matched.crosses)
+    # The lowest count that the tables so far allow, and minus the highest; then whose those are.
+    ends, owners, counts = np.full(shape, -np.inf), np.zeros(shape, int), np.zeros(shape)
     found, signs = [], np.array([1, -1])[:, None, None]
     for position, table in enumerate(matched.tables):
         own = _sums(table, matched)

@@ -15,6 +15,7 @@ from meanmap.core.data.crosses import NONE
 from meanmap.core.data.dataset import Dataset
 from meanmap.core.data.names import respellings
 from meanmap.core.data.schema import Kind, Schema
+from meanmap.core.errors import InputError, quoted
 from meanmap.core.evidence.aggregates import Aggregate, key_columns
 
 Meaning = str | Range
@@ -57,6 +58,13 @@ class Keys:
             for members in _disjoint_sets(of_column[name]):
                 bins.append(_bins(name, members, schema))
                 level_of |= {(name, one): at for at, one in enumerate(members, len(level_of))}
+        if aggregates and not bins:
+            first, (name, keys, _) = aggregates[0], read[0][0]
+            detail = (
+                f"No key of aggregate {quoted(first.name)} can be read, such as {quoted(keys[0])}. "
+                f"Column {quoted(name)} holds {schema.kinds[name]}s, so give those or their ranges."
+            )
+            raise InputError("aggregates_match_no_row", detail)
         levels = [
             np.array(
                 [

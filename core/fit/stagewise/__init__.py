@@ -1,1 +1,1 @@
-"""Learns from aggregates, in stages that each correct the last. Start reading at `stages.py`."""
+"""Learns from aggregates, in stages that each correct the last. Start reading at `learn.py`."""

@@ -79,7 +79,9 @@ class Precision:
         for _ in range(2):  # subspace iteration
             basis = np.linalg.qr(correlated(basis).T)[0].T
         values, vectors = np.linalg.eigh(correlated(basis) @ basis.T)
-        return cls(covariance.variances() ** -0.5, largest, vectors.T @ basis, values.clip(MIN_VALUE))
+        return cls(
+            covariance.variances() ** -0.5, largest, vectors.T @ basis, values.clip(MIN_VALUE)
+        )
 
     def __call__(self, residuals: Floats) -> Floats:
         flat = (residuals * self.scales).reshape(-1, len(self.scales))
