@@ -1,11 +1,13 @@
 """Each figure is a share of the gain in log loss, over the prior, of trees with true labels."""
 
 import time
+from collections.abc import Callable
 from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy.stats import chi2_contingency
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
@@ -82,13 +84,13 @@ def _pairs(data: Path, name: str, seed: int) -> dict:
     return found
 
 
-def rivals(setup: running.Setup) -> None:
-    for title, source in ("Single columns", sets.split), ("A rare label", sets.rare):
-        cases = product([source], [setup.data], sets.SETS, setup.seeds(1))
-        running.show(title, running.means_by_set(running.run(_rivals, cases))[:-1])
+def rivals(title: str, source: Callable, tries: int, setup: running.Setup) -> None:
+    cases = product([source], [tries], [setup.data], sets.SETS, setup.seeds(1))
+    running.show(title, running.means_by_set(running.run(_rivals, cases))[:-1])
 
 
-def _rivals(source, data: Path, name: str, seed: int) -> dict:
+def _rivals(source: Callable, tries: int, data: Path, name: str, seed: int) -> dict:
+    """Of so many tables with the highest χ², the one that does best on the test is the best."""
     training, test = source(data, name, seed)
     yardstick, columns = Yardstick(training, test), training.rows.columns
     cells = keys(training.rows)
@@ -105,10 +107,17 @@ def _rivals(source, data: Path, name: str, seed: int) -> dict:
         except InputError:  # the table's cells are too alike
             return 0.0
 
+    def excess(column: str) -> float:
+        found = chi2_contingency(
+            publish(training, [[column]])[column]["table"]["no", "yes"].to_numpy()
+        )
+        return found.statistic - found.dof
+
+    tried = sorted(columns, key=excess)[-tries:]
     return {
         "set": name,
         "aggregates": yardstick.of_aggregates(publish(training, [[one] for one in columns])),
-        "the best table as bags": max(as_bags([one]) for one in columns),
+        "the best table as bags": max(as_bags([one]) for one in tried),
         "copied rows": as_bags(columns),
     }
 

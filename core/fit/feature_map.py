@@ -37,6 +37,8 @@ class FeatureMap:
             block = slice(start, start + BLOCK_ROWS)
             dense[block, 1:] = kernel(rows.dense[block]) @ projection
         center = dense[:, 1:].mean(axis=0, dtype=float)
+        if rows.sparse is not None:  # with which they are joined, so one-hot features stay sparse
+            center *= np.count_nonzero(dense[:, 1:], axis=0) > len(rows) / 4
         dense[:, 1:] -= center
         variances = np.einsum("ij,ij->j", dense, dense, dtype=float) / len(rows)
         if whiten:
