@@ -29,16 +29,16 @@ hidden = clicks.with_columns(
 )
 
 with Client() as client:
-    client.upload("ads", "clicks", clicks)
+    client.upload("conversions", "clicks", clicks)
     for by in combinations(clicks.columns, 2):
         report = hidden.group_by(by).agg(pl.sum("converted")).sort(by)
         report = report.with_columns(report["converted"] + random.normal(0, NOISE, len(report)))
         name = "-and-".join(by)
         client.upload_aggregate(
-            "ads", name, report, by, labels=["converted"], rest="left", noise=NOISE
+            "conversions", name, report, by, labels=["converted"], rest="left", noise=NOISE
         )
-    version = client.fit("ads")
-    answers = client.predict("ads", clicks[:8])["predictions"]
+    version = client.fit("conversions")
+    answers = client.predict("conversions", clicks[:8])["predictions"]
 
 print("campaign  device   age  estimate  truth")
 for click, answer, chance in zip(clicks.iter_rows(), answers, chances, strict=False):

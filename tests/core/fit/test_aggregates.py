@@ -218,7 +218,7 @@ def test_more_rows_than_the_trees_take(monkeypatch):
     ("aggregate", "options", "code"),
     [
         (edited(report(DATA, ["device"]), pl.col("device") + "s"), {}, "aggregates_match_no_row"),
-        (edited(report(DATA, ["age"]), "a " + pl.col("age")), {}, "aggregates_match_no_row"),
+        (edited(report(DATA, ["age"]), pl.col("age") + " ish 4"), {}, "aggregates_match_no_row"),
         (report(DATA, ["device"]), {"columns": {"device": "ignore"}}, "unknown_column"),
         (report(DATA, ["device"]), {"penalty": "l1"}, "invalid_options"),
     ],
