@@ -1,7 +1,7 @@
 """Infers whether each column holds numbers, dates, categories or text."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -55,12 +55,16 @@ class Schema:
 
     def crosstab_columns(self, by: Sequence[str]) -> list[str]:
         """Return the columns as the rows spell them, unless one cannot divide rows into groups."""
+        fault = "`crosstabs` names {}, but takes categories, numbers and dates."
+        return list(dict.fromkeys(self.grouping_columns(list(dict.fromkeys(by)), fault.format)))
+
+    def grouping_columns(self, by: Sequence[str], fault: Callable[[str], str]) -> list[str]:
+        """Return the rows' spellings, or raise the `fault` of the columns that make no groups."""
         spellings, usable = respellings(by, self.kinds), self.of_kind("category", "number", "date")
-        names = list(dict.fromkeys(spellings.get(name, name) for name in by))
+        names = [spellings.get(name, name) for name in by]
         if wrong := [name for name in names if name not in usable]:
             advice = f"Choose from {listed(usable, 30)}." if usable else "The rows have none."
-            detail = f"`crosstabs` names {listed(wrong)}, but takes categories, numbers and dates."
-            raise InputError("unknown_column", f"{detail} {advice}")
+            raise InputError("unknown_column", f"{fault(listed(wrong))} {advice}")
         return names
 
     def of_kind(self, *kinds: Kind) -> list[str]:

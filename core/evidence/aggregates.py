@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from meanmap.core.arrays import Floats
-from meanmap.core.data.names import respellings
 from meanmap.core.data.schema import Schema
-from meanmap.core.errors import InputError, listed, quoted
+from meanmap.core.errors import quoted
 
 
 class AggregateOutline(Protocol):
@@ -49,14 +48,11 @@ class Aggregate:
 
 def key_columns(aggregate: AggregateOutline, schema: Schema) -> list[str]:
     """Return the aggregate's key columns as the rows spell them, unless one cannot be a key."""
-    spellings = respellings(aggregate.by, schema.kinds)
-    usable = schema.of_kind("category", "number", "date")
-    names = [spellings.get(name, name) for name in aggregate.by]
-    if wrong := [name for name in names if name not in usable]:
-        advice = f"Choose from {listed(usable, 30)}." if usable else "The rows have none."
-        raise InputError(
-            "unknown_column",
-            f"Aggregate {quoted(aggregate.name)} is by {listed(wrong)}, but a key must be a column "
-            f"of categories, numbers or dates that the fit does not ignore. {advice}",
+
+    def fault(wrong: str) -> str:
+        return (
+            f"Aggregate {quoted(aggregate.name)} is by {wrong}, but a key must be a column "
+            "of categories, numbers or dates that the fit does not ignore."
         )
-    return names
+
+    return schema.grouping_columns(aggregate.by, fault)

@@ -81,11 +81,9 @@ def bag_likelihoods(
     ranges = (bags.sizes * (bags.upper - bags.lower).max(axis=1)) ** 2 / 12
     everyone = np.ones(len(bags.names), dtype=bool)
     bags = replace(bags, proportions=proportions, is_target=everyone, is_stated=everyone)
-    for chosen in (is_mixture, evidence.bags.is_stated & ~is_mixture):
-        if len(rows := np.flatnonzero(evidence.rows_in(chosen))):
-            if chosen is is_mixture:
-                part = replace(evidence, bags=bags).take(rows)
-                yield BagLikelihood(rows, part, MixtureLoss, np.log(part.bags.prior / prior))
-            else:
-                part = replace(evidence, bags=replace(bags, variances=ranges)).take(rows)
-                yield BagLikelihood(rows, part, CountLoss, 0 * prior)
+    if len(rows := np.flatnonzero(evidence.rows_in(is_mixture))):
+        part = replace(evidence, bags=bags).take(rows)
+        yield BagLikelihood(rows, part, MixtureLoss, np.log(part.bags.prior / prior))
+    if len(rows := np.flatnonzero(evidence.rows_in(evidence.bags.is_stated & ~is_mixture))):
+        part = replace(evidence, bags=replace(bags, variances=ranges)).take(rows)
+        yield BagLikelihood(rows, part, CountLoss, 0 * prior)
