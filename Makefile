@@ -3,8 +3,9 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+TORCH := 2.13.0
 
-.PHONY: run test check
+.PHONY: run test check embeddings
 
 run: $(INSTALLED)
 	$(BIN)/meanmap serve --demo $(ARGS)
@@ -17,6 +18,12 @@ check: $(INSTALLED)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The extra for images and embeddings. PyTorch is left to pip, whose settings choose its build.
+embeddings: $(INSTALLED)
+	$(UV) export --quiet --locked --no-dev --extra embeddings --prune torch --no-emit-project \
+		| $(UV) pip install --python $(BIN)/python --requirements -
+	.tools/bin/pip --python $(BIN)/python install --quiet --no-warn-conflicts torch==$(TORCH)
 
 $(INSTALLED): pyproject.toml uv.lock | $(UV)
 	$(UV) sync --locked --inexact --python $(PYTHON)

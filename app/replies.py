@@ -20,7 +20,7 @@ class Example:
         return handler(schema) | self._keywords
 
 
-RowKind = Literal["table", "text", "mail"]
+RowKind = Literal["table", "text", "mail", "image"]
 Role = Literal["train", "feedback", "check"]
 OtherBags = Literal["keep", "error", "delete"]
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]

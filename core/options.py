@@ -13,7 +13,7 @@ KernelName = Literal["linear", "rbf", "laplacian"]
 Penalty = Literal["l2", "l1"]
 EntropyName = Literal["shannon", "unnormalized", "quadratic"]
 Weighting = Literal["optimal", "uniform"]
-ColumnKind = Literal["number", "category", "text", "date", "count", "weight", "ignore"]
+ColumnKind = Literal["number", "category", "text", "date", "vector", "count", "weight", "ignore"]
 
 
 class FitOptions(BaseModel):
@@ -58,6 +58,10 @@ class FitOptions(BaseModel):
     ] = []
     """For each of these lists of columns, estimate how the rows of each group divide among the
     labels, as in `[["party"], ["race", "education"]]`."""
+
+    embedding: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
+    """A pretrained model that turns each image or text into a vector. Images have a default;
+    texts then have the vector beside their words."""
 
     seed: Annotated[StrictInt, Field(ge=0, lt=2**63)] = 0
     """The same bags, options and seed give the same model."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from meanmap.core.data import booleans, cells, dates
+from meanmap.core.data import booleans, cells, dates, vectors
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, quoted
 
@@ -41,6 +41,7 @@ class ColumnStats:
     booleans: int = 0  # the numbers and words that spell true or false
     low: float = -cells.MAX_NUMBER  # no number is lower
     high: float = cells.MAX_NUMBER
+    lengths: tuple[int, ...] = ()  # of its lists of numbers: the shortest and the longest
 
     @property
     def is_boolean(self) -> bool:
@@ -57,6 +58,7 @@ class ColumnStats:
             self.booleans + other.booleans,
             min(self.low, other.low),
             max(self.high, other.high),
+            _extremes([*self.lengths, *other.lengths]),
         )
 
 
@@ -99,11 +101,17 @@ def not_a_date(name: str, cell: CellLocation, advice: str = "") -> InputError:
     return InputError("not_a_date", f"{detail} {mend} {advice}".strip())
 
 
+def _extremes(lengths: list[int]) -> tuple[int, ...]:
+    return tuple(sorted({min(lengths), max(lengths)})) if lengths else ()
+
+
 def _of_column(name: str, column: cells.Column, locate: Locate) -> ColumnStats:
     def location(position: int) -> CellLocation:
         row, bag = locate(position)
         return CellLocation(row, str(column[position])[:MAX_QUOTED_LENGTH], bag)
 
+    if vectors.holds_lists(column):
+        return ColumnStats(lengths=_extremes(vectors.lengths_in(name, column)))
     values = cells.numbers(column)
     filled, odd_rows = ~np.isnan(values), np.flatnonzero(cells.unusable(values)).tolist()
     count, binary = int(filled.sum()), int(np.count_nonzero((values == 0) | (values == 1)))

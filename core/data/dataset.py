@@ -9,6 +9,7 @@ import numpy as np
 
 from meanmap.core.arrays import Ints
 from meanmap.core.data.column_stats import Locate
+from meanmap.core.data.embeddings import Embeddings
 from meanmap.core.data.schema import Schema
 from meanmap.core.data.table import Table
 from meanmap.core.data.weights import KINDS, RowWeights
@@ -101,6 +102,12 @@ class Dataset:
             )
             for old, span in zip(self.partitions.compute(), self.partitions.slices, strict=True)
         ]
+        return replace(self, partitions=Partitions(tables))
+
+    def with_embeddings(self, embeddings: Embeddings) -> Self:
+        """Return the dataset with these embeddings of all its rows."""
+        parts = zip(self.partitions.compute(), self.partitions.slices, strict=True)
+        tables = [replace(table, embeddings=embeddings[span]) for table, span in parts]
         return replace(self, partitions=Partitions(tables))
 
     def systematic_sample(self, max_rows: int) -> Table:

@@ -2,22 +2,24 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
+from meanmap.core.data import images, vectors
 from meanmap.core.data.cells import Column
 from meanmap.core.data.names import check_distinct, respellings
-from meanmap.core.data.table import MESSAGE, TEXT, Table, positions
+from meanmap.core.data.table import IMAGE, MESSAGE, TEXT, Table, positions
 from meanmap.core.errors import InputError, quoted
 
 _PLAIN = {str, int, float, type(None)}
 
 
 def as_table(rows: Any, needed: Collection[str] | None = None, first_row: int = 1) -> Table:
-    """Return a data frame, a matrix, or a list of objects, arrays, texts or messages as a table.
+    """Return a data frame, a matrix, or a list of objects, arrays, texts or files as a table.
 
     With `needed`, objects may differ in their other keys, and those are not read.
     """
@@ -56,6 +58,8 @@ def categorical_columns(rows: Any) -> list[str]:
 def _from_polars(column: pl.Series) -> Column:
     if column.dtype in (pl.Categorical, pl.Enum):
         return column.cast(pl.String)
+    if vectors.is_vector_type(column.dtype):
+        return vectors.as_series(column.name, column)
     plain = column.dtype.is_integer() or column.dtype.is_float() or column.dtype == pl.String
     return column if plain else _plain_cells(column.name, column.to_list())
 
@@ -85,6 +89,9 @@ def _from_list(rows: Sequence[Any], needed: Collection[str] | None, first_row: i
         texts = ["" if _is_blank(row) else row for row in rows]
         _check_forms(texts, str, "a text", first_row)
         return Table({TEXT: texts}, len(rows), "text")
+    if isinstance(first, Path) or (isinstance(first, bytes) and any(map(_is_image, rows))):
+        _check_forms(rows, (bytes, Path), "an image's bytes or path", first_row)
+        return Table({IMAGE: list(map(_image_bytes, rows))}, len(rows), "image")
     if isinstance(first, bytes):
         _check_forms(rows, bytes, "a raw message", first_row)
         return Table({MESSAGE: rows}, len(rows), "mail")
@@ -95,8 +102,20 @@ def _from_list(rows: Sequence[Any], needed: Collection[str] | None, first_row: i
         _check_forms(rows, (list, tuple, np.ndarray), "an array", first_row)
         columns = _from_arrays(rows, first_row)
     if not set(map(type, chain.from_iterable(columns.values()))) <= _PLAIN:
-        columns = {name: _plain_cells(name, cells, first_row) for name, cells in columns.items()}
+        plain = {name: _plain_cells(name, cells, first_row) for name, cells in columns.items()}
+        return Table(plain, len(rows))
     return Table({**columns}, len(rows))
+
+
+def _is_image(row: object) -> bool:
+    return isinstance(row, bytes) and images.is_image(row)
+
+
+def _image_bytes(row: bytes | Path) -> bytes:
+    data = row.read_bytes() if isinstance(row, Path) else row
+    if isinstance(row, Path):
+        images.decode(data, f"File {quoted(row)}")  # while it still has a name
+    return data
 
 
 def _is_blank(row: object) -> bool:
@@ -144,13 +163,15 @@ def _from_objects(
     return dict(zip(map(str, keys), zip(*cells, strict=True), strict=True))
 
 
-def _plain_cells(name: str, cells: Sequence[Any], first_row: int = 1) -> Sequence[Any]:
-    """Return all but plain numbers as text, so that `true` means what it does in CSV."""
-    if set(map(type, cells)) <= _PLAIN:
+def _plain_cells(name: str, cells: Sequence[Any], first_row: int = 1) -> Column:
+    """Return all but plain numbers and lists as text, so that `true` means what it does in CSV."""
+    if (types := set(map(type, cells))) <= _PLAIN:
         return cells
+    if any(issubclass(one, vectors.LISTS) for one in types):
+        return vectors.as_series(name, cells, first_row)
     for number, cell in enumerate(cells, first_row):
-        if isinstance(cell, Mapping | list | tuple | np.ndarray | complex):
-            what = "a complex number" if isinstance(cell, complex) else "a list or an object"
+        if isinstance(cell, Mapping | complex):
+            what = "a complex number" if isinstance(cell, complex) else "an object"
             raise InputError(
                 "invalid_rows",
                 f"Row {number} has {what} in column {quoted(name)}. "

@@ -1,18 +1,18 @@
-"""Infers whether each column holds numbers, dates, categories or text."""
+"""Infers whether each column holds numbers, dates, categories, text or vectors."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from meanmap.core.data import cells, weights
+from meanmap.core.data import cells, vectors, weights
 from meanmap.core.data.column_stats import ColumnStats, TableStats, not_a_date, not_a_number
 from meanmap.core.data.names import respellings
 from meanmap.core.data.table import RowKind, Table
 from meanmap.core.errors import InputError, listed, quoted
 from meanmap.core.options import ColumnKind
 
-Kind = Literal[ColumnKind, "mail", "sparse"]
+Kind = Literal[ColumnKind, "mail", "image", "sparse"]
 
 MAX_STRAY_SHARE = 0.05  # so few words among numbers are slips, and do not make categories
 PHRASE_WORDS, SENTENCE_WORDS = 2.5, 8
@@ -48,10 +48,13 @@ class Schema:
         return cls(kinds, stated, stats)
 
     def with_texts(self, sample: Table) -> Self:
-        """Return the schema with `text` for each inferred category that these rows show as such."""
+        """Return the schema with each inferred category that these rows show to be a text, or a
+        vector that is written as one, marked as such."""
         inferred = [name for name in self.of_kind("category") if name not in self.stated]
         texts = [name for name in inferred if _is_free_text(sample.columns[name])]
-        return replace(self, kinds=self.kinds | dict.fromkeys(texts, "text"))
+        lists = [name for name in inferred if vectors.is_written_out(sample.columns[name])]
+        found: dict[str, Kind] = dict.fromkeys(texts, "text")
+        return replace(self, kinds=self.kinds | found | dict.fromkeys(lists, "vector"))
 
     def crosstab_columns(self, by: Sequence[str]) -> list[str]:
         """Return the columns as the rows spell them, unless one cannot divide rows into groups."""
@@ -73,6 +76,8 @@ class Schema:
 
 
 def _kind(name: str, stats: ColumnStats, stated: Kind | None) -> Kind:
+    if stats.lengths and stated != "ignore":
+        return _of_lists(name, stats, stated)
     if stats.is_boolean and stated != "date":
         return stated or "category"
     most = (1 - MAX_STRAY_SHARE) * (stats.numeric + stats.dates + stats.words)
@@ -86,6 +91,15 @@ def _kind(name: str, stats: ColumnStats, stated: Kind | None) -> Kind:
     if kind == "date" and stats.non_date:
         raise not_a_date(name, stats.non_date, advice)
     return kind
+
+
+def _of_lists(name: str, stats: ColumnStats, stated: Kind | None) -> Kind:
+    if stated not in (None, "vector"):
+        detail = f"Column {quoted(name)} holds lists of numbers, so it cannot be a {stated}."
+        raise InputError("invalid_vector", f"{detail} Give it the kind `vector` or `ignore`.")
+    if len(stats.lengths) > 1:
+        raise vectors.different_lengths(name, f"some have {stats.lengths[1]:,}", stats.lengths[0])
+    return "vector"
 
 
 def _is_free_text(column: cells.Column) -> bool:

@@ -11,17 +11,20 @@ from scipy import sparse
 
 from meanmap.core.arrays import Floats, Ints, Matrix
 from meanmap.core.data.cells import Column, as_list, unusable
+from meanmap.core.data.embeddings import Embeddings
 from meanmap.core.data.names import respellings
 from meanmap.core.errors import InputError, listed
 
-RowKind = Literal["table", "text", "mail"]
+RowKind = Literal["table", "text", "mail", "image"]
 
-TEXT, MESSAGE, SPARSE = "text", "message", "(sparse)"  # the one column of such rows
+TEXT, MESSAGE, IMAGE, SPARSE = "text", "message", "image", "(sparse)"  # the one column of such rows
 HOW_TO_SEND: dict[RowKind, str] = {
     "table": "The model's rows are a table. Send objects or arrays, or a file with its columns.",
     "text": 'The model\'s rows are texts. Send strings, as in {"rows": ["Hello"]}.',
     "mail": "The model's rows are mail. Send raw messages: message/rfc822, application/mbox, "
     '{"messages": […]} in base64 or, in Python, bytes.',
+    "image": "The model's rows are images. Send image/jpeg, image/png, image/webp, "
+    'application/zip, {"images": […]} in base64 or, in Python, bytes or paths.',
 }
 
 
@@ -34,6 +37,7 @@ class Table:
     kind: RowKind = "table"
     matrix: Floats | None = None  # rows × columns, if they came as one; it is quicker to read
     lines: Ints | None = None  # where each row stood in its file
+    embeddings: Embeddings | None = None  # of its images or texts
 
     @classmethod
     def of_numbers(cls, matrix: Floats, names: Sequence[str]) -> "Table":
@@ -79,10 +83,11 @@ class Table:
         columns = {name: column[start:stop] for name, column in self.columns.items()}
         matrix = None if self.matrix is None else self.matrix[start:stop]
         lines = None if self.lines is None else self.lines[start:stop]
-        return Table(columns, min(stop, self.length) - start, self.kind, matrix, lines)
+        embeddings = self.embeddings and self.embeddings[start:stop]
+        return Table(columns, min(stop, self.length) - start, self.kind, matrix, lines, embeddings)
 
     def take(self, rows: Ints) -> "Table":
-        if self.matrix is not None:
+        if self.matrix is not None and self.embeddings is None:
             return Table.of_numbers(self.matrix[rows], list(self.columns))
 
         def of(column: Column) -> Column:
@@ -90,7 +95,8 @@ class Table:
 
         columns = {name: of(column) for name, column in self.columns.items()}
         lines = None if self.lines is None else self.lines[rows]
-        return Table(columns, len(rows), self.kind, lines=lines)
+        embeddings = self.embeddings and self.embeddings[rows]
+        return Table(columns, len(rows), self.kind, lines=lines, embeddings=embeddings)
 
     @staticmethod
     def concat(tables: Sequence["Table"]) -> "Table":
@@ -108,7 +114,9 @@ class Table:
             name: _joined([table.columns[name] for table in tables]) for name in first.columns
         }
         lines = np.concatenate([table.line_numbers for table in tables])
-        return Table(columns, len(lines), first.kind, lines=lines)
+        embedded = [table.embeddings for table in tables if table.embeddings]
+        embeddings = Embeddings.concat(embedded) if embedded else None
+        return Table(columns, len(lines), first.kind, lines=lines, embeddings=embeddings)
 
     def blocks(self, size: int) -> Iterator["Table"]:
         """Yield the rows `size` at a time."""

@@ -23,6 +23,7 @@ from meanmap.core.estimator.aggregates import PublishedTables
 from meanmap.core.estimator.arguments import Stated
 from meanmap.core.evidence.labelled import Role, label_index
 from meanmap.core.features.encoded import BLOCK_ROWS
+from meanmap.core.features.pretrained import choice
 from meanmap.core.fit import pipeline
 from meanmap.core.fit.losses.likelihoods import FLOOR, CountLoss
 from meanmap.core.fit.selection import Progress
@@ -40,8 +41,9 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier that learns from bags of rows and each bag's label proportions.
 
     The parameters are the fit options of the HTTP API. Rows are a dense or sparse matrix, a data
-    frame, or a list of dicts or of lists; they may hold categories, text and missing values. Or
-    they are a list of texts, or of raw messages as bytes. Bad input raises `InputError`.
+    frame, or a list of dicts or of lists; they may hold categories, text, vectors and missing
+    values. Or they are a list of texts, of raw messages as bytes, or of images as bytes or paths.
+    Bad input raises `InputError`.
 
     Attributes:
         classes_: The labels, in the order of the columns of `predict_proba`.
@@ -65,6 +67,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         label_order: Sequence[Any] | None = None,
         columns: Mapping[Any, str] | None = None,
         crosstabs: Sequence[Sequence[Any]] | None = None,
+        embedding: str | None = None,
         seed: int = 0,
     ) -> None:
         self.method = method
@@ -77,6 +80,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.label_order = label_order
         self.columns = columns
         self.crosstabs = crosstabs
+        self.embedding = embedding
         self.seed = seed
 
     def fit(
@@ -117,10 +121,15 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rows, evidence = given.evidence(weights, options, tables)
         training = table if rows.all() else table.take(np.flatnonzero(rows))
         dataset = arguments.read_dataset(X, training, options)
+        progress = progress or (lambda *_: None)
+        if source := choice.source_for(options.embedding, table.kind, allowed=None):
+            columns = choice.embedded_columns(dataset.schema)
+            report = choice.counting(progress, len(table) * len(columns))
+            embeddings = choice.for_fit(source).embed(table, columns, report)
+            table = replace(table, embeddings=embeddings)
+            dataset = dataset.with_embeddings(embeddings[rows])
         labelled = given.labelled(table, "feedback"), given.labelled(table, "check")
-        artifact = pipeline.fit(
-            dataset, evidence, options, progress or (lambda *_: None), *labelled, tables
-        )
+        artifact = pipeline.fit(dataset, evidence, options, progress, *labelled, tables)
         by_name = {name: label for label, name in names.items()}
         return self._adopt(artifact, [by_name[name] for name in artifact.model.labels])
 
@@ -160,7 +169,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         With `proportions`, the known result of these very rows, they add up to it.
         """
-        tables = [self._table(X, with_weights=adapt or proportions is not None)]
+        tables = [self._embedded(X, with_weights=adapt or proportions is not None)]
         if known := arguments.read_stated(proportions, self._names, "The proportions"):
             if adapt or prior is not None:
                 detail = "`proportions` replaces the prior. Drop it, or `prior` and `adapt`."
@@ -216,12 +225,12 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def is_unfamiliar(self, X: Any) -> Mask:
         """Return which rows hold nothing that the model knows, so that their label is a guess."""
-        tables = [self._table(X)]
+        tables = [self._embedded(X)]
         return self._model.predict(tables).is_unfamiliar
 
     def explain(self, X: Any) -> list[list[Reason]]:
         """Return, for each row, the columns and tokens that most moved its likeliest label."""
-        table = self._table(X)
+        table = self._embedded(X)
         return explain(self._model, table)
 
     def predict_proportions(
@@ -236,7 +245,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> ProportionsEstimate:
         """Return the proportions with intervals and warnings, as the fields of `/proportions`."""
         blocks, weights = (
-            self._model.encoder.blocks(self._table(X)),
+            self._model.encoder.blocks(self._embedded(X)),
             self._weights(X, sample_weight),
         )
         parts = (
@@ -269,6 +278,10 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         table = self._table(X, with_weights=True)
         given = arguments.read_sample_weight(sample_weight, len(table))
         return self._model.encoder.row_weights(table) * given
+
+    def _embedded(self, X: Any, with_weights: bool = False) -> Table:
+        table = self._table(X, with_weights)
+        return choice.embedded(table, self._model.encoder, allowed=None)
 
     def _table(self, X: Any, with_weights: bool = False) -> Table:
         """Return the rows. If only they or the fit's have names, columns go by position."""

@@ -6,16 +6,18 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from meanmap.core.arrays import Floats, Mask
 from meanmap.core.data import cells
 from meanmap.core.data.bins import NO_BIN, Bins, CategoryBins
 from meanmap.core.data.dataset import Dataset
+from meanmap.core.data.embeddings import Embedder
 from meanmap.core.data.schema import Kind, Schema
 from meanmap.core.data.table import HOW_TO_SEND, SPARSE, TEXT, RowKind, Table, positions
 from meanmap.core.data.weights import KINDS, RowWeights
-from meanmap.core.errors import InputError, listed
+from meanmap.core.errors import InputError, listed, quoted
 from meanmap.core.features.encoded import BLOCK_ROWS, Encoded
 from meanmap.core.features.levels import RareLevels
 from meanmap.core.features.scaling import SparseScaler
@@ -34,6 +36,7 @@ class Encoder:
     tabular: TabularEncoder
     sparse_blocks: dict[str, SparseBlock]
     bins: list[Bins] = field(default_factory=list)  # by which aggregates counted the rows
+    embedder: Embedder | None = None  # by which rows must have been embedded before they come
 
     @classmethod
     def fit(
@@ -78,10 +81,11 @@ class Encoder:
                 ).names:
                     blocks[name] = rare
                     matrices.append(rare(column))
-        encoder = cls(table.kind, table.array_width, schema.kinds, tabular, blocks, list(bins))
+        parts = tabular, blocks, list(bins), table.embeddings.embedder if table.embeddings else None
+        encoder = cls(table.kind, table.array_width, schema.kinds, *parts)
         for (name, block), matrix in zip(blocks.items(), matrices, strict=True):
             if feedback is not None and isinstance(block, Vocabulary):
-                column = encoder._checked(feedback).columns[name]
+                column = encoder.checked(feedback).columns[name]
                 blocks[name] = block.extended(column, left_out[name])
                 matrix.resize(len(table), len(blocks[name].names))
         return encoder, encoder._joined(table, matrices), leaky
@@ -92,6 +96,10 @@ class Encoder:
         if self.takes_sparse:
             return positions(self.array_width or 0)
         return list(dict.fromkeys([*self.tabular.columns, *self.sparse_blocks]))
+
+    @cached_property
+    def embedded_columns(self) -> list[str]:
+        return [name for name in self.tabular.vectors if self.kinds[name] != "vector"]
 
     @cached_property
     def weight_columns(self) -> list[str]:
@@ -112,7 +120,9 @@ class Encoder:
 
     def __call__(self, table: Table, first_row: int = 1) -> Encoded:
         """Return the rows encoded. An error counts them from `first_row`."""
-        table = self._checked(table)
+        table = self.checked(table, first_row)
+        if self.embedder and self.embedder != (table.embeddings and table.embeddings.embedder):
+            raise ValueError(f"The rows were not embedded by {self.embedder}.")
         if self.takes_sparse and not table.is_sparse:
             table = Table.of_sparse(read_numbers(table, self.columns, [], (), first_row))
         matrices = [encode(table.columns[name]) for name, encode in self.sparse_blocks.items()]
@@ -166,11 +176,12 @@ class Encoder:
     def takes_sparse(self) -> bool:
         return self.kinds.get(SPARSE) == "sparse"
 
-    def _checked(self, table: Table) -> Table:
+    def checked(self, table: Table, first_row: int = 1) -> Table:
         """Return the table with the columns that the model knows, or say what is wrong with it."""
-        has_only_a_text = len(self.sparse_blocks) == 1 and not self.tabular.columns
+        has_only_a_text = len(self.sparse_blocks) == 1 == len(self.columns)
         if table.kind == "text" and self.row_kind != "mail" and has_only_a_text:
-            return Table({self.columns[0]: table.columns[TEXT]}, len(table))
+            columns = {self.columns[0]: table.columns[TEXT]}
+            return Table(columns, len(table), lines=table.lines, embeddings=table.embeddings)
         if table.kind != self.row_kind and (table.kind, self.row_kind) != ("table", "text"):
             raise InputError("wrong_row_kind", HOW_TO_SEND[self.row_kind])
         if self.array_width and table.array_width not in (None, self.array_width):
@@ -185,7 +196,16 @@ class Encoder:
         if absent := [name for name in self.columns if name not in table.columns]:
             detail = f"Row 1 lacks column {listed(absent)}. {self._advice(table)}"
             raise InputError("missing_column", detail)
+        for name in self._plain_columns if table.matrix is None else ():
+            if isinstance(column := table.columns[name], pl.Series) and column.dtype.is_nested():
+                row = first_row + (column.is_not_null().arg_max() or 0)
+                detail = f"Row {row} has a list in column {quoted(name)}, which takes one value."
+                raise InputError("invalid_rows", detail)
         return table
+
+    @cached_property
+    def _plain_columns(self) -> list[str]:
+        return [name for name in self.columns if self.kinds.get(name) != "vector"]
 
     def _advice(self, table: Table) -> str:
         if self.row_kind == "text":

@@ -1,7 +1,7 @@
-"""Numbers, dates and categories as a matrix: standardised, with flags for gaps, and one-hot."""
+"""Numbers, dates, categories and vectors as a matrix: standardised, and one-hot."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import compress, count
 from typing import Self
@@ -14,6 +14,7 @@ from meanmap.core.data.column_stats import CellLocation, not_a_date, not_a_numbe
 from meanmap.core.data.schema import Schema
 from meanmap.core.data.table import Table
 from meanmap.core.data.weights import RowWeights
+from meanmap.core.features.vectors import VectorScaler, read_vectors
 
 MAX_LEVELS = 200  # of one column; rarer ones are sparse features, in levels.py
 MIN_SELECTED_ROWS = 20
@@ -22,7 +23,7 @@ MAX_DEVIATIONS = 1e6  # standard deviations; keeps an absurd number from overflo
 
 @dataclass(frozen=True)
 class TabularEncoder:
-    """Its features are the numbers, the dates' parts, missing indicators and one-hot levels."""
+    """Its features are numbers, dates' parts, missing indicators, one-hot levels and vectors."""
 
     number_columns: list[str]
     date_columns: list[str]
@@ -31,6 +32,7 @@ class TabularEncoder:
     missing_indicators: Ints  # the numbers that get a flag for a missing value
     levels: dict[str, list[str]]
     means: Floats  # of the features
+    vectors: dict[str, VectorScaler] = field(default_factory=dict)  # or embeddings, by column
 
     @classmethod
     def fit(cls, table: Table, schema: Schema, rows: RowWeights | None = None) -> Self:
@@ -47,6 +49,12 @@ class TabularEncoder:
         levels = {name: _levels(table.columns[name], rows) for name in schema.of_kind("category")}
         frequencies = [share for shares in levels.values() for share in shares.values()]
         gaps = rows.weights @ missing[:, missing_indicators] / rows.weights.sum()
+        embedded = table.embeddings.vectors if table.embeddings else {}
+        vectors = {
+            name: VectorScaler.fit(read_vectors(table, name), rows.weights)
+            for name in [*schema.of_kind("vector"), *embedded]
+        }
+        dimensions = np.zeros(sum(map(len, vectors.values())))
         return cls(
             number_columns=names,
             date_columns=dated,
@@ -54,18 +62,19 @@ class TabularEncoder:
             scales=spreads[:, 1],
             missing_indicators=missing_indicators,
             levels={name: list(shares) for name, shares in levels.items()},
-            means=np.hstack([np.zeros(len(spreads)), gaps, frequencies]),
+            means=np.hstack([np.zeros(len(spreads)), gaps, frequencies, dimensions]),
+            vectors=vectors,
         )
 
     @cached_property
     def columns(self) -> list[str]:
-        return [*self.number_columns, *self.date_columns, *self.levels]
+        return [*self.number_columns, *self.date_columns, *self.levels, *self.vectors]
 
     @cached_property
     def column_of_feature(self) -> Ints:
         """The position in `columns` of the column that each feature comes from."""
         widths = [1] * len(self.number_columns) + [dates.FEATURE_COUNT] * len(self.date_columns)
-        widths += [len(levels) for levels in self.levels.values()]
+        widths += [*map(len, self.levels.values()), *map(len, self.vectors.values())]
         owners = np.arange(len(widths)).repeat(np.array(widths, dtype=int))
         return np.insert(owners, len(self.centers), owners[self.missing_indicators])
 
@@ -93,10 +102,15 @@ class TabularEncoder:
                 ]
             )
             matrix[np.nonzero(codes >= 0)[1], codes[codes >= 0]] = 1
+        start = self._first_vector
+        for name, scaler in self.vectors.items():
+            vectors = scaler(read_vectors(table, name, len(scaler), first_row))
+            matrix[:, start : start + len(scaler)] = vectors.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+            start += len(scaler)
         return matrix
 
     def is_familiar(self, features: Floats) -> Mask:
-        """Return which encoded rows have a number or a known category. A missing number is 0."""
+        """Return which encoded rows have a number, a vector or a known category. A gap is 0."""
         numbers = len(self.centers)
         first_level = numbers + len(self.missing_indicators)
         if (found := np.asarray(features[:, :numbers].any(axis=1))).all():
@@ -115,9 +129,13 @@ class TabularEncoder:
             return []
         first_level = len(self.centers) + len(self.missing_indicators)
         is_shared = (means > 1 - 1e-9) & (self.means.clip(0, 1) ** row_count < 1e-6)
-        is_shared[:first_level] = (variances < 1e-9).all()
+        is_shared[:first_level] = is_shared[self._first_vector :] = (variances < 1e-9).all()
         is_shared[[at for of in self._positions.values() if (at := of.get("")) is not None]] = False
         return [self.columns[column] for column in np.unique(self.column_of_feature[is_shared])]
+
+    @cached_property
+    def _first_vector(self) -> int:
+        return len(self.means) - sum(map(len, self.vectors.values()))
 
     @cached_property
     def _positions(self) -> dict[str, dict[str, int]]:

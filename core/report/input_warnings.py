@@ -39,7 +39,8 @@ def input_warnings(fit: FitSummary) -> Iterator[Notice]:
             "could, so they were left out. Look for something that is added to one bag's rows, "
             "such as a footer. If they are true signs of a label, a proportion is far too high.",
         )
-    inferred = [name for name in fit.model.encoder.tabular.columns if name not in schema.stated]
+    tabular = fit.model.encoder.tabular
+    inferred = [name for name in tabular.columns if name not in {*schema.stated, *tabular.vectors}]
     keys = {bins.column for bins in fit.model.encoder.bins}
     if identifiers := [name for name in inferred if name not in keys and _identifies(fit, name)]:
         yield Notice(

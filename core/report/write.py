@@ -1,5 +1,7 @@
 """Puts the report together."""
 
+from dataclasses import asdict
+
 import numpy as np
 
 from meanmap.core.evidence.assumption import with_misfits
@@ -53,6 +55,7 @@ def write_report(fit: FitSummary) -> Report:
         "regularization": penalized and penalized.regularization,
         "converged": search.converged,
         "columns": fit.model.encoder.kinds,
+        "embedding": (embedder := fit.model.encoder.embedder) and asdict(embedder),
         "features": features,
         "giveaway_tokens": fit.inputs.leaky_tokens[:MAX_LEAKY_TOKENS],
         "prior": fit.by_label(fit.model.prior),

@@ -8,8 +8,8 @@ stored value means, such as how cells and tokens are read.
 from dataclasses import fields
 from typing import Any
 
-from meanmap.core.data import bins, crosses
-from meanmap.core.features import encoder, kernels, levels, scaling, tabular
+from meanmap.core.data import bins, crosses, embeddings
+from meanmap.core.features import encoder, kernels, levels, scaling, tabular, vectors
 from meanmap.core.features.text import vocabulary
 from meanmap.core.model import crosstab, model, predictors, quantifiers
 
@@ -20,10 +20,12 @@ RECORDS: dict[str, tuple[type, str]] = {
         model.Model,
         "labels prior encoder predictor entropy by_mean_map by_likelihood shift_test warnings",
     ),
-    "encoder": (encoder.Encoder, "row_kind array_width kinds tabular sparse_blocks bins"),
+    "encoder": (encoder.Encoder, "row_kind array_width kinds tabular sparse_blocks bins embedder"),
+    "embedder": (embeddings.Embedder, "name revision"),
+    "vector_scaler": (vectors.VectorScaler, "centers scales"),
     "tabular": (
         tabular.TabularEncoder,
-        "number_columns date_columns centers scales missing_indicators levels means",
+        "number_columns date_columns centers scales missing_indicators levels means vectors",
     ),
     "vocabulary": (vocabulary.Vocabulary, "source tokens weights"),
     "rare_levels": (levels.RareLevels, "bins"),

@@ -9,11 +9,13 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from meanmap.core.data.bins import RangeBins
+from meanmap.core.data.embeddings import Embedder, Embeddings
 from meanmap.core.data.table import Table
 from meanmap.core.errors import Notice
 from meanmap.core.evidence.proportions import check_name
 from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.kernels import MAX_LANDMARKS, RadialKernel
+from meanmap.core.features.pretrained.files import REVISION
 from meanmap.core.features.scaling import AsinhScaler
 from meanmap.core.features.text.vocabulary import Vocabulary
 from meanmap.core.model.crosstab import Crosstab
@@ -78,6 +80,10 @@ def _is_sound(part: object, encoder: Encoder) -> bool:
             return part.dtype.kind in "if" and bool(np.isfinite(part).all())
         case Model(labels=labels, prior=prior):
             return prior.shape == (len(set(labels)),) == (len(labels),) and bool(prior.min() > 0)
+        case Encoder():
+            return bool(part.embedder) == bool(part.embedded_columns)
+        case Embedder():
+            return 0 < len(part.name.encode()) <= 1000 and bool(REVISION.fullmatch(part.revision))
         case Ensemble():
             return len(part.members) <= MAX_MEMBERS
         case AsinhScaler():
@@ -111,7 +117,10 @@ def _try_out(model: Model) -> None:
     encoder = model.encoder
     cell = b"" if encoder.row_kind == "mail" else None
     cells = {name: [1 if name in encoder.weight_columns else cell] * 3 for name in encoder.kinds}
-    rows = Table({**cells}, 3, encoder.row_kind)
+    scalers = encoder.tabular.vectors
+    vectors = {name: np.zeros((3, len(scalers[name]))) for name in encoder.embedded_columns}
+    embeddings = Embeddings(encoder.embedder, vectors) if encoder.embedder else None
+    rows = Table({**cells}, 3, encoder.row_kind, embeddings=embeddings)
     if encoder.takes_sparse:
         rows = Table.of_sparse(np.eye(3, encoder.array_width))
     probabilities = model.probabilities([rows])

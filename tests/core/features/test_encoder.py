@@ -87,7 +87,7 @@ def test_an_absurd_number_overflows_nothing():
         ([[20, "Ayr"]], "send objects"),
         ([], "no rows"),
         ([PEOPLE[0], [20, "Ayr"]], "Row 2 is not an object"),
-        ([{"age": [1], "town": ""}], "Row 1 has a list or an object in column 'age'"),
+        ([{"age": [1], "town": ""}], "Row 1 has a list in column 'age'"),
         *(
             ([PEOPLE[0], {"age": age, "town": ""}], "'age' takes finite numbers, but row 2 holds")
             for age in ("old", "1,5", "1_000", True, float("inf"), "-Infinity", 1e200, 10**400)
