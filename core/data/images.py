@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from io import BytesIO
 from typing import TYPE_CHECKING
 
-from meanmap.core.errors import InputError
+from meanmap.core.errors import InputError, quoted
 from meanmap.core.extras import require_embeddings
 
 if TYPE_CHECKING:
@@ -22,17 +22,25 @@ def is_image(data: bytes) -> bool:
     return is_webp or data.startswith((b"\xff\xd8\xff", b"\x89PNG\r\n", b"GIF87a", b"GIF89a"))
 
 
+def called(file_name: object, number: int) -> str:
+    """Return what an error calls an image: its file, or else its place among the rows."""
+    return f"Image {number}" if file_name is None else f"File {quoted(file_name)}"
+
+
+def check_header(data: bytes, subject: str, max_pixels: int = MAX_PIXELS) -> None:
+    """Raise the errors of `decode` that take no decoding to find."""
+    with _opened(data, subject, max_pixels):
+        pass
+
+
 def decode(data: bytes, subject: str, max_pixels: int = MAX_PIXELS) -> "Image":
     """Return the whole image as a square in RGB. An error calls it `subject`, such as "Image 3".
 
     It is squeezed, since a model's own cropping would cut off the ends of a long one.
     """
-    require_embeddings()
-    from PIL import Image, ImageOps
+    with _opened(data, subject, max_pixels) as file:
+        from PIL import Image, ImageOps
 
-    with _failures_named(subject, max_pixels), Image.open(BytesIO(data), formats=FORMATS) as file:
-        if file.width * file.height > max_pixels:  # so far, only the header has been read
-            raise Image.DecompressionBombError
         file.draft(None, (MAX_SIDE, MAX_SIDE))  # a JPEG is quicker to decode at a fraction
         image = ImageOps.exif_transpose(file)
         if image.mode == "I;16":  # which `convert` would clip to white
@@ -45,11 +53,16 @@ def decode(data: bytes, subject: str, max_pixels: int = MAX_PIXELS) -> "Image":
 
 
 @contextmanager
-def _failures_named(subject: str, max_pixels: int) -> Iterator[None]:
+def _opened(data: bytes, subject: str, max_pixels: int) -> Iterator["Image"]:
+    """Yield the image with only its header read, and name it in any failure of the block."""
+    require_embeddings()
     from PIL import Image, UnidentifiedImageError
 
     try:
-        yield
+        with Image.open(BytesIO(data), formats=FORMATS) as file:
+            if file.width * file.height > max_pixels:
+                raise Image.DecompressionBombError
+            yield file
     except MemoryError:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):

@@ -18,6 +18,7 @@ from meanmap.core.errors import InputError, listed
 RowKind = Literal["table", "text", "mail", "image"]
 
 TEXT, MESSAGE, IMAGE, SPARSE = "text", "message", "image", "(sparse)"  # the one column of such rows
+FILE_NAME = "name"  # a column that new images may have too, by which errors then call them
 HOW_TO_SEND: dict[RowKind, str] = {
     "table": "The model's rows are a table. Send objects or arrays, or a file with its columns.",
     "text": 'The model\'s rows are texts. Send strings, as in {"rows": ["Hello"]}.',
@@ -151,7 +152,21 @@ def _joined(parts: list[Any]) -> Any:
             return np.concatenate(parts)
         if isinstance(parts[0], pl.Series) and len({part.dtype for part in parts}) == 1:
             return pl.concat([part.rename("") for part in parts])
+        if isinstance(parts[0], pl.Series) and (lists := _as_vectors(parts)):
+            return pl.concat(lists)
     return [cell for part in parts for cell in as_list(part)]
+
+
+def _as_vectors(parts: list[pl.Series]) -> list[pl.Series]:
+    """Return the parts with one type if all their cells are lists or null, and else nothing."""
+    filled = [part.dtype for part in parts if part.count()]
+    if not filled or not all(isinstance(dtype, pl.List) for dtype in filled):
+        return []
+    dtype = filled[0] if len(set(filled)) == 1 else pl.List(pl.Float64)
+    return [
+        part.cast(dtype).rename("") if part.count() else pl.Series([None] * len(part), dtype=dtype)
+        for part in parts
+    ]
 
 
 @lru_cache(16)

@@ -52,6 +52,12 @@ def check_usable(embedder: Embedder, allowed: Sequence[str]) -> None:
     _among(embedder.name, allowed)
 
 
+def embedder_of(source: str) -> Embedder:
+    """Return which model the source is now, downloading it if need be, without loading it."""
+    require_embeddings()
+    return ModelFiles.of(source).embedder
+
+
 def for_fit(source: str) -> "Network":
     """Return the source's model as it is now, downloading it if need be."""
     require_embeddings()

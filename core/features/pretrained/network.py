@@ -14,7 +14,7 @@ from transformers import AutoImageProcessor, AutoModel, AutoTokenizer
 from meanmap.core.arrays import Floats
 from meanmap.core.data import cells, images
 from meanmap.core.data.embeddings import Embedder, Embeddings
-from meanmap.core.data.table import Table
+from meanmap.core.data.table import FILE_NAME, Table
 from meanmap.core.errors import InputError, quoted
 from meanmap.core.features.pretrained.files import ModelFiles, unavailable
 
@@ -72,14 +72,19 @@ class Network:
             takes, given = ("images", "texts") if self.takes_images else ("texts", "images")
             detail = f"The embedding {quoted(self.embedder.name)} is for {takes}, not {given}."
             raise InputError("wrong_embedding", f"{detail} Name another in `embedding`.")
+        files = table.columns.get(FILE_NAME, [None] * len(table))
+
+        def subject(row: int) -> str:
+            return images.called(files[row], first_row + row)
+
         vectors = {
-            name: self._of_column(cells.as_list(table.columns[name]), progress, first_row)
+            name: self._of_column(cells.as_list(table.columns[name]), progress, subject)
             for name in names
         }
         return Embeddings(self.embedder, vectors)
 
     def _of_column(
-        self, column: Sequence[Any], progress: Callable[[int], None], first_row: int
+        self, column: Sequence[Any], progress: Callable[[int], None], subject: Callable[[int], str]
     ) -> Floats:
         rows_of: dict[Any, list[int]] = {}  # so that copies are embedded once, and stay equal
         for row, cell in enumerate(column if self.takes_images else map(_text, column)):
@@ -91,7 +96,7 @@ class Network:
             batch = distinct[start : start + size]
             with self._turn, torch.inference_mode():
                 if self.takes_images:
-                    subjects = (f"Image {first_row + rows_of[data][0]}" for data in batch)
+                    subjects = (subject(rows_of[data][0]) for data in batch)
                     found = self._of_images(list(map(images.decode, batch, subjects)))
                 else:
                     found = self._of_texts(batch)
