@@ -12,6 +12,7 @@ def step_back(threads: int) -> None:
     """Lower this process's priority and limit its threads, so that predictions come first."""
     os.nice(NICENESS)
     threadpool_limits(threads)
+    os.environ["OMP_NUM_THREADS"] = str(threads)  # for PyTorch, which is loaded later if at all
 
 
 def idle_cores() -> int:

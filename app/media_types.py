@@ -10,6 +10,7 @@ MESSAGE = "message/rfc822"
 MAILBOX = "application/mbox"
 MULTIPART = "multipart/form-data"
 ZIP = "application/zip"
+JPEG, PNG, WEBP, GIF = IMAGES = "image/jpeg", "image/png", "image/webp", "image/gif"
 XLS = "application/vnd.ms-excel"
 XLSB = "application/vnd.ms-excel.sheet.binary.macroenabled.12"
 ODS = "application/vnd.oasis.opendocument.spreadsheet"
@@ -26,6 +27,12 @@ BY_SUFFIX = {
     ".xlsm": XLSX,
     ".eml": MESSAGE,
     ".mbox": MAILBOX,
+    ".jpg": JPEG,
+    ".jpeg": JPEG,
+    ".png": PNG,
+    ".webp": WEBP,
+    ".gif": GIF,
+    ".zip": ZIP,
 }
 UNSUPPORTED_WORKBOOKS = {".xls": XLS, ".xlsb": XLSB, ".ods": ODS}
 
@@ -37,4 +44,6 @@ ALIASES = {
     "application/ndjson": JSON_LINES,
     "application/parquet": PARQUET,
     "application/x-parquet": PARQUET,
+    "application/x-zip-compressed": ZIP,
+    "image/jpg": JPEG,
 }

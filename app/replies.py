@@ -110,7 +110,7 @@ class Forgotten(TypedDict):
 
 
 class Preview(TypedDict):
-    """`rows` are the first few, cut short. For mail, they are the subjects."""
+    """`rows` are the first few, cut short. They are subjects for mail, and names for images."""
 
     row_kind: RowKind
     row_count: int
@@ -124,6 +124,7 @@ class Model(TypedDict):
     """It is `fittable` if a fit with the default options would be accepted.
 
     `declared_kinds` are the counts and weights that uploads named. Every fit takes them as such.
+    `embeddings` are those that the server allows as the fit option `embedding`.
     """
 
     name: ModelName
@@ -131,6 +132,7 @@ class Model(TypedDict):
     row_kind: RowKind
     columns: Annotated[list[str], Example(["links", "sender"])]
     declared_kinds: Annotated[dict[str, str], Example({})]
+    embeddings: Annotated[list[str], Example(["facebook/dinov2-small"])]
     active_version: VersionNumber | None
     fittable: bool
     problems: Faults
@@ -141,7 +143,7 @@ class Version(TypedDict):
     """Until it is ready, a column of free text may show as a category.
 
     `held_back` says why `strict` kept it from becoming active. Of the `report`, `warnings`,
-    `estimated_accuracy`, `measured_accuracy` and `estimated_proportions` are stable.
+    `estimated_accuracy`, `measured_accuracy`, `estimated_proportions` and `embedding` are stable.
     """
 
     model: ModelName

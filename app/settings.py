@@ -9,6 +9,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from meanmap.app.memory import usable_memory
 from meanmap.app.startup import StartupError
+from meanmap.core.data.images import MAX_PIXELS
+from meanmap.core.features.pretrained.choice import DEFAULT_FOR_IMAGES
 
 MIB = 2**20
 BYTES_IN_MEMORY = 2 * MIB  # of a body or an upload; more wait on disk
@@ -18,6 +20,11 @@ def _split(keys: object) -> object:
     return (
         [key.strip() for key in keys.split(",") if key.strip()] if isinstance(keys, str) else keys
     )
+
+
+def _sources(names: object) -> object:
+    """An empty variable counts as unset, so it takes a word to allow none."""
+    return [] if isinstance(names, str) and names.strip().lower() == "none" else _split(names)
 
 
 def _default_database_url() -> str:
@@ -38,6 +45,8 @@ class Limits(BaseModel):
     max_rows: PositiveInt = 50_000_000
     max_prediction_rows: PositiveInt = 2_000_000
     max_columns: PositiveInt = 10_000
+    max_image_pixels: PositiveInt = Field(MAX_PIXELS, le=MAX_PIXELS)
+    embeddings: Annotated[list[str], NoDecode, BeforeValidator(_sources)] = [DEFAULT_FOR_IMAGES]
     max_labels: PositiveInt = 200
     max_queued_fits: PositiveInt = 100
     max_fit_seconds: PositiveFloat = 6 * 3600

@@ -1,9 +1,11 @@
 """Where a body is read: on the event loop, in a thread, or in a helper process.
 
 Small requests then never wait for large ones, and a file that exhausts memory ends only its helper.
+Pretrained models have helpers of their own, so the API's process never loads PyTorch.
 """
 
 import asyncio
+import io
 import logging
 import multiprocessing
 import os
@@ -13,6 +15,7 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext, suppress
 from multiprocessing.reduction import DupFd
+from tempfile import TemporaryFile
 from typing import IO, Any, TypeVar
 
 from fastapi.concurrency import run_in_threadpool
@@ -29,6 +32,9 @@ logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 MAX_HELPERS = min(os.cpu_count() or 1, 4)
+# Each holds PyTorch and its models. With two, one image need not wait for an archive.
+EMBEDDING_HELPERS = 2
+EMBEDDING_THREADS = max(MAX_HELPERS // EMBEDDING_HELPERS, 1)
 # Up to these sizes, answering takes about as long as handing the work to a thread would.
 INLINE_BYTES = {media_types.JSON: 4096, media_types.MESSAGE: 32_768}
 BATCH_BYTES = 256 * 2**10
@@ -38,6 +44,7 @@ class RequestExecutor:
     def __init__(self, max_helper_bytes: int) -> None:
         # Apart, since an upload may hold its helper for minutes.
         self._for_batches, self._for_uploads = _Pool(max_helper_bytes), _Pool(max_helper_bytes)
+        self._for_embedding = _Pool(max_helper_bytes, EMBEDDING_HELPERS, EMBEDDING_THREADS)
         self._turn = asyncio.Lock()  # batches side by side would only fight for the GIL
 
     async def answer(self, job: Callable[[Body], Result], body: Body, quick: bool) -> Result:
@@ -49,15 +56,19 @@ class RequestExecutor:
         async with self._turn if quick and body.size > BATCH_BYTES else nullcontext():
             return await run_in_threadpool(job, body)
 
+    async def embed(self, job: Callable[[Body], Result], body: Body) -> Result:
+        """Run the job for a prediction that needs a pretrained model."""
+        return await asyncio.wrap_future(self._for_embedding.submit(job, body))
+
     def read(self, job: Callable[..., Result], body: Body, *files: IO[bytes]) -> Result:
         """Run the job for an upload, which gets the body and these files to write to, and wait."""
-        if body.may_be_large:
+        if body.may_be_large or body.may_hold_images:
             return self._for_uploads.submit(job, body, *files).result()
         return job(body, *files)
 
     def close(self) -> None:
-        self._for_batches.close()
-        self._for_uploads.close()
+        for pool in (self._for_batches, self._for_uploads, self._for_embedding):
+            pool.close()
 
 
 class _Pool:
@@ -67,9 +78,9 @@ class _Pool:
     jobs of all the others.
     """
 
-    def __init__(self, max_bytes: int) -> None:
-        self._max_bytes = max_bytes
-        self._threads = ThreadPoolExecutor(MAX_HELPERS)
+    def __init__(self, max_bytes: int, size: int = MAX_HELPERS, threads_each: int = 1) -> None:
+        self._limits = max_bytes, threads_each
+        self._threads = ThreadPoolExecutor(size)
         self._executors: dict[int, ProcessPoolExecutor] = {}  # by thread
 
     def submit(self, job: Callable[..., Result], body: Body, *files: IO[bytes]) -> Future[Result]:
@@ -86,9 +97,7 @@ class _Pool:
         for _ in range(1 + (thread in self._executors)):
             if thread not in self._executors:
                 context = multiprocessing.get_context("spawn")
-                self._executors[thread] = ProcessPoolExecutor(
-                    1, context, _start, (self._max_bytes,)
-                )
+                self._executors[thread] = ProcessPoolExecutor(1, context, _start, self._limits)
             with suppress(BrokenExecutor, MemoryError):
                 executor = self._executors[thread]
                 executor.submit(int).result()  # a handle that no helper takes would stay open
@@ -105,16 +114,20 @@ class _Pool:
 
 def _shared(file: IO[bytes]) -> Any:
     """Return a handle by which a helper can take the file, which this moves to disk."""
+    if isinstance(file, io.BytesIO):
+        with TemporaryFile() as copy:
+            copy.write(file.getvalue())
+            return _shared(copy)
     descriptor = file.fileno()
     file.flush()
     return DupFd(descriptor)
 
 
-def _start(max_bytes: int) -> None:
+def _start(max_bytes: int, threads: int) -> None:
     logs.configure("WARNING")
     when_parent_dies(lambda: os._exit(1))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # sent to the whole group; the server decides
-    step_back(threads=1)
+    step_back(threads)
     limit_growth(max_bytes)
 
 

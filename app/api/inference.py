@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from meanmap.app import media_types
 from meanmap.app.api import outputs
+from meanmap.app.api.embedding import embedded
 from meanmap.app.api.requests import (
     EstimateQuery,
     PredictQuery,
@@ -27,7 +28,7 @@ from meanmap.app.services.model_cache import LoadedModel
 from meanmap.app.settings import Limits
 from meanmap.core.arrays import Ints, Mask
 from meanmap.core.data.cells import as_list
-from meanmap.core.data.table import MESSAGE, Table
+from meanmap.core.data.table import FILE_NAME, MESSAGE, Table
 from meanmap.core.errors import quoted
 from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.text import mime
@@ -51,8 +52,12 @@ def predict(
     reading = query.for_prediction(limits, model.encoder.columns, id_columns)
     tables, envelope = rows_in(ScaledPredictBody, reading, model.encoder, body)
     known = _known_result(query, envelope)
-    prior = None if known else model.prior_for(tables, stated_prior(query, envelope), query.adapt)
-    if query.adapt:  # which has used up the rows
+    held = list(tables) if query.adapt and model.encoder.embedder else []  # to embed them once
+    stated = None if known else stated_prior(query, envelope)
+    prior = model.prior_for(held or tables, stated, query.adapt)
+    if held:
+        tables = iter(held)
+    elif query.adapt:  # which has used up the rows
         reading = query.for_prediction(limits, model.encoder.columns, id_columns)
         reading = _with_weights(reading, model.encoder)
         tables = envelope.tables(body.size, reading) if envelope else body.tables(reading)
@@ -127,15 +132,21 @@ def note_unfamiliar(notes: Notes, lines: list[Ints], is_unfamiliar: Mask) -> Non
 def rows_in(
     form: type[Envelope], reading: Reading, encoder: Encoder, body: Body
 ) -> tuple[Iterator[Table], Envelope | None]:
-    """Return the body's rows, with any counts and weights, and if it is JSON its other fields."""
-    reading = _with_weights(reading, encoder)
+    """Return the body's rows as the encoder takes them, and if it is JSON its other fields."""
+    tables, envelope = _as_sent(form, _with_weights(reading, encoder), encoder, body)
+    return embedded(tables, encoder, reading.limits) if encoder.embedder else tables, envelope
+
+
+def _as_sent(
+    form: type[Envelope], reading: Reading, encoder: Encoder, body: Body
+) -> tuple[Iterator[Table], Envelope | None]:
     if not body.is_json:
         return body.tables(reading), None
     data, columns = body.json(reading.limits), encoder.columns
     only_numbers = reading.needed == encoder.tabular.number_columns  # and no ids or weights
     if only_numbers and encoder.array_width in (None, len(columns)):
         fields, table = json_numbers.read(data, columns) or ({}, None)
-        if table and "messages" not in fields:
+        if table and "messages" not in fields and "images" not in fields:
             reading.check_rows(len(table))
             return iter([table]), envelopes.validated(fields, form)
     envelope = envelopes.read(data, form)
@@ -154,6 +165,11 @@ def _ids(table: Table, id_columns: Collection[str]) -> list[Any]:
         if table.kind == "mail":
             messages = map(mime.parse, as_list(table.columns[MESSAGE]))
             return [message.header(name.lower()).strip() or None for message in messages]
+        if table.kind == "image":
+            if name != FILE_NAME:
+                detail = f"Images have no column {quoted(name)}. Set `id_column` to {FILE_NAME}."
+                raise Invalid("missing_column", detail)
+            return list(table.columns[FILE_NAME])
         if table.kind != "table" or name not in (columns := table.respelled([name]).columns):
             detail = f"The rows lack column {quoted(name)}. Add it, or drop `id_column`."
             raise Invalid("missing_column", detail)

@@ -12,7 +12,7 @@ from pydantic.json_schema import models_json_schema
 from meanmap.app import media_types
 from meanmap.app.api import access, requests
 from meanmap.app.api.problems import Problem
-from meanmap.app.inputs.body import READABLE
+from meanmap.app.inputs.body import READABLE, TABLES
 
 REFERENCE = "#/components/schemas/{model}"
 
@@ -61,7 +61,8 @@ def many_bags() -> dict[str, Any]:
 def aggregate() -> dict[str, Any]:
     extra = body(requests.RowsBody, tables=True)
     content = extra["requestBody"]["content"]
-    del content[media_types.MESSAGE], content[media_types.MAILBOX]
+    for media_type in set(READABLE) - set(TABLES):
+        del content[media_type]
     content[media_types.JSON]["example"] = {"rows": [{"sender": "unknown", "spam": 70, "ham": 9}]}
     content[media_types.CSV]["example"] = "sender,spam,ham\nunknown,70,9\ncolleague,<5,120\n"
     return extra

@@ -12,6 +12,7 @@ from meanmap.app.inputs.results.keys import having
 from meanmap.core.data.cells import Cell, as_list
 from meanmap.core.data.column_stats import column_stats
 from meanmap.core.data.schema import Schema
+from meanmap.core.data.table import FILE_NAME, IMAGE
 from meanmap.core.errors import InputError
 from meanmap.core.features.text import mime
 from meanmap.core.options import ColumnKind
@@ -22,7 +23,9 @@ MAX_PROBLEMS = 20
 
 
 def of_body(reading: Reading, declared: Mapping[str, ColumnKind], body: Body) -> replies.Preview:
-    first = next(tables := tables_in(body, reading))
+    first = next(tables := tables_in(body, replace(reading, keeps_file_names=True)))
+    if first.kind == "image":  # which are shown by their names
+        first = replace(first, columns={IMAGE: first.columns[FILE_NAME]})
     for name, kind in declared.items():
         first = having(first, [name], f"{kind}_column")
     kinds, problems = dict.fromkeys(first.columns, "category"), []

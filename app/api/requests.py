@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from meanmap.app.inputs import envelopes
-from meanmap.app.inputs.formats import json_rows, mail
+from meanmap.app.inputs.formats import images, json_rows, mail
 from meanmap.app.inputs.names import check_aggregate_name, check_bag_name
 from meanmap.app.inputs.reading import Mark, Reading
 from meanmap.app.inputs.results.options import AggregateLayout, ResultsOptions
@@ -97,6 +97,7 @@ class ReadingQuery(Strict):
             expected=[*columns, *ids],
             verbatim=[name for name in ids if name not in columns],
             purpose="prediction",
+            keeps_file_names=True,
         )
 
     def _options(self) -> tuple[str | None, Mark | None, Order | None, str | None]:
@@ -213,9 +214,15 @@ class RowsBody(Strict):
     messages: SkipValidation[list[str] | None] = None
     """In place of `rows`: raw mail, in base64."""
 
+    images: SkipValidation[list[str] | None] = None
+    """In place of `rows`: JPEG, PNG, WebP or GIF files, in base64."""
+
     def tables(self, body_size: int, reading: Reading) -> Iterator[Table]:
-        if (self.rows is None) == (self.messages is None):
-            raise InputError("invalid_request", "The body needs either 'rows' or 'messages'.")
+        if sum(getattr(self, name) is not None for name in envelopes.ROW_FIELDS) != 1:
+            detail = "The body needs either 'rows' or 'messages' or 'images'."
+            raise InputError("invalid_request", detail)
+        if self.images is not None:
+            return images.from_base64(self.images, reading)
         if self.rows is None:
             return iter([mail.from_base64(self.messages, reading)])
         return reading.limited(json_rows.read_list(self.rows, body_size, reading))
@@ -269,8 +276,9 @@ class FitBody(FitOptions):
 
     def fingerprint(self) -> str:
         if self.like is None:
-            # It counts only if it is set, so that a key from before it existed still matches.
-            return self.model_dump_json(exclude=None if self.crosstabs else {"crosstabs"})
+            # These count only if set, so that a key from before they existed still matches.
+            unset = {name for name in ("crosstabs", "embedding") if not getattr(self, name)}
+            return self.model_dump_json(exclude=unset)
         return f"like {self.like} {self.model_dump_json(exclude_unset=True)}"
 
 
@@ -379,7 +387,7 @@ class PredictQuery(PriorQuery):
     """Also give the columns and tokens that weighed most for each row."""
 
     id_column: str | None = None
-    """A column or, of mail, a header to echo as each prediction's `id`."""
+    """What to echo as each prediction's `id`: a column, a header of mail, or an image's `name`."""
 
     lines: bool = False
     """Also give each row's `line` in its file or, in JSON and Parquet, its number."""

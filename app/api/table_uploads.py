@@ -11,7 +11,7 @@ from meanmap.app.api.uploads import NewBags, json_bags, tables_in
 from meanmap.app.errors import Invalid
 from meanmap.app.inputs import envelopes, forms
 from meanmap.app.inputs.aggregates import table as aggregate_table
-from meanmap.app.inputs.body import GRIDS, Body
+from meanmap.app.inputs.body import GRIDS, READABLE, TABLES, Body
 from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.inputs.results import filters, groups, lines, units
@@ -39,10 +39,8 @@ def many_bags(limits: Limits, body: Body, chunks: IO[bytes]) -> NewBags:
 def aggregate(
     name: str, query: AggregateQuery, limits: Limits, body: Body
 ) -> tuple[Packed, list[Note]]:
-    if body.media_type in (media_types.MESSAGE, media_types.MAILBOX):
-        raise body.unsupported(
-            *GRIDS, media_types.JSON, media_types.JSON_LINES, media_types.PARQUET
-        )
+    if body.media_type in READABLE and body.media_type not in TABLES:
+        raise body.unsupported(media_types.JSON, *TABLES)
     reading = aggregate_table.reading_for(query, query.for_upload(limits))
     with concerning(f"Aggregate {quoted(name)}"):
         table, wanted = _results(body, query.where, reading)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from meanmap.app import media_types
 from meanmap.app.cli import options, terminal
 from meanmap.app.cli.sources import STANDARD_INPUT, rows_in
 from meanmap.app.client.arguments import Predicting
@@ -14,7 +15,7 @@ def predict(
     model: options.Model,
     paths: options.Paths = None,
     id_column: Annotated[
-        str | None, Option(help="A column or, of mail, a header to repeat in the output.")
+        str | None, Option(help="A column or mail header to repeat. Images get their names.")
     ] = None,
     lines: Annotated[bool, Option("--lines", help="Add each row's line in its file.")] = False,
     explain: Annotated[bool, Option("--explain", help="Add what weighed most.")] = False,
@@ -49,6 +50,8 @@ def predict(
     chosen |= {"rest": rest, "unit": unit, "sheet": sheet, "decimal": decimal, "dates": dates}
     chosen |= {"charset": charset, "lines": lines or None, "unfamiliar": unfamiliar or None}
     with Client(url) as client, rows_in(paths or [STANDARD_INPUT], form) as rows:
+        if rows.media_type == media_types.ZIP:
+            chosen["id_column"] = id_column or "name"
         if json:
             reply = client.predict(model, rows, prior=stated, proportions=known, **chosen)
             terminal.tell(*reply.get("notes", []))

@@ -36,9 +36,9 @@ def upload(
         list[str],
         Argument(
             metavar="BAG PATH...",
-            help="A table, a message, or any mbox files, Maildirs and folders of messages, "
-            "gzipped or not. - is standard input. With --proportions or --group-column, only the "
-            "table of rows.",
+            help="A table; a message, or any mbox files, Maildirs and folders of messages, "
+            "gzipped or not; or images, folders of them, or a zip. - is standard input. With "
+            "--proportions or --group-column, only the table of rows.",
             show_default=False,
         ),
     ],
@@ -73,7 +73,7 @@ def upload(
     json: options.Json = False,
     url: options.Url = None,
 ) -> None:
-    """Store rows or mail as a bag, or two tables as many bags.
+    """Store rows, mail or images as a bag, or two tables as many bags.
 
     meanmap upload spam inbox ~/Maildir -p spam:10% --rest ham
 

@@ -34,12 +34,16 @@ def fit(
         list[str] | None,
         Option(
             metavar="NAME:KIND",
-            help="number, category, text, date, count, weight or ignore. May repeat.",
+            help="number, category, text, date, vector, count, weight or ignore. May repeat.",
         ),
     ] = None,
     crosstab: Annotated[
         list[str] | None,
         Option(metavar="COLUMNS", help="Cross-tabulate by these, as race,education. May repeat."),
+    ] = None,
+    embedding: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="A pretrained one, for texts. Images have a default."),
     ] = None,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
     activate: options.Activate = True,
@@ -68,6 +72,7 @@ def fit(
         "kernel": kernel,
         "column": options.pairs(column, "zip:category") or {},
         "crosstab": [options.names([columns]) for columns in crosstab or []],
+        "embedding": embedding,
         "seed": seed,
         "activate": activate,
         "strict": strict,

@@ -19,12 +19,12 @@ Prior = Annotated[
 ]
 Paths = Annotated[
     list[Path] | None,
-    Argument(metavar="[PATH]...", help="A table or mail. By default, standard input."),
+    Argument(metavar="[PATH]...", help="A table, mail or images. By default, standard input."),
 ]
 UnitName = Literal["percent", "count"]
 Unit = Annotated[UnitName | None, Option(help="If not fractions.")]
 Format = Annotated[
-    Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "eml", "mbox"] | None,
+    Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "eml", "mbox", "zip"] | None,
     Option(
         "--format",
         help="By default, a file's ending says. For standard input, its start does.",

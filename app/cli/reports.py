@@ -28,6 +28,8 @@ def show(version: replies.Version, json: bool) -> None:
     if (held_back := version.get("held_back")) and not version["active"]:
         terminal.say(f"--strict held it back. {held_back['detail']}")
     if report := version["report"]:
+        if embedder := report.get("embedding"):
+            terminal.say(f"Embedding: {embedder['name']}, revision {embedder['revision']}.")
         terminal.warn(report["warnings"], terminal.say)
         evidence = "aggregates" if report.get("aggregates") else "these bags"
         withheld = f"withheld, since {evidence} cannot bear it out"

@@ -9,7 +9,7 @@ from meanmap.app import media_types
 from meanmap.app.cli import terminal
 from meanmap.app.client import mailboxes
 from meanmap.app.client.errors import ServiceError
-from meanmap.app.client.payloads import Payload, mail_in, of_stream, payload_of
+from meanmap.app.client.payloads import Payload, files_in, of_stream, payload_of
 
 STANDARD_INPUT = Path("-")
 MAX_LISTED = 10  # of the files that are skipped for one reason
@@ -17,11 +17,11 @@ MAX_LISTED = 10  # of the files that are skipped for one reason
 
 @contextmanager
 def rows_in(paths: Sequence[Path], form: str | None) -> Iterator[Payload]:
-    """One file of any form, standard input, or mail in any number of files and folders."""
+    """One file of any form, standard input, or mail or images in many files and folders."""
     path, *others = paths
     stated = media_types.BY_SUFFIX[f".{form}"] if form else None
     if others or path.is_dir():
-        with _mail_in(paths) as payload:
+        with _files_in(paths) as payload:
             yield payload
     elif path == STANDARD_INPUT or (path.exists() and not path.is_file()):  # a pipe
         with (
@@ -38,15 +38,14 @@ def rows_in(paths: Sequence[Path], form: str | None) -> Iterator[Payload]:
 
 
 @contextmanager
-def _mail_in(paths: Sequence[Path]) -> Iterator[Payload]:
-    with mail_in(paths) as (payload, found):
-        terminal.note(
-            f"Read {found.messages:,} message files and {found.mailboxes:,} mailboxes; "
-            f"skipped {len(found.skipped):,}."
-        )
+def _files_in(paths: Sequence[Path]) -> Iterator[Payload]:
+    with files_in(paths) as (payload, found):
+        mail = f"{found.messages:,} message files and {found.mailboxes:,} mailboxes"
+        read = f"{found.images:,} images" if found.images else mail
+        terminal.note(f"Read {read}; skipped {len(found.skipped):,}.")
         _list_skipped(found.skipped)
         if not payload.file.tell():
-            raise ServiceError("no_rows", "There is no mail in there.")
+            raise ServiceError("no_rows", "There is no mail in there, and no image.")
         yield payload
 
 

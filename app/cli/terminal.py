@@ -27,7 +27,7 @@ _FLAGS = {
         ("proportions_bag_column", "count_column", "weight_column", "other_bags", "by"),
         ("proportion", "noise", "bag"),
         ("target", "regularization", "label_order", "id_column", "prior", "adapt"),
-        ("role", "label", "like", "bags", "older_than", "keep"),
+        ("role", "label", "like", "bags", "older_than", "keep", "embedding"),
     )
     for name in names
 }

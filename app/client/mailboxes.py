@@ -25,6 +25,7 @@ _DELETED = re.compile(r"[:;!]2,[A-Za-z]*T[^:;!]*$")
 class Gathered:
     mailboxes: int = 0
     messages: int = 0  # that had a file of their own
+    images: int = 0  # in place of mail
     skipped: list[tuple[Path, str]] = field(default_factory=list)  # and why
 
 

@@ -13,8 +13,8 @@ from typing import IO, Any
 
 from pydantic_core import to_json
 
-from meanmap.app import media_types
-from meanmap.app.client import mailboxes, sniffing
+from meanmap.app import image_files, media_types
+from meanmap.app.client import images, mailboxes, sniffing
 from meanmap.app.client.errors import ServiceError
 
 logger = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def payload_of(rows: Any) -> Iterator[Payload]:
         with of_stream(rows) as payload:
             yield payload
     elif isinstance(rows, list | tuple) and rows and isinstance(rows[0], os.PathLike):
-        with _of_mail(list(map(Path, rows))) as payload:
+        with _of_paths(list(map(Path, rows))) as payload:
             yield payload
     elif isinstance(rows, bytes):
         yield _of_bytes(rows)
@@ -51,11 +51,13 @@ def payload_of(rows: Any) -> Iterator[Payload]:
 
 
 def as_fields(rows: Any) -> dict[str, Any]:
-    """Return the `rows` or `messages` of a JSON body."""
+    """Return the `rows`, `messages` or `images` of a JSON body."""
     if isinstance(rows, str | bytes | os.PathLike) or _is_file(rows):
         raise ServiceError("invalid_rows", "These rows must be in memory. `upload` takes a file.")
     if hasattr(rows, "to_dicts"):
         rows = rows.to_dicts()
+    elif hasattr(rows, "to_pylist"):  # Arrow
+        rows = rows.to_pylist()
     elif hasattr(rows, "iloc") and hasattr(rows, "columns"):
         if not rows.columns.is_unique:
             raise ServiceError("duplicate_column", "A column appears twice. Rename or drop one.")
@@ -65,9 +67,15 @@ def as_fields(rows: Any) -> dict[str, Any]:
     elif isinstance(rows, Mapping):
         raise ServiceError("invalid_rows", "Rows come as a list. Put this one row in a list.")
     rows = rows.tolist() if hasattr(rows, "tolist") else list(rows)
+    if rows and (isinstance(rows[0], os.PathLike) or hasattr(rows[0], "getbands")):  # or Pillow's
+        detail = "These rows would be read as their names. Send each file's bytes."
+        raise ServiceError("invalid_rows", detail)
     if rows and all(isinstance(row, bytes) for row in rows):
+        encoded = [base64.b64encode(row).decode() for row in rows]
+        if image_files.media_type_of(rows[0]):
+            return {"images": encoded}
         _check_mail(rows)
-        return {"messages": [base64.b64encode(row).decode() for row in rows]}
+        return {"messages": encoded}
     return {"rows": rows}
 
 
@@ -90,19 +98,27 @@ def of_stream(stream: IO[Any], media_type: str | None = None) -> Iterator[Payloa
 
 
 @contextmanager
-def mail_in(paths: Sequence[Path]) -> Iterator[tuple[Payload, mailboxes.Gathered]]:
+def files_in(paths: Sequence[Path]) -> Iterator[tuple[Payload, mailboxes.Gathered]]:
+    """Yield the mail at these paths as one mailbox or, if there is none, their images as a zip."""
     for path in paths:
         path.stat()  # a mistyped name is an error, not a file to skip
-        if media_type_of(path) not in (None, media_types.MAILBOX, media_types.MESSAGE):
-            detail = f"Only mail may come as a list of files. Send {path} on its own."
+        if (
+            media_type_of(path) not in (None, *sniffing.MAIL, *media_types.IMAGES)
+            and not path.is_dir()
+        ):
+            detail = f"Only mail and images may come as a list of files. Send {path} on its own."
             raise ServiceError("invalid_rows", detail)
-    with TemporaryFile() as mailbox:
-        yield Payload(mailbox, media_types.MAILBOX), mailboxes.gather(paths, mailbox)
+    with TemporaryFile() as mailbox, TemporaryFile() as archive:
+        mail = mailboxes.gather(paths, mailbox)
+        if not mailbox.tell() and (found := images.gather(paths, archive)).images:
+            yield Payload(archive, media_types.ZIP), found
+        else:
+            yield Payload(mailbox, media_types.MAILBOX), mail
 
 
 @contextmanager
-def _of_mail(paths: Sequence[Path]) -> Iterator[Payload]:
-    with mail_in(paths) as (payload, found):
+def _of_paths(paths: Sequence[Path]) -> Iterator[Payload]:
+    with files_in(paths) as (payload, found):
         for path, reason in found.skipped:
             logger.warning("Skipped %s: %s", path, reason)
         yield payload
@@ -120,11 +136,12 @@ def media_type_of(path: Path) -> str | None:
 @contextmanager
 def _of_path(path: Path) -> Iterator[Payload]:
     if path.is_dir():
-        with _of_mail([path]) as payload:
+        with _of_paths([path]) as payload:
             yield payload
         return
     with path.open("rb") as file:
         media_type = _by_name(path) or mailboxes.mail_type_of(path)
+        media_type = media_type or image_files.media_type_of(sniffing.start_of(path))
         if not media_type and _suffix(path) != ".txt":
             endings = ", ".join([*media_types.BY_SUFFIX, ".txt"])
             detail = f"Cannot tell what {path} holds. Give it one of these endings: {endings}."
@@ -146,7 +163,8 @@ def _check_mail(messages: Sequence[bytes]) -> None:
             raise ServiceError(
                 "invalid_rows",
                 f"Row {number} is not mail: it does not begin with headers such as `Subject:`. "
-                "Bytes in a list are raw messages. Send texts as strings, and a file on its own.",
+                "Bytes in a list are all raw messages, or all images. Send texts as strings, "
+                "and a file on its own.",
             )
 
 
@@ -165,7 +183,7 @@ def _by_content(start: bytes) -> str:
     if media_type in media_types.UNSUPPORTED_WORKBOOKS.values():
         raise _unsupported_workbook("The file")
     if media_type not in media_types.BY_SUFFIX.values():
-        detail = f"The file holds {media_type}, which is neither a table nor mail."
+        detail = f"The file holds {media_type}, which is no table, mail or image."
         raise ServiceError("unsupported_media_type", detail)
     return media_type
 

@@ -4,7 +4,7 @@ import re
 import zlib
 from pathlib import Path
 
-from meanmap.app import media_types
+from meanmap.app import image_files, media_types
 
 SNIFFED_BYTES = 16 * 2**10
 GZIP_SIGNATURE = b"\x1f\x8b"
@@ -15,12 +15,11 @@ _SIGNATURES = {
     media_types.JSON: rb'\s*[{[]\s*["{[]',
     media_types.PARQUET: rb"PAR1\x15",
     media_types.ODS: rb"(?s)PK\x03\x04.{26}mimetype" + re.escape(media_types.ODS.encode()),
-    media_types.XLSX: rb"PK\x03\x04",
+    media_types.XLSX: rb"(?s)PK\x03\x04.{26}(\[Content_Types\]|_rels/|docProps/|xl/)",
+    media_types.ZIP: rb"PK\x03\x04",
     media_types.XLS: rb"\xd0\xcf\x11\xe0",
     "application/pdf": rb"%PDF-",
-    "image/png": rb"\x89PNG",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8[79]a",
+    **image_files.SIGNATURES,
 }
 _DATED_ENVELOPE = re.compile(rb"From .* (Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +\w+ +\w+ .*\d:\d\d")
 _HEADER = re.compile(rb"[A-Za-z][\w.-]* ?:")

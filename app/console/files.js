@@ -1,7 +1,8 @@
-// A place to drop a file, which then shows how the service reads it.
+// A place to drop a file or some images, which then shows how the service reads them.
 
 import { call } from "./api.js";
 import { badge, count, field, fill, h, muted, notice, readingNotes, result, select, table } from "./dom.js";
+import { pathOf, zipped } from "./zip.js";
 
 const TYPES = {
   csv: "text/csv",
@@ -14,15 +15,27 @@ const TYPES = {
   xlsx: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
   xls: "application/vnd.ms-excel",
   eml: "message/rfc822",
+  jpg: "image/jpeg",
+  jpeg: "image/jpeg",
+  png: "image/png",
+  webp: "image/webp",
+  gif: "image/gif",
+  zip: "application/zip",
 };
+const [TABLES, IMAGES] = ["a CSV, Excel, Parquet, JSON or mbox file", "images or a zip of them"];
 const PREVIEW_BYTES = 5e6;
 
 // `onRead` gets the file and its preview. `request()` gives what sends the file.
-export function dropZone(title, onRead = () => {}, previewQuery = {}) {
+// The `kind` of rows is null if any will do. Many images or a folder become one archive.
+export function dropZone(title, { onRead = () => {}, previewQuery = {}, kind = "table" } = {}) {
+  const takesImages = kind === null || kind === "image";
+  let [chosen, latest] = [null, 0];
   const output = result();
   const name = h("strong", {}, title);
-  const input = h("input", { type: "file", required: true, "aria-label": title, onchange: read });
-  const hint = h("span.muted", {}, "Drop or choose a CSV, Excel, Parquet, JSON or mbox file");
+  const input = h("input", { type: "file", required: true, multiple: takesImages, "aria-label": title, onchange: choose });
+  const folder = h("input", { type: "file", webkitdirectory: true, hidden: true, onchange: choose });
+  const browse = h("button.quiet", { type: "button", onclick: () => folder.click() }, "Choose a folder of images");
+  const hint = h("span.muted", {}, `Drop or choose ${[kind !== "image" && TABLES, takesImages && IMAGES].filter(Boolean).join(", or ")}`);
   const zone = h("label.drop", {}, input, name, hint);
   for (const type of ["dragenter", "dragleave", "drop"]) {
     zone.addEventListener(type, () => zone.classList.toggle("over", type === "dragenter"));
@@ -38,24 +51,45 @@ export function dropZone(title, onRead = () => {}, previewQuery = {}) {
   const reading = h("details", { hidden: true }, h("summary", {}, "How to read it"), h(".row", {}, fields));
 
   function request() {
-    const [body] = input.files;
+    const body = chosen;
+    if (!body) throw new Error("The files are not read yet.");
     const ending = body.name.toLowerCase().replace(/\.gz$/, "").split(".").pop();
     const query = Object.fromEntries(Object.entries(controls).map(([key, { value }]) => [key, value]));
     return { body, type: TYPES[ending] ?? "application/mbox", query };
   }
 
+  async function choose({ target }) {
+    const [files, turn] = [[...target.files], ++latest];
+    [chosen, input.required] = [null, !files.length];
+    (target === input ? folder : input).value = "";
+    name.textContent = title;
+    if (!files.length) return fill(output);
+    fill(output, muted("Reading…"));
+    try {
+      const file = target === input && files.length === 1 ? files[0] : await archive(files);
+      if (turn !== latest) return;
+      [chosen, name.textContent] = [file, file === files[0] ? file.name : count(files.length, "file")];
+      read();
+    } catch (error) {
+      fill(output, notice(error.message, "bad"));
+    }
+  }
+
   async function read() {
-    name.textContent = input.files[0]?.name ?? title;
-    if (!input.files.length) return fill(output);
     const sent = request();
     const file = sent.body;
     hint.textContent = `${title}. Drop or choose another file to replace it.`;
-    reading.hidden = false;
+    reading.hidden = /^image|zip$/.test(sent.type);
+    // The service would decode every image once more, only to show their names.
+    if (takesImages && reading.hidden && file.size > PREVIEW_BYTES) {
+      onRead(file);
+      return fill(output);
+    }
     fill(output, muted("Reading…"));
     try {
       const start = await startOf(file, sent.type);
       const preview = await call("POST", "preview", { ...sent, query: { ...sent.query, ...previewQuery }, body: start });
-      if (file !== input.files[0]) return;
+      if (file !== chosen) return;
       fill(output, shown(preview, start === file));
       onRead(file, preview);
     } catch (error) {
@@ -64,7 +98,13 @@ export function dropZone(title, onRead = () => {}, previewQuery = {}) {
     }
   }
 
-  return { element: h(".stack", {}, zone, output, reading), request, input };
+  return { element: h(".stack", {}, zone, takesImages && [browse, folder], output, reading), request, input };
+}
+
+async function archive(files) {
+  files.sort((one, other) => (pathOf(one) < pathOf(other) ? -1 : 1));
+  const folder = files[0].webkitRelativePath.split("/")[0];
+  return new File([await zipped(files)], `${folder || "images"}.zip`);
 }
 
 // Of a large text file, whole lines with no quotation left open are enough.
@@ -82,10 +122,11 @@ async function startOf(file, type) {
 function shown({ row_kind, row_count, columns, rows, problems, notes }, isWhole) {
   const isMail = row_kind === "mail";
   const headings = Object.entries(columns).map(([name, kind]) => (isMail ? "Subject" : [h("", {}, name), badge(kind)]));
+  const noun = { mail: "message", image: "image" }[row_kind] ?? "row";
   return [
     problems.map((problem) => notice(problem.detail, "warn")),
     readingNotes(notes),
-    table(headings, rows),
-    muted(`${isWhole ? "" : "Over "}${count(row_count, isMail ? "message" : "row")}.`),
+    row_kind !== "image" && table(headings, rows),
+    muted(`${isWhole ? "" : "Over "}${count(row_count, noun)}.`),
   ];
 }

@@ -15,21 +15,16 @@ from meanmap.app import media_types
 from meanmap.app.errors import Invalid, Unsupported
 from meanmap.app.inputs import envelopes
 from meanmap.app.inputs.envelopes import Envelope
-from meanmap.app.inputs.formats import delimited, json_rows, mail
+from meanmap.app.inputs.formats import archives, delimited, images, json_rows, mail
 from meanmap.app.inputs.reading import Reading, check_size
 from meanmap.app.settings import BYTES_IN_MEMORY, Limits
 from meanmap.core.data.table import Table
 from meanmap.core.errors import quoted
 
 GRIDS = (media_types.CSV, media_types.TSV, media_types.XLSX)  # laid out for people
-COMPRESSED = (media_types.PARQUET, media_types.XLSX)
-READABLE = (
-    *GRIDS,
-    media_types.JSON_LINES,
-    media_types.PARQUET,
-    media_types.MESSAGE,
-    media_types.MAILBOX,
-)
+TABLES = (*GRIDS, media_types.JSON_LINES, media_types.PARQUET)
+READABLE = (*TABLES, media_types.MESSAGE, media_types.MAILBOX, *media_types.IMAGES, media_types.ZIP)
+COMPRESSED = (media_types.PARQUET, media_types.XLSX, *media_types.IMAGES, media_types.ZIP)
 
 _OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
@@ -66,6 +61,11 @@ class Body:
             *COMPRESSED,
             media_types.MULTIPART,
         )
+
+    @property
+    def may_hold_images(self) -> bool:
+        """Return whether it is JSON that names images. This reads all of it."""
+        return self.is_json and b'"images"' in self.rewound().read()
 
     def rewound(self) -> IO[bytes]:
         self.file.seek(0)
@@ -115,11 +115,15 @@ class Body:
                 return mail.read_message(file, reading)
             case media_types.MAILBOX:
                 return mail.read_mailbox(file, reading)
+            case image if image in media_types.IMAGES:
+                return images.read_one(file, reading)
+            case media_types.ZIP if not archives.is_workbook(file):
+                return images.read_archive(file, reading)
             case media_types.PARQUET:
                 from meanmap.app.inputs.formats import parquet  # only helpers need load Arrow
 
                 return parquet.read(file, reading)
-            case media_types.XLSX:
+            case media_types.XLSX | media_types.ZIP:
                 from meanmap.app.inputs.formats import workbooks  # or openpyxl
 
                 return workbooks.read(file, reading)

@@ -1,6 +1,8 @@
 """JSON bodies, which are parsed whole, and the fields of forms."""
 
+import base64
 import codecs
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import IO, Any, TypeVar, get_origin
 
@@ -17,6 +19,7 @@ Envelope = TypeVar("Envelope", bound=BaseModel)
 # About what Python needs for a value, a key, a text's two quotation marks, a list and a dict.
 BYTES_PER_SIGN = {b",": 40, b":": 40, b'"': 10, b"[": 110, b"{": 230}
 MAX_FIELDS = 100
+ROW_FIELDS = ("rows", "messages", "images")  # of which a body has one
 
 
 def check_json(file: IO[bytes], size: int, limits: Limits) -> None:
@@ -68,7 +71,7 @@ def validated(fields: dict[str, Any], envelope: type[Envelope]) -> Envelope:
         return envelope.model_validate(fields)
     except ValidationError as error:
         detail = in_words(error.errors())
-    if "rows" in envelope.model_fields and fields.keys().isdisjoint(["rows", "messages"]):
+    if "rows" in envelope.model_fields and fields.keys().isdisjoint(ROW_FIELDS):
         detail = (
             f'The body has {listed(fields)}, but no "rows". Send {{"rows": [{{"a": 1, "b": 2}}]}}, '
             'with an object for each row, as pandas writes with orient="records".'
@@ -82,3 +85,13 @@ def parse(data: bytes, subject: str) -> Any:
         return from_json(data.removeprefix(codecs.BOM_UTF8), allow_inf_nan=True)
     except ValueError as error:
         raise InputError("invalid_json", f"{subject} is not valid JSON: {error}.") from None
+
+
+def from_base64(texts: Iterable[Any], noun: str, code: str) -> Iterator[bytes]:
+    """Yield the bytes of each text. An error has this `code`, and calls the text a `noun`."""
+    for number, text in enumerate(texts, 1):
+        try:
+            yield base64.b64decode("".join(str.split(text)), validate=True)
+        except (TypeError, ValueError):
+            detail = f"{noun} {number} is not base64. Encode its raw bytes so."
+            raise InputError(code, detail) from None

@@ -35,6 +35,7 @@ class Reading:
     counts: bool = False  # whether the numbers should be whole
     count_columns: Collection[str] = ()  # or only those of these columns, and of their total
     has_marks: bool = False  # whether even most of a column's figures may be `*` or `<5`
+    keeps_file_names: bool = False  # of images, as a second column
     notes: Notes = field(default_factory=Notes)
 
     @property
@@ -64,6 +65,11 @@ class Reading:
 
     def check_message(self, size: int) -> None:
         _check_row(size, self.limits.max_row_bytes, "Shorten it.")
+
+    def check_image(self, size: int, subject: str) -> None:
+        if size > (limit := self.limits.max_row_bytes):
+            detail = f"{subject} is over the limit of {limit:,} bytes. Scale it down."
+            raise TooLarge("row_too_large", detail)
 
     def limited(self, tables: Iterable[Table]) -> Iterator[Table]:
         row_count = 0

@@ -10,9 +10,10 @@ from meanmap.app.settings import Limits
 from meanmap.app.store import aggregates, bags, rows, versions
 from meanmap.app.store.tables import Model
 from meanmap.app.store.uploads import Upload
-from meanmap.core.data.column_stats import TableStats, not_a_date, not_a_number
+from meanmap.core.data.column_stats import ColumnStats, TableStats, not_a_date, not_a_number
 from meanmap.core.data.names import respellings
 from meanmap.core.data.table import HOW_TO_SEND, TEXT
+from meanmap.core.data.vectors import different_lengths
 from meanmap.core.errors import InputError, listed, quoted
 from meanmap.core.evidence.proportions import LabelProportions
 
@@ -47,9 +48,12 @@ def check_cells(
 ) -> None:
     """Refuse cells of feedback or checks that a fit with these kinds could not read."""
 
-    def takes_booleans(name: str) -> bool:
+    def of_training(name: str) -> ColumnStats:
         labelled = [bag.id for bag in bags.summaries(session, model) if bag.role != "train"]
-        learned = rows.column_stats(session, model, labelled)[name]
+        return rows.column_stats(session, model, labelled)[name]
+
+    def takes_booleans(name: str) -> bool:
+        learned = of_training(name)
         return learned.booleans == learned.numeric + learned.words
 
     for name, column in stats.items():
@@ -58,6 +62,8 @@ def check_cells(
             raise not_a_number(name, column.non_number)
         if kinds.get(name) == "date" and column.non_date:
             raise not_a_date(name, column.non_date)
+        if column.lengths and kinds.get(name, "ignore") != "ignore":
+            _check_lists(name, column, of_training(name), kinds[name])
 
 
 def check_role(bag: str, stated: LabelProportions | None, role: Role, labels: list[str]) -> None:
@@ -90,6 +96,14 @@ def known_labels(session: Session, model: Model) -> list[str]:
     ):
         return labels
     return active.labels if (active := versions.active(session, model.id)) else []
+
+
+def _check_lists(name: str, sent: ColumnStats, learned: ColumnStats, kind: str) -> None:
+    if kind != "vector":
+        detail = f"Column {quoted(name)} takes one value in each row, but these rows have lists."
+        raise InputError("invalid_vector", detail)
+    if learned.lengths and (others := set(sent.lengths) - set(learned.lengths)):
+        raise different_lengths(name, f"some of these have {max(others):,}", learned.lengths[0])
 
 
 def _check_columns(bag: str, sent: Collection[str], columns: Collection[str]) -> None:

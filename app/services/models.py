@@ -43,6 +43,7 @@ def _reply(session: Session, model: Model, limits: Limits) -> replies.Model:
         "row_kind": model.row_kind,
         "columns": columns,
         "declared_kinds": {**(model.declared_kinds or {})},
+        "embeddings": limits.embeddings,
         "active_version": model.active_version,
         "fittable": not checked.problems,
         "problems": [{"code": one.code, "detail": one.detail} for one in checked.problems],

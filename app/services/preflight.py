@@ -17,6 +17,7 @@ from meanmap.core.errors import InputError, listed
 from meanmap.core.evidence.aggregates import key_columns
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.identifiability import identifiability_problems
+from meanmap.core.features.pretrained import choice
 from meanmap.core.options import FitOptions, matching
 
 
@@ -70,6 +71,10 @@ def preflight(session: Session, model: Model, options: FitOptions, limits: Limit
     try:
         schema = Schema.infer(stats_of(used), options.columns, model.row_kind)
         kinds = schema.kinds
+        is_embedded = choice.source_for(options.embedding, model.row_kind, limits.embeddings)
+        # Only the rows can show whether an inferred category is a text.
+        if is_embedded and set(schema.of_kind("category")) <= set(schema.stated):
+            choice.embedded_columns(schema)
         for by in options.crosstabs:
             schema.crosstab_columns(by)
         for table in tables:

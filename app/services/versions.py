@@ -14,6 +14,7 @@ from meanmap.app.services.preflight import preflight, with_declared_kinds
 from meanmap.app.store import aggregates, models, runs, versions
 from meanmap.app.store.pages import Paging
 from meanmap.app.store.tables import UNFINISHED, Model, Version, timestamp
+from meanmap.core.features.pretrained import choice
 from meanmap.core.model.file.archive import ModelArtifact
 from meanmap.core.options import FitOptions
 
@@ -56,6 +57,8 @@ def import_artifact(
     backend: Backend, name: str, artifact: ModelArtifact, activate: bool, idempotency: Idempotency
 ) -> replies.Version:
     """Add a version that was fitted elsewhere."""
+    if embedder := artifact.model.encoder.embedder:
+        choice.check_usable(embedder, backend.settings.embeddings)
     result = runs.FitResult.of(artifact)  # written anew, so that nothing else in its file is kept
     tables = set(map(check_aggregate_name, artifact.origin.aggregates))
 

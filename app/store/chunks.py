@@ -4,14 +4,14 @@ import io
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from meanmap.core.arrays import Ints, Mask
-from meanmap.core.data import cells
+from meanmap.core.data import cells, vectors
 from meanmap.core.data.cells import Column, as_list
 from meanmap.core.data.table import Table
 
@@ -43,20 +43,24 @@ class RowLocations:
 
 def typed(table: Table) -> Table:
     return Table(
-        {name: _series(cells) for name, cells in table.columns.items()}, len(table), table.kind
+        {name: _series(name, cells) for name, cells in table.columns.items()},
+        len(table),
+        table.kind,
     )
 
 
 def cuts(table: Table) -> Iterator[tuple[int, int]]:
     """Yield the start and stop of each chunk's rows. Only its last row takes one over the size."""
     sizes = np.full(len(table), 8 * len(table.columns))
-    columns = list(map(_series, table.columns.values()))
+    columns = list(starmap(_series, table.columns.items()))
     size = sizes.sum() + sum(column.estimated_size() for column in columns)
     if size <= BYTES_PER_CHUNK or len(table) == 1:
         return iter([(0, len(table))])
     for column in columns:
         if column.dtype in (pl.String, pl.Binary):
             sizes += column.cast(pl.Binary).bin.size().fill_null(0).to_numpy()
+        elif isinstance(column.dtype, pl.List):
+            sizes += 8 * column.list.len().fill_null(0).to_numpy().astype(int)
     _, starts = np.unique((sizes.cumsum() - sizes) // BYTES_PER_CHUNK, return_index=True)
     return pairwise([*starts.tolist(), len(table)])
 
@@ -79,7 +83,9 @@ def with_parsed_numbers(table: Table, names: Collection[str]) -> Table:
     return replace(table, columns=table.columns | floats)
 
 
-def _series(column: Column) -> pl.Series:
+def _series(name: str, column: Column) -> pl.Series:
+    if isinstance(column, pl.Series) and vectors.holds_lists(column):
+        return column
     if isinstance(column, pl.Series) and column.dtype in (
         pl.String,
         pl.Binary,
@@ -96,6 +102,8 @@ def _series(column: Column) -> pl.Series:
     types = set(map(type, cells)) - {type(None)}
     if types <= {str}:
         return pl.Series(cells, dtype=pl.String)
+    if list in types:
+        return vectors.as_series(name, cells)
     if types == {bytes}:
         return pl.Series(cells, dtype=pl.Binary)
     # A float holds whole numbers exactly only so far, and a long one may be a category's code.

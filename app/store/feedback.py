@@ -11,7 +11,7 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from meanmap.app.store import bags, rows, uploads
+from meanmap.app.store import bags, embeddings, rows, uploads
 from meanmap.app.store.row_keys import row_keys
 from meanmap.app.store.tables import Bag, Chunk, FeedbackKey, Model, in_utc
 from meanmap.core.data.table import Table
@@ -96,13 +96,29 @@ class FeedbackBags:
     def _rewrite(self, bag: Bag, chunk_ids: Sequence[int], without: Collection[int] = ()) -> None:
         """Replace chunks, whose ids ascend, by one. A fit that is queued still reads the old."""
         session, model, in_chunks = self._session, self._model, FeedbackKey.chunk_id.in_(chunk_ids)
-        in_order = sa.select(FeedbackKey.key).order_by(FeedbackKey.chunk_id, FeedbackKey.position)
-        keys = session.scalars(in_order.where(in_chunks)).all()
+        before = self._places(in_chunks)
+        keys = list(before.values())
+        vectors = [entry for each in chunk_ids for entry in embeddings.of_chunk(session, each)]
         tables = [rows.of_chunk(session, each, model.row_kind, model.columns) for each in chunk_ids]
         session.execute(sa.delete(FeedbackKey).where(in_chunks))
         bag.row_count -= len(keys)
         rows.retire(session, model, chunk_ids)
         self._write(bag, Table.concat(tables), keys, without)
+        if vectors:  # which follow their rows, so that no fit embeds those again
+            found = self._places(sa.and_(FeedbackKey.bag_id == bag.id, FeedbackKey.key.in_(keys)))
+            after = {key: place for place, key in found.items()}
+            moved = [
+                entry._replace(chunk_id=place[0], number=place[1])
+                for entry in vectors
+                if (place := after.get(before[entry.chunk_id, entry.number]))
+            ]
+            embeddings.add(session, moved)
+
+    def _places(self, condition: sa.ColumnElement[bool]) -> dict[tuple[int, int], int]:
+        """Return those rows' keys, by their chunk and their position, in that order."""
+        place = FeedbackKey.chunk_id, FeedbackKey.position
+        query = sa.select(*place, FeedbackKey.key).where(condition).order_by(*place)
+        return {(chunk_id, at): key for chunk_id, at, key in self._session.execute(query)}
 
     def _write(self, bag: Bag, table: Table, keys: Sequence[int], without: Collection[int]) -> int:
         """Add the rows to the bag, each once and `without` some keys. Return how many that is."""

@@ -8,8 +8,10 @@ import json
 import math
 import re
 
-from meanmap.core.data import booleans, cells, dates
-from meanmap.core.data.table import MESSAGE, Table
+import numpy as np
+
+from meanmap.core.data import booleans, cells, dates, vectors
+from meanmap.core.data.table import IMAGE, MESSAGE, Table
 from meanmap.core.features.text import mime
 
 # Digits that a float would change: those after a leading zero, too many, or around a letter.
@@ -21,12 +23,19 @@ def row_keys(table: Table) -> list[int]:
     """Return a signed 64-bit hash of each row."""
     if table.kind == "mail":
         return [_hash(_as_written(raw)) for raw in cells.as_list(table.columns[MESSAGE])]
+    if table.kind == "image":
+        files = cells.as_list(table.columns[IMAGE])
+        return [_hash(hashlib.sha256(data).hexdigest()) for data in files]
     columns = (_plain(table.columns[name]) for name in sorted(table.columns))
     return list(map(_hash, zip(*columns, strict=True)))
 
 
 def _plain(column: cells.Column) -> list[object]:
-    """Return one value for all the spellings of a number, a date or a category."""
+    """Return one value for all the spellings of a number, a date, a category or a vector."""
+    if vectors.holds_lists(column):
+        lists = cells.as_list(vectors.as_series("", column))  # type: ignore[arg-type]
+        with np.errstate(over="ignore"):  # in single precision, which Parquet often has
+            return [np.array(cell, np.float32).tolist() if cell else "" for cell in lists]
 
     def plain(category: str, number: float) -> object:
         if math.isfinite(number) and not _CODE.fullmatch(category):

@@ -17,7 +17,7 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, load_only
 
-from meanmap.app.store import blobs, chunks
+from meanmap.app.store import blobs, chunks, embeddings
 from meanmap.app.store.blobs import RowId
 from meanmap.app.store.chunks import RowLocations
 from meanmap.app.store.tables import Bag, Chunk, Model, Version, VersionBag, under_way
@@ -27,11 +27,11 @@ from meanmap.core.data.column_stats import ColumnStats, TableStats, merged
 from meanmap.core.data.dataset import Dataset
 from meanmap.core.data.names import respellings
 from meanmap.core.data.schema import Kind, Schema
-from meanmap.core.data.table import RowKind, Table
+from meanmap.core.data.table import IMAGE, RowKind, Table
 from meanmap.core.errors import InputError
 
 
-class _Part(NamedTuple):
+class Part(NamedTuple):
     """A chunk, and which of its rows belong to the bags that are being read."""
 
     chunk_id: int
@@ -40,8 +40,20 @@ class _Part(NamedTuple):
     stats: dict[str, Any]
 
     def table(self, session: Session, kind: RowKind, columns: Collection[str]) -> Table:
+        """Return those rows. The chunk may have lost other bags since it was found."""
         table = of_chunk(session, self.chunk_id, kind, columns)
-        return table if self.seen.all() else table.take(np.flatnonzero(self.seen))
+        if len(table) == self.seen.sum():
+            return table
+        packed = session.scalars(sa.select(Chunk.locations).where(Chunk.id == self.chunk_id)).one()
+        is_seen = np.isin(RowLocations.unpack(packed).bags, self.locations.bags[self.seen])
+        return table.take(np.flatnonzero(is_seen))
+
+    def table_for_fit(self, session: Session, version: Version) -> Table:
+        """Return those rows, with nulls for images, of which a fit needs only the embeddings."""
+        if version.row_kind != "image":
+            return self.table(session, version.row_kind, version.columns)
+        count = int(self.seen.sum())
+        return Table({IMAGE: [None] * count}, count, "image")
 
 
 def add(
@@ -107,15 +119,21 @@ def of_bag(session: Session, model: Model, bag_id: int, since: int) -> Iterator[
         yield part.table(session, model.row_kind, model.columns)
 
 
+def parts_of(session: Session, version: Version, bags: Sequence[Any]) -> list[Part]:
+    """Return the chunks that held these bags' rows when the fit was requested."""
+    since = {bag.bag_id: bag.since for bag in bags}
+    return _parts(session, version.model_id, version.revision, since) if since else []
+
+
 def of_version(
     session: Session, version: Version, bags: Sequence[Any], stated: Mapping[str, Kind]
 ) -> tuple[Dataset, Ints]:
     """Return the rows as they were when the fit was requested, and their positions in `bags`."""
-    parts = _parts(session, version.model_id, version.revision, {b.bag_id: b.since for b in bags})
+    parts = parts_of(session, version, bags)
     names, stats = {bag.bag_id: bag.name for bag in bags}, TableStats()
 
-    def read(part: _Part) -> Table:
-        return part.table(session, version.row_kind, version.columns)
+    def read(part: Part) -> Table:
+        return part.table_for_fit(session, version)
 
     for part in parts:
         if part.seen.all() and part.stats.keys() == version.columns.keys():
@@ -129,12 +147,12 @@ def of_version(
 
 def as_one_table(session: Session, version: Version, bags: Sequence[Any]) -> tuple[Table, Ints]:
     """Return the same rows as `of_version`, without inferring their columns' kinds."""
-    parts = _parts(session, version.model_id, version.revision, {b.bag_id: b.since for b in bags})
-    tables = [part.table(session, version.row_kind, version.columns) for part in parts]
+    parts = parts_of(session, version, bags)
+    tables = [part.table_for_fit(session, version) for part in parts]
     return Table.concat(tables), _bag_index(parts, bags)
 
 
-def _parts(session: Session, model_id: int, revision: int, bags: Mapping[int, int]) -> list[_Part]:
+def _parts(session: Session, model_id: int, revision: int, bags: Mapping[int, int]) -> list[Part]:
     """Return the chunks that held the bags' rows at a revision, given the `since` of each id."""
     ids, since = np.array(list(bags.items())).T
     query = sa.select(Chunk.id, Chunk.added, Chunk.locations, Chunk.stats).where(
@@ -148,11 +166,11 @@ def _parts(session: Session, model_id: int, revision: int, bags: Mapping[int, in
     for chunk_id, added, packed, stats in session.execute(query.order_by(Chunk.id)).all():
         locations = RowLocations.unpack(packed)
         if (seen := np.isin(locations.bags, ids[since <= added])).any():
-            parts.append(_Part(chunk_id, locations, seen, stats))
+            parts.append(Part(chunk_id, locations, seen, stats))
     return parts
 
 
-def _bag_index(parts: Sequence[_Part], bags: Sequence[Any]) -> Ints:
+def _bag_index(parts: Sequence[Part], bags: Sequence[Any]) -> Ints:
     by_id = np.argsort(ids := np.array([bag.bag_id for bag in bags]))
     owners = np.concatenate([part.locations.bags[part.seen] for part in parts])
     return by_id[np.searchsorted(ids[by_id], owners)]
@@ -206,7 +224,9 @@ def _rewrite(
     session: Session, model: Model, chunk: Chunk, kept: Mask, names: dict[int, str]
 ) -> None:
     table = chunks.unpack(blobs.CHUNK_DATA.read(session, chunk.id)).take(np.flatnonzero(kept))
-    locations = RowLocations.unpack(chunk.locations)[kept]
+    before = RowLocations.unpack(chunk.locations)
+    locations = before[kept]
+    embeddings.erase(session, chunk.id, np.unique(before.bags[~kept]).tolist())
     stats: TableStats = {}
     with suppress(InputError):  # that is for a fit to raise; it must not stop an erasure
         stats = stats_of(replace(table, kind=model.row_kind), locations, names)

@@ -5,6 +5,7 @@ with an id of its own, and only the version's latest run can write to it.
 """
 
 import uuid
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
@@ -12,7 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from meanmap.app.replies import Status
-from meanmap.app.store import aggregates, blobs, rows
+from meanmap.app.store import aggregates, blobs, embeddings, rows
 from meanmap.app.store.tables import (
     UNFINISHED,
     Model,
@@ -98,6 +99,12 @@ def version_of(session: Session, run: Run) -> Version | None:
 
 def note_progress(session: Session, run: Run, progress: float, stage: str) -> None:
     session.execute(sa.update(Version).where(_is(run)).values(progress=progress, stage=stage))
+
+
+def keep_embeddings(session: Session, run: Run, entries: Sequence[embeddings.Entry]) -> None:
+    """Store the vectors if the run goes on, since only then are their rows sure to be there."""
+    if _locked(session, run.version_id, _is(run)):
+        embeddings.add(session, entries)
 
 
 def end(session: Session, run: Run, outcome: FitResult | Failure) -> None:

@@ -117,6 +117,20 @@ class FeedbackKey(Base):
     key: Mapped[int]
 
 
+class Embedding(Base):
+    """What a pretrained model made of one cell, which is kept for as long as its row."""
+
+    __tablename__ = "embeddings"
+
+    chunk_id: Mapped[int] = _child_of("chunks.id", primary_key=True)
+    embedder: Mapped[str] = mapped_column(primary_key=True)  # as name@revision
+    column_name: Mapped[str] = mapped_column(primary_key=True)
+    bag_id: Mapped[int] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)  # of the row in its bag
+    digest: Mapped[bytes]  # of the cell, by which its copies are known
+    vector: Mapped[bytes]  # little-endian 32-bit floats
+
+
 class StoredAggregate(Base):
     """An aggregate's outline, which is all that a request for a fit needs of it."""
 

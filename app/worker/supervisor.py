@@ -21,6 +21,7 @@ from meanmap.app.store import runs
 from meanmap.app.store.database import OUTAGES, Database, retry
 from meanmap.app.store.runs import Failure, FitResult, Run
 from meanmap.app.worker import job
+from meanmap.app.worker.embedding import Embedded
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -70,7 +71,7 @@ class Supervisor:
         """Return the fit's outcome, or None if it was cancelled, or this worker is stopping."""
         receiver, sender = _children.Pipe(duplex=False)
         child = _children.Process(
-            target=job.main, args=(self.database.dsn, run, self.limits.fit_threads, sender)
+            target=job.main, args=(self.database.dsn, run, self.limits, sender)
         )
         with receiver:
             with sender:
@@ -99,7 +100,10 @@ class Supervisor:
             if failure := self._over_a_limit(time.monotonic() - began, _memory_of(pid)):
                 return failure
             with suppress(*OUTAGES):  # the fit needs no database until it ends
-                if message is not None:
+                if isinstance(message, Embedded):
+                    with self.database.writing() as session:
+                        runs.keep_embeddings(session, run, message.entries)
+                elif message is not None:
                     with self.database.writing() as session:
                         runs.note_progress(session, run, message.fraction, message.stage)
                 with self.database.reading() as session:

@@ -76,7 +76,11 @@ async def _answered(
     with ExitStack() as files:
         body = await received(request, state.settings.max_prediction_bytes, files)
         loaded = cache.find(address) or await run_in_threadpool(cache.load, address)
-        reply = await state.executor.answer(partial(answer, loaded, state.settings), body, quick)
+        job = partial(answer, loaded, state.settings)
+        if loaded.model.encoder.embedder:
+            reply = await state.executor.embed(job, body)
+        else:
+            reply = await state.executor.answer(job, body, quick)
     metrics.count_predictions(query.model, reply.label_counts)
     headers = {"Meanmap-Version": str(loaded.number), **reply.headers}
     return Response(reply.content, 200, headers, reply.media_type)

@@ -22,7 +22,7 @@ export async function aggregatesCard(model) {
 
 export function oneAggregate(model) {
   const name = h("input", { required: true, maxlength: 200 });
-  const file = dropZone("The aggregate's table", offer, { results: true });
+  const file = dropZone("The aggregate's table", { onRead: offer, previewQuery: { results: true } });
   const [keys, labels] = [h(".row"), h(".row")];
   const pickers = { label_column: select([]), value_column: select([]), total_column: select([]) };
   const inputs = { unit: select(UNITS), rest: h("input"), noise: h("input", { type: "number", min: 0, step: "any", placeholder: "0" }), bag: h("input") };

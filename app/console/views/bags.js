@@ -8,7 +8,7 @@ import { aggregatesCard } from "./aggregates.js";
 import { proportionsFields } from "./proportions.js";
 import { uploadForm } from "./upload.js";
 
-const KINDS = [["", "inferred"], ["number"], ["category"], ["text"], ["date"], ["count"], ["weight"], ["ignore"]];
+const KINDS = [["", "inferred"], ["number"], ["category"], ["text"], ["date"], ["vector"], ["count"], ["weight"], ["ignore"]];
 const PAGE = 20;
 
 export async function bagsView(model) {
@@ -70,6 +70,9 @@ function fitForm(model, listed) {
   const output = result();
   const target = select([["", "all bags together"], ...bags.map((bag) => [bag.name])]);
   const method = select([["auto", "the best that we know"], ["mean_map", "the paper's mean map"]]);
+  const unset = ["", model.row_kind === "image" ? "the default" : "none"];
+  const embedding = select([unset, ...model.embeddings.map((name) => [name])]);
+  const embeds = model.row_kind !== "mail" && model.embeddings.length > 0;
   const kinds = model.row_kind === "table" ? model.columns.map((name) => [name, kindOf(model, name)]) : [];
   const tabulable = kinds.map(([name]) => name).filter((name) => !Object.hasOwn(model.declared_kinds, name));
   const by = tabulable.map((name) => choice(name, { type: "checkbox", value: name, checked: name === "group" }));
@@ -81,14 +84,14 @@ function fitForm(model, listed) {
     const columns = Object.fromEntries(kinds.map(([name, { value }]) => [name, value]).filter(([, kind]) => kind));
     const ticked = by.filter(({ control }) => control.checked).map(({ control }) => control.value);
     const json = { target: target.value || null, method: method.value, columns, crosstabs: ticked.length ? [ticked] : [] };
-    const { version } = await call("POST", `${modelPath(model.name)}/fit`, { json });
+    const { version } = await call("POST", `${modelPath(model.name)}/fit`, { json: { ...json, embedding: embedding.value || null } });
     go(`#/${model.name}/versions/${version}`);
   });
   return h(
     "form.stack",
     { onsubmit },
     model.fittable ? notice("These bags can be fitted.", "good") : model.problems.map(({ detail }) => notice(detail, "warn")),
-    h(".row", {}, field("New rows will resemble", target), field("Method", method), h("button.primary", {}, "Fit")),
+    h(".row", {}, field("New rows will resemble", target), field("Method", method), embeds && field(`Embedding of ${model.row_kind === "image" ? "images" : "texts"}`, embedding), h("button.primary", {}, "Fit")),
     by.length > 0 &&
       h("details", { open: by.length < kinds.length || tabulable.includes("group") }, h("summary", {}, "Cross-tabulate the labels by"), h(".row", {}, by)),
     kinds.length > 0 &&

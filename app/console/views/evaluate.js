@@ -6,7 +6,7 @@ import { dropZone } from "../files.js";
 import { accuracyFigure, ratesTable } from "./report.js";
 
 export function evaluated({ model, labels, row_kind }) {
-  const [rows, column, output] = [dropZone("Rows to measure on"), h("input"), result()];
+  const [rows, column, output] = [dropZone("Rows to measure on", { kind: row_kind }), h("input"), result()];
   const label = select([["", "–"], ...labels.map((name) => [name])]);
   const onsubmit = action(output, async () => {
     if (!column.value === !label.value) throw new Error("Name either the column of true labels, or the label of every row.");
@@ -18,7 +18,7 @@ export function evaluated({ model, labels, row_kind }) {
     "form.stack",
     { onsubmit },
     rows.element,
-    h(".row", {}, row_kind !== "mail" && field("Column of true labels", column), field("Every row is", label)),
+    h(".row", {}, !["mail", "image"].includes(row_kind) && field("Column of true labels", column), field("Every row is", label)),
     h("button.primary", {}, "Evaluate"),
     output,
   );

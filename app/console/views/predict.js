@@ -5,6 +5,7 @@ import { colour, range, stacked } from "../charts.js";
 import { action, badge, card, choice, count, field, h, link, muted, notice, percent, readingNotes, result, save, table } from "../dom.js";
 import { dropZone } from "../files.js";
 import { evaluated } from "./evaluate.js";
+import { scoredImages } from "./gallery.js";
 
 const PROMPTS = {
   table: "Paste rows under this header, or a JSON object",
@@ -18,7 +19,9 @@ export async function predictView(model) {
     return card(null, muted("Nothing can answer yet. ", link(`#/${model.name}/bags`, "Fit the bags"), " first."));
   }
   const version = await call("GET", `${modelPath(model.name)}/versions/${model.active_version}`);
-  return h(".columns", {}, card("One row", pasted(version)), card("A file", dropped(version)), card("A labelled file", evaluated(version)));
+  const ofFiles = [card("A file", dropped(version)), card("A labelled file", evaluated(version))];
+  if (version.row_kind === "image") return [card("Images", scoredImages(version)), h(".columns", {}, ofFiles)];
+  return h(".columns", {}, card("One row", pasted(version)), ofFiles);
 }
 
 function pasted({ model, labels, row_kind, columns }) {
@@ -60,13 +63,13 @@ function explained(labels, { label, probabilities, explanation, unfamiliar }) {
 }
 
 function dropped({ model, labels, row_kind }) {
-  const [rows, id, output] = [dropZone("Rows to ask about"), h("input"), result()];
+  const [rows, id, output] = [dropZone("Rows to ask about", { kind: row_kind }), h("input"), result()];
   const lines = choice("Add each row's line in the file", { type: "checkbox" });
   const onsubmit = action(output, async ({ submitter }) => {
     const sent = rows.request();
     const query = { ...sent.query, model };
     if (submitter.name !== "download") return estimated(labels, await call("POST", "proportions", { ...sent, query }));
-    Object.assign(query, { id_column: id.value, lines: lines.control.checked });
+    Object.assign(query, { id_column: row_kind === "image" ? "name" : id.value, lines: lines.control.checked });
     const reply = await send("POST", "predict", { ...sent, query, accept: "text/csv" });
     save(new Blob(["\ufeff", await reply.blob()]), "predictions.csv"); // the mark makes Excel read UTF-8
     return [notice("Saved as predictions.csv.", "good"), readingNotes(JSON.parse(reply.headers.get("Meanmap-Notes") ?? "[]"))];

@@ -7,7 +7,10 @@ import { dropZone } from "../files.js";
 export function twoTables() {
   const columns = { rows: [], proportions: [] };
   const zone = (key, title) =>
-    dropZone(title, (_, preview) => ((columns[key] = Object.keys(preview.columns)), offer()), { results: key === "proportions" });
+    dropZone(title, {
+      onRead: (_, preview) => ((columns[key] = Object.keys(preview.columns)), offer()),
+      previewQuery: { results: key === "proportions" },
+    });
   const zones = { rows: zone("rows", "Rows, each with its bag"), proportions: zone("proportions", "Proportions, a row for each bag") };
   const [keys, labels, groups, covariates] = [h(".row"), h(".row"), h(".row"), h(".row")];
   const single = choice("The first table counts groups, and holds the results too", { type: "checkbox", onchange: offer });

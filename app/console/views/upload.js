@@ -47,7 +47,8 @@ export function uploadForm(model) {
 
 function oneBag(model) {
   const name = h("input", { required: true, maxlength: 200 });
-  const rows = dropZone("The bag's rows", (file) => (name.value ||= file.name.split(".")[0]));
+  const onRead = (file) => (name.value ||= file.name.split(".")[0]);
+  const rows = dropZone("The bag's rows", { onRead, kind: model?.row_kind === "image" ? "image" : null });
   const proportions = proportionsFields(model?.labels ?? []);
   const labelColumn = h("input");
 
@@ -69,6 +70,6 @@ function oneBag(model) {
   }
 
   const split = h(".row", {}, field("In place of proportions, a column with each row's label", labelColumn));
-  const details = h(".stack", {}, h(".row", {}, field("Bag name", name)), proportions.element, split);
+  const details = h(".stack", {}, h(".row", {}, field("Bag name", name)), proportions.element, model?.row_kind !== "image" && split);
   return { element: h(".columns", {}, rows.element, details), send };
 }

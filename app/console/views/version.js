@@ -22,6 +22,8 @@ export async function versionView(model, number) {
   const title = h("h2", {}, `Version ${number} `, !isUnderWay(version) && statusBadge(version));
   const head = [h(".row.spread", {}, title, h(".row", {}, buttons)), output];
   const heldBack = version.held_back && !version.active && notice(`This version was held back. ${version.held_back.detail}`, "warn");
+  const embedder = version.report?.embedding;
+  if (embedder) head.push(muted(`Embedding: ${embedder.name}, revision ${embedder.revision}`));
   if (version.report) return [head, heldBack, await crosstabCards(path, version), reportCards(version)];
   if (isUnderWay(version)) return [head, watched(path, version)];
   const reason = version.error?.detail ?? "The fit was cancelled.";

@@ -1,10 +1,11 @@
-"""From the types of a Parquet file's columns to numbers and texts."""
+"""From the types of a Parquet file's columns to numbers, texts and vectors."""
 
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
 
+from meanmap.core.data import vectors
 from meanmap.core.data.cells import Column
 from meanmap.core.errors import InputError, quoted
 
@@ -18,10 +19,18 @@ def is_text(kind: Any) -> bool:
     return (kind.value_type if pa.types.is_dictionary(kind) else kind) in _TEXTS + _BYTES
 
 
+def is_vector(kind: Any) -> bool:
+    kind = getattr(kind, "storage_type", kind)
+    if not isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+        return False
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_null)
+    return any(holds(kind.value_type) for holds in tests)
+
+
 def check_type(field: Any) -> Any:
-    """Return the field, unless its cells hold more than one value or raw bytes."""
+    """Return the field, unless its cells hold raw bytes, or several values that are no vector."""
     kind = getattr(field.type, "storage_type", field.type)
-    if pa.types.is_nested(kind):
+    if pa.types.is_nested(kind) and not is_vector(kind):
         detail = f"Column {quoted(field.name)} has a list or an object in each cell ({kind})."
         raise InputError("invalid_rows", f"{detail} Give each of its values a column.")
     if pa.types.is_fixed_size_binary(kind) and kind != _UUID_BYTES:
@@ -30,7 +39,7 @@ def check_type(field: Any) -> Any:
 
 
 def as_column(name: str, array: Any) -> Column:
-    """Return numbers as they are, and all else as the text that Python writes for it."""
+    """Return numbers and vectors as they are, and all else as Python writes it."""
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
     kind = array.type
@@ -40,6 +49,8 @@ def as_column(name: str, array: Any) -> Column:
             return pl.Series(texts)
         if pa.types.is_integer(kind) or pa.types.is_floating(kind):
             return pl.Series(array.cast(pa.float32()) if kind == pa.float16() else array)
+        if is_vector(kind):
+            return vectors.as_series(name, pl.Series(getattr(array, "storage", array)))
         values = _in_python_s_types(array).to_pylist()
     except (ValueError, OverflowError, LookupError, pa.ArrowNotImplementedError):
         raise _unreadable(name, kind) from None

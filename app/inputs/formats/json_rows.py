@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
+import polars as pl
 
 from meanmap.app.inputs.envelopes import parse
 from meanmap.app.inputs.reading import BYTES_PER_CELL, Reading, in_parts
@@ -62,6 +63,6 @@ def _check_width(rows: Sequence[Any], reading: Reading) -> int:
 def _longest_row(table: Table) -> int:
     sizes = np.zeros(len(table), dtype=np.int64)
     for column in table.columns.values():
-        if str in set(map(type, column)):
+        if not isinstance(column, pl.Series) and str in set(map(type, column)):
             sizes += [len(cell.encode()) if type(cell) is str else 0 for cell in column]
     return int(sizes.max())

@@ -1,15 +1,15 @@
 """Raw messages and mailboxes. A message stays the bytes that it was."""
 
-import base64
 import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
+from meanmap.app.inputs import envelopes
 from meanmap.app.inputs.reading import Reading, in_parts
 from meanmap.core.data.frames import as_table
 from meanmap.core.data.table import Table
@@ -57,16 +57,9 @@ def from_base64(messages: object, reading: Reading) -> Table:
     if not isinstance(messages, list):
         raise _invalid("`messages` must be a list of raw messages in base64.")
     reading.check_rows(len(messages))
-    raw = [_decoded(number, text) for number, text in enumerate(messages, 1)]
+    raw = list(envelopes.from_base64(messages, "Message", "invalid_mail"))
     reading.check_message(max(map(len, raw), default=0))
     return as_table(raw)
-
-
-def _decoded(number: int, text: Any) -> bytes:
-    try:
-        return base64.b64decode("".join(str.split(text)), validate=True)
-    except (TypeError, ValueError):
-        raise _invalid(f"Message {number} is not base64. Encode its raw bytes so.") from None
 
 
 def _kept(file: IO[bytes], reading: Reading) -> Iterator[tuple[int, bytes]]:

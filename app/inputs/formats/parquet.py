@@ -5,9 +5,9 @@ that a dictionary repeats is measured before it is copied.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,7 @@ from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError
 
 BYTES_PER_BATCH = 16 * 2**20
+BYTES_PER_LISTED_NUMBER = 4
 MAX_DICTIONARY_BYTES = 8 * 2**20  # packed; a larger column is mostly distinct texts
 MAX_PREFIX_CODED_BYTES = 256 * 2**20  # that a batch could unpack to
 
@@ -29,6 +30,11 @@ _INDEX = re.compile(r"__index_level_\d+__")  # pandas's
 
 # Arrow's own allocator reserves a gigabyte of address space, which `ulimit -v` would count.
 pa.set_memory_pool(pa.system_memory_pool())
+
+
+class _Group(NamedTuple):
+    row_count: int
+    chunks: dict[str, Any]  # their metadata, by column
 
 
 def read(file: IO[bytes], reading: Reading) -> Iterator[Table]:
@@ -76,21 +82,33 @@ def _chosen(schema: Any, reading: Reading) -> list[Any]:
     return [check_type(field) for field in schema if field.name in wanted]
 
 
-def _row_groups(metadata: Any, names: Sequence[str]) -> list[dict[str, Any]]:
+def _row_groups(metadata: Any, names: Sequence[str]) -> list[_Group]:
     """Return the metadata of these columns' chunks, for each row group."""
     schema, wanted = metadata.schema, set(names)
-    places = {at: path for at in range(len(schema)) if (path := schema.column(at).path) in wanted}
+    owners = (_owner(schema.column(at), wanted) for at in range(len(schema)))
+    places = {at: name for at, name in enumerate(owners) if name is not None}
     groups = map(metadata.row_group, range(metadata.num_row_groups))
-    return [{name: group.column(at) for at, name in places.items()} for group in groups]
+    return [
+        _Group(group.num_rows, {name: group.column(at) for at, name in places.items()})
+        for group in groups
+    ]
 
 
-def _batch_size(groups: Sequence[dict[str, Any]], reading: Reading) -> int:
+def _owner(column: Any, wanted: Collection[str]) -> str | None:
+    """Return the wanted name of a stored column. A list's path has up to two further parts."""
+    paths = (
+        column.path.rsplit(".", cut)[0] for cut in range(3 if column.max_repetition_level else 1)
+    )
+    return next((path for path in paths if path in wanted), None)
+
+
+def _batch_size(groups: Sequence[_Group], reading: Reading) -> int:
     """Return how many rows to unpack at once, having checked the sizes that the file states."""
     total, batch_size = 0, BYTES_PER_BATCH
-    for group in groups:
-        size = sum(chunk.total_uncompressed_size for chunk in group.values())
+    for row_count, group in groups:
+        size = sum(_unpacked_size(chunk, row_count) for chunk in group.values())
         reading.check_bytes(total := total + size)
-        row_size = max(size, 0) // max(1, *(chunk.num_values for chunk in group.values()))
+        row_size = max(size, 0) // max(row_count, 1)
         reading.check_row(row_size - 1000 * len(group))  # less the pages' headers
         batch_size = min(batch_size, BYTES_PER_BATCH // (row_size + BYTES_PER_CELL * len(group)))
         # Where a text is stored as what it adds to the one before, any may be as long as them all.
@@ -99,13 +117,19 @@ def _batch_size(groups: Sequence[dict[str, Any]], reading: Reading) -> int:
     return max(batch_size, 1)
 
 
+def _unpacked_size(chunk: Any, row_count: int) -> int:
+    """Return the least that it takes. A run of equal numbers in lists is stored as one."""
+    in_lists = chunk.num_values * BYTES_PER_LISTED_NUMBER if chunk.num_values > row_count else 0
+    return int(max(chunk.total_uncompressed_size, in_lists))
+
+
 def _is_prefix_coded(chunk: Any) -> bool:
     return "DELTA_BYTE_ARRAY" in chunk.encodings
 
 
-def _is_dictionary_coded(field: Any, groups: Sequence[dict[str, Any]]) -> bool:
+def _is_dictionary_coded(field: Any, groups: Sequence[_Group]) -> bool:
     """Return whether the column is text that Arrow can hold as a dictionary, at little cost."""
-    chunks = [group[field.name] for group in groups]
+    chunks = [group.chunks[field.name] for group in groups]
     encodings = " ".join(encoding for chunk in chunks for encoding in chunk.encodings)
     is_small = all(chunk.total_compressed_size <= MAX_DICTIONARY_BYTES for chunk in chunks)
     return (
