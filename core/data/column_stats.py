@@ -111,6 +111,8 @@ def _of_column(name: str, column: cells.Column, locate: Locate) -> ColumnStats:
         return CellLocation(row, str(column[position])[:MAX_QUOTED_LENGTH], bag)
 
     if vectors.holds_lists(column):
+        if (position := vectors.first_unusable(name, column)) is not None:
+            raise vectors.not_a_vector(name, locate(position)[0], vectors.UNUSABLE)
         return ColumnStats(lengths=_extremes(vectors.lengths_in(name, column)))
     values = cells.numbers(column)
     filled, odd_rows = ~np.isnan(values), np.flatnonzero(cells.unusable(values)).tolist()

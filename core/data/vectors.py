@@ -16,6 +16,7 @@ from meanmap.core.errors import InputError, quoted
 LISTS = (list, tuple, np.ndarray)
 MAX_LENGTH = 10_000
 MIN_INFERRED_LENGTH = 16  # of a list that is written as text; a shorter one may be a category
+UNUSABLE = "an infinite or enormous number"
 
 _WRITTEN = re.compile(r"\s*[\[({]([-+\d.eE,\s]*)[\])}]\s*")  # by JSON, NumPy or Postgres
 
@@ -56,7 +57,7 @@ def as_matrix(name: str, column: Column, length: int | None = None, first_row: i
     if len(rows):
         matrix[rows] = lists[rows].list.to_array(length).to_numpy()
     for row in np.flatnonzero(cells.unusable(matrix).any(axis=1))[:1]:
-        raise _not_a_vector(name, first_row + row, "an infinite or enormous number")
+        raise not_a_vector(name, first_row + row, UNUSABLE)
     return matrix
 
 
@@ -67,6 +68,13 @@ def lengths_in(name: str, column: Column) -> list[int]:
         detail = f"Column {quoted(name)} has a list of {longest:,} numbers."
         raise InputError("invalid_vector", f"{detail} The limit is {MAX_LENGTH:,}.")
     return [length for length in lengths if length]
+
+
+def first_unusable(name: str, column: Column) -> int | None:
+    """Return the position of the first list with an infinite or enormous number, if any."""
+    lists = as_series(name, column)  # type: ignore[arg-type]
+    sizes = pl.max_horizontal(lists.list.max(), -lists.list.min()).cast(pl.Float64)
+    return next(iter(pl.select(sizes.fill_nan(0) > cells.MAX_NUMBER).to_series().arg_true()), None)
 
 
 def is_written_out(column: Column) -> bool:
@@ -100,14 +108,14 @@ def _numbers(cell: Any, name: str, row: int) -> list[float] | None:
             return np.array(values, dtype=float).tolist()  # type: ignore[no-any-return]
     except (ValueError, OverflowError):
         pass
-    raise _not_a_vector(name, row, quoted(cell, 60))
+    raise not_a_vector(name, row, quoted(cell, 60))
 
 
 def _is_number_type(kind: type) -> bool:
     return issubclass(kind, Real | None)
 
 
-def _not_a_vector(name: str, row: int, held: str) -> InputError:
+def not_a_vector(name: str, row: int, held: str) -> InputError:
     detail = f"Row {row} has {held} in column {quoted(name)}, which holds lists."
     advice = "Write a list of finite numbers, or give each of its values a column."
     return InputError("invalid_rows", f"{detail} {advice}")

@@ -1,4 +1,4 @@
-"""Rows as numbers: a dense part for numbers, dates and categories, and a sparse part for tokens."""
+"""Rows as numbers: a dense part for columns and vectors, and a sparse part for tokens."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +22,7 @@ class Encoded:
     sparse: scipy.sparse.csr_array | None = None
     sparse_norm: float = 1.0  # of a typical row of the sparse part
     codes: Any = None  # rows × sets of bins, if the model learned from aggregates
+    vector_width: int = 0  # how many of the dense features, the last ones, come from vectors
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -42,7 +43,8 @@ class Encoded:
         sparse = scipy.sparse.vstack(parts, "csr") if parts else None
         coded = [block.codes for block in blocks if block.codes is not None]
         dense = np.vstack([block.dense for block in blocks])
-        return Encoded(dense, sparse, blocks[0].sparse_norm, np.vstack(coded) if coded else None)
+        codes = np.vstack(coded) if coded else None
+        return replace(blocks[0], dense=dense, sparse=sparse, codes=codes)
 
     @cached_property
     def sketch(self) -> Floats:

@@ -170,7 +170,7 @@ class Encoder:
         dense, codes = self.tabular(table, first_row), None
         if self.bins:
             codes = np.array([bins(table.columns[bins.column]) for bins in self.bins], np.int32).T
-        return Encoded(dense, matrix, norm, codes)
+        return Encoded(dense, matrix, norm, codes, self.tabular.vector_width)
 
     @cached_property
     def takes_sparse(self) -> bool:

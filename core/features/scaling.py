@@ -22,7 +22,8 @@ class AsinhScaler:
     scales: Floats
 
     @classmethod
-    def fit(cls, rows: Floats) -> Self:
+    def fit(cls, rows: Floats, vector_width: int = 0) -> Self:
+        """Return the scaler. The last features are vectors', and together vary as the others do."""
         low, medians, high = np.quantile(rows, [0.25, 0.5, 0.75], axis=0)
         spreads = _positive(np.where(high > low, high - low, np.abs(rows - medians).mean(axis=0)))
         scaled = np.arcsinh((rows - medians) / spreads)
@@ -33,7 +34,11 @@ class AsinhScaler:
         lowest = rows.min(axis=0)
         is_flag = ((rows == lowest) | (rows == rows.max(axis=0))).all(axis=0)
         steps = np.ptp(scaled, axis=0) / np.where(lowest == 0, 1, np.sqrt(2))
-        return cls(medians, spreads, 1 / _positive(np.where(is_flag, steps, scaled.std(axis=0))))
+        scales = 1 / _positive(np.where(is_flag, steps, scaled.std(axis=0)))
+        if vector_width:
+            of_others = (scaled * scales)[:, :-vector_width].var(axis=0).sum()
+            scales[-vector_width:] *= np.sqrt(max(of_others, 1) / vector_width)
+        return cls(medians, spreads, scales)
 
     def __call__(self, rows: Encoded) -> Encoded:
         if not len(self.medians):

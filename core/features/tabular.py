@@ -78,6 +78,10 @@ class TabularEncoder:
         owners = np.arange(len(widths)).repeat(np.array(widths, dtype=int))
         return np.insert(owners, len(self.centers), owners[self.missing_indicators])
 
+    @cached_property
+    def vector_width(self) -> int:
+        return sum(map(len, self.vectors.values()))
+
     def __call__(self, table: Table, first_row: int = 1) -> Floats:
         matrix = np.zeros((len(table), len(self.means)), order="F")
         if not self.columns:
@@ -102,7 +106,7 @@ class TabularEncoder:
                 ]
             )
             matrix[np.nonzero(codes >= 0)[1], codes[codes >= 0]] = 1
-        start = self._first_vector
+        start = len(self.means) - self.vector_width
         for name, scaler in self.vectors.items():
             vectors = scaler(read_vectors(table, name, len(scaler), first_row))
             matrix[:, start : start + len(scaler)] = vectors.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
@@ -129,13 +133,10 @@ class TabularEncoder:
             return []
         first_level = len(self.centers) + len(self.missing_indicators)
         is_shared = (means > 1 - 1e-9) & (self.means.clip(0, 1) ** row_count < 1e-6)
-        is_shared[:first_level] = is_shared[self._first_vector :] = (variances < 1e-9).all()
+        first_vector = len(self.means) - self.vector_width
+        is_shared[:first_level] = is_shared[first_vector:] = (variances < 1e-9).all()
         is_shared[[at for of in self._positions.values() if (at := of.get("")) is not None]] = False
         return [self.columns[column] for column in np.unique(self.column_of_feature[is_shared])]
-
-    @cached_property
-    def _first_vector(self) -> int:
-        return len(self.means) - sum(map(len, self.vectors.values()))
 
     @cached_property
     def _positions(self) -> dict[str, dict[str, int]]:

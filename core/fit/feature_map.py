@@ -27,11 +27,20 @@ class FeatureMap:
 
     @classmethod
     def fit(
-        cls, kernel: Kernel, rows: Encoded, dtype: DTypeLike, rotate: bool, whiten: bool = False
+        cls,
+        kernel: Kernel,
+        rows: Encoded,
+        dtype: DTypeLike,
+        rotate: bool,
+        whiten: bool = False,
+        scales: Floats | None = None,
     ) -> tuple[Self, Matrix]:
-        """Return the map and the rows' features. Unrotated, those are the similarities."""
+        """Return the map and the rows' features. Unrotated, those are the similarities, times
+        any `scales`."""
         width = kernel(rows.dense[:1]).shape[1]
         projection = _rotation(kernel, rows.dense) if rotate else np.eye(width)
+        if scales is not None:
+            projection = (projection * scales)[:, scales > 0]
         dense = np.ones((len(rows), 1 + projection.shape[1]), dtype)
         for start in range(0, len(rows), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)

@@ -1,6 +1,6 @@
 """The two methods, `auto` and `mean_map`, as data for the one pipeline."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -14,26 +14,18 @@ from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import Folds
 from meanmap.core.features.kernels import KernelSpec
 from meanmap.core.features.scaling import AsinhScaler
+from meanmap.core.fit.candidates import LOSSES, auto_candidates
 from meanmap.core.fit.learners import trees
 from meanmap.core.fit.learners.learner import Learner
 from meanmap.core.fit.learners.linear import LinearLearner
-from meanmap.core.fit.learners.self_training import SelfTraining
-from meanmap.core.fit.losses.likelihoods import CountLoss, MixtureLoss
 from meanmap.core.fit.losses.loss import LossFactory
 from meanmap.core.fit.losses.mean_map import MeanMapLoss, estimated_brier_score
 from meanmap.core.fit.training_set import TrainingSet
 from meanmap.core.model.links import LINKS, softmax
-from meanmap.core.options import FitOptions, KernelName, Method, Penalty
+from meanmap.core.options import FitOptions, Method
 
 MAX_VALIDATION_ROWS = 10_000
 
-LOSSES: dict[str, LossFactory] = {
-    "mean map": MeanMapLoss.of,
-    "mixture likelihood": MixtureLoss,
-    "count likelihood": CountLoss,
-    "confident count likelihood": partial(CountLoss, confident=True),
-}
-AUTO_LANDMARKS = 500
 # A candidate whose held-out log-likelihood is lower by this gets 1/e of the weight. Bayes would say
 # 1, but bags rank candidates so noisily that averaging over the near ones does better.
 ENSEMBLE_TEMPERATURE = 10.0
@@ -81,16 +73,10 @@ def _auto(sample: TrainingSet, options: FitOptions, assumption: AssumptionTest) 
     # Whoever asks how groups divide has real groupings, even if too few columns to show it.
     is_mixture = assumption.classes_agree and not options.crosstabs
     criterion = "mixture likelihood" if is_mixture else "count likelihood"
-    likelihood, pairs = (
-        LOSSES[criterion],
-        list(dense_candidates(options)) if rows.dense.size else [],
-    )
-    if pairs and _is_one_category(rows.dense):  # of which every function is a linear one
-        pairs = [(pairs[0][0], criterion)]
-    if rows.sparse is not None:
-        pairs.append((SelfTraining(likelihood), "mean map"))
+    likelihood = LOSSES[criterion]
+    pairs = auto_candidates(rows, len(evidence.bags.labels), options, criterion)
     usable = [pair for pair in pairs if not (trees.WARNINGS and isinstance(pair[0], trees.Trees))]
-    scaler = AsinhScaler.fit(rows.dense)
+    scaler = AsinhScaler.fit(rows.dense, rows.vector_width)
 
     def scoring(part: Evidence) -> Callable[[Floats], float]:
         loss = likelihood(part, part.every_row)  # which has a state, so none is shared
@@ -116,36 +102,6 @@ def _auto(sample: TrainingSet, options: FitOptions, assumption: AssumptionTest) 
         likelihood=likelihood,
         warnings=trees.WARNINGS if len(usable) < len(pairs) else [],
     )
-
-
-def _is_one_category(dense: Floats) -> bool:
-    return bool(np.isin(dense, (0, 1)).all() and dense.sum(axis=1).max() == 1)
-
-
-def dense_candidates(options: FitOptions) -> Sequence[tuple[Learner, str]]:
-    """Return the learners and losses that `auto` tries on numbers, dates and categories."""
-
-    def linear(kernel: KernelName, penalty: Penalty = "l2", whiten: bool = False) -> Learner:
-        first, ratio, decay = (0.3, 3.0, 1.0) if penalty == "l2" else (0.5, 1.8, 0.5)
-        spec, alphas = KernelSpec(kernel, 1, AUTO_LANDMARKS), first / ratio ** np.arange(12)
-        return LinearLearner(spec, penalty, tuple(alphas), decay, whiten=whiten)
-
-    if options.kernel == "rbf" or options.kernel == "laplacian":
-        return [(linear(options.kernel), loss) for loss in LOSSES]
-    candidates = [
-        (linear("linear"), "mean map"),
-        (linear("linear"), "mixture likelihood"),
-        (linear("linear", penalty="l1"), "count likelihood"),
-        (linear("linear", whiten=True), "confident count likelihood"),
-    ]
-    nonlinear = [
-        (linear("rbf"), "mixture likelihood"),
-        (linear("rbf"), "count likelihood"),
-        (linear("rbf"), "confident count likelihood"),
-        (trees.Trees(depth=3), "mixture likelihood"),
-        (trees.Trees(depth=5), "count likelihood"),
-    ]
-    return candidates + nonlinear if options.kernel == "auto" else candidates
 
 
 def _mean_map(sample: TrainingSet, options: FitOptions) -> Plan:

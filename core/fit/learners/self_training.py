@@ -14,6 +14,7 @@ import numpy as np
 from meanmap.core.arrays import Floats, Mask, Matrix
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import Folds
+from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.kernels import LinearKernel
 from meanmap.core.fit.calibration import fit_scale_and_shifts
 from meanmap.core.fit.feature_map import FeatureMap
@@ -34,15 +35,17 @@ TOLERANCE = 1e-3
 @dataclass(frozen=True)
 class SelfTraining:
     likelihood: LossFactory  # by which each round is calibrated
+    vector_weight: float = 1.0  # by which any vectors are multiplied
     max_rows: float = 200_000
 
     def __str__(self) -> str:
-        return "self-trained tokens"
+        weight = self.vector_weight
+        return "self-trained tokens" + f" with vectors at {weight:g}" * (weight != 1)
 
     def path(self, data: TrainingSet, masks: Mask, loss: LossFactory) -> Iterator[Step]:
         """Yield each round. Every model cross-fits within its own rows: with shared soft labels,
         held-out rows would teach the models that score them, and noise would look like skill."""
-        psi, features = FeatureMap.fit(LinearKernel(), data.rows, np.float32, rotate=False)
+        psi, features = self._features(data.rows)
         rounds = partial(self._rounds, psi, data.rows.sparse_norm, loss, FOLDS)
         models = [rounds(features[mask], data.evidence.take(mask)) for mask in masks]
         for index, coefficients in enumerate(zip(*models, strict=True)):
@@ -51,11 +54,16 @@ class SelfTraining:
             )
 
     def _refit(self, loss: LossFactory, index: int, data: TrainingSet) -> Fitted:
-        psi, features = FeatureMap.fit(LinearKernel(), data.rows, np.float32, rotate=False)
+        psi, features = self._features(data.rows)
         count = REFIT_FOLDS if len(data.rows) < MAX_ROWS_FOR_REFIT_FOLDS else FOLDS
         evidence = data.evidence.with_duplicates(data.rows.sketch)
         rounds = self._rounds(psi, data.rows.sparse_norm, loss, count, features, evidence)
         return Fitted(psi.predictor(next(islice(rounds, index, None))))
+
+    def _features(self, rows: Encoded) -> tuple[FeatureMap, Matrix]:
+        scales = np.ones(width := rows.dense.shape[1])
+        scales[width - rows.vector_width :] = self.vector_weight
+        return FeatureMap.fit(LinearKernel(), rows, np.float32, rotate=False, scales=scales)
 
     def _rounds(
         self,

@@ -64,9 +64,9 @@ class Trees:
         sizes = weights.sum(axis=1)[:, None, None]
         start = np.log(evidence.bags.prior, dtype=np.float32)[:, None]
         start = np.tile(start, (len(masks), 1, len(evidence)))
-        rounds = boost(
-            data.rows.dense, weights, start, lambda now: loss(now)[1] * sizes, self.depth
-        )
+        # No one dimension of a vector means much, and searching them all takes minutes.
+        columns = data.rows.dense[:, : -data.rows.vector_width or None]
+        rounds = boost(columns, weights, start, lambda now: loss(now)[1] * sizes, self.depth)
         return islice(rounds, ROUNDS_PER_STEP * MAX_STEPS)
 
     def _refit(self, loss: LossFactory, rounds: int, data: TrainingSet) -> Fitted:

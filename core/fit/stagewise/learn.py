@@ -8,9 +8,9 @@ from meanmap.core.evidence.assumption import AssumptionTest
 from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.kernels import Kernel, KernelSpec, RadialKernel
 from meanmap.core.features.scaling import AsinhScaler
+from meanmap.core.fit.candidates import LANDMARKS
 from meanmap.core.fit.learned import Learned
 from meanmap.core.fit.learners import trees
-from meanmap.core.fit.plans import AUTO_LANDMARKS
 from meanmap.core.fit.selection import Progress
 from meanmap.core.fit.stagewise.imputation import with_estimates, with_quantifiers
 from meanmap.core.fit.stagewise.stages import Stages
@@ -36,7 +36,7 @@ def from_aggregates(
     dense, evidence = sample.rows.dense, everything.evidence
     scaler = AsinhScaler.fit(dense)
     stages = Stages(everything.partitions.map(scaler), evidence, matched, assumption, options.seed)
-    landmarks = int(min(AUTO_LANDMARKS, MAX_KERNEL_ENTRIES / len(evidence)))
+    landmarks = int(min(LANDMARKS, MAX_KERNEL_ENTRIES / len(evidence)))
     spec = KernelSpec("linear" if options.kernel == "auto" else options.kernel, 1, landmarks)
     kernel = spec.fit(scaler(sample.rows).dense)
     wants_trees = options.kernel == "auto" and not options.implies_mean_map

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from meanmap import InputError, MeanMapClassifier
 from meanmap.core.data import dataset
 from meanmap.core.evidence import subsample
-from meanmap.core.fit import pipeline, plans
+from meanmap.core.fit import candidates, pipeline
 from tests.support import mail
 from tests.support.data import Task, blobs
 
@@ -71,8 +71,8 @@ def test_texts_with_a_target_whose_proportions_are_estimated(sampling, method):
 
 def test_a_reward_for_confidence_does_not_swamp_the_counts_of_huge_bags(sampling, monkeypatch):
     sampling()
-    linear = plans.dense_candidates
-    monkeypatch.setattr(plans, "dense_candidates", lambda options: linear(options)[-1:])
+    linear = candidates.column_candidates
+    monkeypatch.setattr(candidates, "column_candidates", lambda options: linear(options)[-1:])
     overlapping = partial(blobs, distance=1)
     task = Task.of([[0.8, 0.2], [0.6, 0.4], [0.4, 0.6], [0.2, 0.8]], 20_000, draw=overlapping)
     assert task.fit("auto", kernel="linear").score(task.rows, task.labels) > 0.73

@@ -5,8 +5,8 @@ import pytest
 
 from meanmap.core.data.dataset import Partitions
 from meanmap.core.features.encoded import Encoded
+from meanmap.core.fit.candidates import LOSSES, column_candidates
 from meanmap.core.fit.learners.linear import LinearLearner
-from meanmap.core.fit.plans import LOSSES, dense_candidates
 from meanmap.core.fit.training_set import TrainingSet
 from meanmap.core.model.links import softmax
 from meanmap.core.options import FitOptions
@@ -14,7 +14,7 @@ from tests.support.data import Task
 
 
 @pytest.mark.parametrize("label_count", [2, 3])
-@pytest.mark.parametrize(("learner", "loss"), dense_candidates(FitOptions()), ids=str)
+@pytest.mark.parametrize(("learner", "loss"), column_candidates(FitOptions()), ids=str)
 def test_each_candidate_learns_and_its_refit_scores_as_it_did(learner, loss, label_count):
     task = Task.of(0.7 * np.eye(label_count) + 0.3 / label_count, 100)
     data = TrainingSet(Partitions.of([Encoded(task.rows)]), task.evidence())

@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose
 from meanmap.core.data.weights import RowWeights
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import Folds
+from meanmap.core.fit.candidates import LOSSES
 from meanmap.core.fit.losses import likelihoods
 from meanmap.core.fit.losses.loss import linear_objective
 from meanmap.core.fit.losses.mean_map import MeanMapLoss
-from meanmap.core.fit.plans import LOSSES
 from meanmap.core.model.links import LINKS
 from tests.support.data import Task
 

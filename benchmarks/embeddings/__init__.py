@@ -1,0 +1,1 @@
+"""Images and texts through pretrained embeddings. It needs `make embeddings`."""
