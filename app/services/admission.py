@@ -10,7 +10,13 @@ from meanmap.app.settings import Limits
 from meanmap.app.store import aggregates, bags, rows, versions
 from meanmap.app.store.tables import Model
 from meanmap.app.store.uploads import Upload
-from meanmap.core.data.column_stats import ColumnStats, TableStats, not_a_date, not_a_number
+from meanmap.core.data.column_stats import (
+    CellLocation,
+    ColumnStats,
+    TableStats,
+    not_a_date,
+    not_a_number,
+)
 from meanmap.core.data.names import respellings
 from meanmap.core.data.table import HOW_TO_SEND, TEXT
 from meanmap.core.data.vectors import different_lengths
@@ -64,6 +70,9 @@ def check_cells(
             raise not_a_date(name, column.non_date)
         if column.lengths and kinds.get(name, "ignore") != "ignore":
             _check_lists(name, column, of_training(name), kinds[name])
+        if kinds.get(name) == "vector" and (cell := _single_value(column)):
+            detail = f"Column {quoted(name)} takes lists of numbers, but {cell}."
+            raise InputError("invalid_vector", f"{detail} Send a list, or null.")
 
 
 def check_role(bag: str, stated: LabelProportions | None, role: Role, labels: list[str]) -> None:
@@ -96,6 +105,12 @@ def known_labels(session: Session, model: Model) -> list[str]:
     ):
         return labels
     return active.labels if (active := versions.active(session, model.id)) else []
+
+
+def _single_value(stats: ColumnStats) -> CellLocation | None:
+    """Return a cell that is no list, nor written as one."""
+    cell = stats.non_number or stats.non_date
+    return None if cell is None or cell.text.lstrip().startswith(("[", "(", "{")) else cell
 
 
 def _check_lists(name: str, sent: ColumnStats, learned: ColumnStats, kind: str) -> None:

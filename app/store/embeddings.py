@@ -7,7 +7,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from meanmap.app.store.tables import Embedding
+from meanmap.app.store.chunks import RowLocations
+from meanmap.app.store.tables import Chunk, Embedding
 from meanmap.core.data.embeddings import Embedder
 
 VECTOR_TYPE = "<f4"
@@ -31,6 +32,15 @@ def of_chunk(session: Session, chunk_id: int, embedder: Embedder | None = None) 
     if embedder:
         query = query.where(Embedding.embedder == str(embedder))
     return list(map(Entry._make, session.execute(query)))
+
+
+def by_row(session: Session, chunk_id: int) -> list[list[Entry]]:
+    """Return the vectors of each row in turn, in a chunk that holds only one bag."""
+    packed = session.scalars(sa.select(Chunk.locations).where(Chunk.id == chunk_id)).one()
+    found: dict[int, list[Entry]] = {n: [] for n in RowLocations.unpack(packed).numbers.tolist()}
+    for entry in of_chunk(session, chunk_id):
+        found[entry.number].append(entry)
+    return list(found.values())
 
 
 def add(session: Session, entries: Sequence[Entry]) -> None:

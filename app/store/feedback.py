@@ -96,32 +96,27 @@ class FeedbackBags:
     def _rewrite(self, bag: Bag, chunk_ids: Sequence[int], without: Collection[int] = ()) -> None:
         """Replace chunks, whose ids ascend, by one. A fit that is queued still reads the old."""
         session, model, in_chunks = self._session, self._model, FeedbackKey.chunk_id.in_(chunk_ids)
-        before = self._places(in_chunks)
-        keys = list(before.values())
-        vectors = [entry for each in chunk_ids for entry in embeddings.of_chunk(session, each)]
+        in_order = sa.select(FeedbackKey.key).order_by(FeedbackKey.chunk_id, FeedbackKey.position)
+        keys = session.scalars(in_order.where(in_chunks)).all()
         tables = [rows.of_chunk(session, each, model.row_kind, model.columns) for each in chunk_ids]
+        vectors = [of_row for each in chunk_ids for of_row in embeddings.by_row(session, each)]
         session.execute(sa.delete(FeedbackKey).where(in_chunks))
         bag.row_count -= len(keys)
         rows.retire(session, model, chunk_ids)
-        self._write(bag, Table.concat(tables), keys, without)
-        if vectors:  # which follow their rows, so that no fit embeds those again
-            found = self._places(sa.and_(FeedbackKey.bag_id == bag.id, FeedbackKey.key.in_(keys)))
-            after = {key: place for place, key in found.items()}
-            moved = [
-                entry._replace(chunk_id=place[0], number=place[1])
-                for entry in vectors
-                if (place := after.get(before[entry.chunk_id, entry.number]))
-            ]
-            embeddings.add(session, moved)
+        self._write(bag, Table.concat(tables), keys, without, vectors)
 
-    def _places(self, condition: sa.ColumnElement[bool]) -> dict[tuple[int, int], int]:
-        """Return those rows' keys, by their chunk and their position, in that order."""
-        place = FeedbackKey.chunk_id, FeedbackKey.position
-        query = sa.select(*place, FeedbackKey.key).where(condition).order_by(*place)
-        return {(chunk_id, at): key for chunk_id, at, key in self._session.execute(query)}
+    def _write(
+        self,
+        bag: Bag,
+        table: Table,
+        keys: Sequence[int],
+        without: Collection[int],
+        vectors: Sequence[list[embeddings.Entry]] = (),
+    ) -> int:
+        """Add the rows to the bag, each once and `without` some keys. Return how many that is.
 
-    def _write(self, bag: Bag, table: Table, keys: Sequence[int], without: Collection[int]) -> int:
-        """Add the rows to the bag, each once and `without` some keys. Return how many that is."""
+        Any `vectors`, of each row in turn, follow their rows, so that no fit embeds those again.
+        """
         positions = {key: position for position, key in enumerate(keys) if key not in without}
         if not positions:
             return 0
@@ -129,11 +124,21 @@ class FeedbackBags:
         with uploads.packed([bag.name], [(table, 0)]) as upload:
             ids, sizes = np.array([bag.id]), {bag.name: bag.row_count}
             chunk_ids = rows.add(self._session, self._model, upload, ids, sizes)
-        entries = [
-            {"chunk_id": chunk_id, "position": number, "bag_id": bag.id, "key": kept[number - 1]}
+        places = [
+            (chunk_id, number, kept[number - 1])
             for chunk_id, chunk in zip(chunk_ids, upload.chunks, strict=True)
             for number in chunk.locations.numbers.tolist()
         ]
+        entries = [
+            {"chunk_id": chunk_id, "position": number, "bag_id": bag.id, "key": key}
+            for chunk_id, number, key in places
+        ]
         self._session.execute(sa.insert(FeedbackKey), entries)
+        moved = [
+            entry._replace(chunk_id=chunk_id, number=bag.row_count + number)
+            for chunk_id, number, key in places
+            for entry in (vectors[positions[key]] if vectors else ())
+        ]
+        embeddings.add(self._session, moved)
         bag.row_count += len(kept)
         return len(kept)

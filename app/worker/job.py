@@ -39,12 +39,13 @@ def main(database_url: str, run: Run, limits: Limits, worker: Connection) -> Non
     for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the worker decides
         signal.signal(stop, signal.SIG_IGN)
     step_back(limits.fit_threads or idle_cores())
-    worker.send(_outcome(Database(database_url), run, limits.embeddings, worker.send))
+    worker.send(outcome(Database(database_url), run, limits.embeddings, worker.send))
 
 
-def _outcome(
+def outcome(
     database: Database, run: Run, allowed: list[str], send: Callable[[Message], None]
 ) -> FitResult | Failure:
+    """Run the fit in this process, with these embeddings `allowed`."""
     try:
         return _fit(database, run, allowed, send)
     except InputError as error:

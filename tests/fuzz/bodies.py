@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import zipfile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 from meanmap.app import media_types
 from tests.support.data import mail_rows
-from tests.support.files import every_form, xlsx
+from tests.support.files import every_form, xlsx, zipped
 from tests.support.mail import SPAM, as_mbox
 from tests.support.oversized import sheet
 
@@ -155,6 +156,17 @@ envelopes = st.one_of(
 )
 
 # By parser: the type, and the bodies.
+# One white pixel, which needs no Pillow to write.
+GIF = base64.b64decode("R0lGODlhAQABAIAAAP///wAAACwAAAAAAQABAAACAkQBADs=")
+entry_names = st.sampled_from(
+    ["a.gif", "b/c", "d/", "é.jpg", ".e", "../f.png", "xl/workbook.xml", "."]
+)
+archives = st.builds(
+    zipped,
+    st.dictionaries(entry_names, damaged(st.just(GIF)), max_size=3),
+    st.sampled_from([zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]),
+)
+
 FILES = {
     "csv": (media_types.CSV, damaged(delimited())),
     "xlsx": (
@@ -170,6 +182,8 @@ FILES = {
         damaged(rows.map(lambda rows: "\n".join(map(json.dumps, rows)).encode())),
     ),
     "message": (media_types.MESSAGE, messages),
+    "image": (media_types.GIF, damaged(st.just(GIF))),
+    "archive": (media_types.ZIP, damaged(archives)),
     "mailbox": (media_types.MAILBOX, damaged(st.lists(messages, max_size=3).map(as_mbox))),
 }
 

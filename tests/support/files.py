@@ -2,6 +2,7 @@
 
 import io
 import json
+import zipfile
 from dataclasses import replace
 
 import openpyxl
@@ -48,6 +49,13 @@ def xlsx(rows, change=lambda book, sheet: None):
 
 def parquet(rows):
     pl.DataFrame(rows).write_parquet(file := io.BytesIO())
+    return file.getvalue()
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", method) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
     return file.getvalue()
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from meanmap import ServiceError
 from meanmap.app.client.payloads import as_fields, payload_of
-from meanmap.app.media_types import CSV, MAILBOX, MESSAGE, XLSX
-from tests.support.files import workbook
+from meanmap.app.media_types import CSV, MAILBOX, MESSAGE, WEBP, XLSX, ZIP
+from tests.support.files import workbook, xlsx, zipped
 from tests.support.mail import HAM, as_mbox
 
 MESSAGES = [
@@ -66,10 +66,22 @@ def test_other_text_is_sent_as_a_table(given_as, text):
     assert media_type(given_as(text)) == CSV
 
 
-@pytest.mark.parametrize("kind", BINARIES)
-def test_a_picture_or_a_document_is_refused_by_what_it_is(given_as, kind):
-    with pytest.raises(ServiceError, match=f"holds {kind}"):
-        media_type(given_as(BINARIES[kind]))
+def test_a_document_is_refused_by_what_it_is(given_as):
+    with pytest.raises(ServiceError, match="holds application/pdf"):
+        media_type(given_as(BINARIES["application/pdf"]))
+
+
+def test_images_archives_and_workbooks_are_told_by_their_start(given_as):
+    files = {kind: data for kind, data in BINARIES.items() if kind.startswith("image")}
+    files |= {WEBP: b"RIFF\n\0\0\0WEBP", ZIP: zipped({"a.jpg": b""})}
+    for kind, data in [*files.items(), (XLSX, workbook(a=[["x"]])), (XLSX, xlsx([["x"]]))]:
+        assert media_type(given_as(data)) == kind
+
+
+def test_a_list_of_images_goes_in_base64_and_paths_never_as_texts(tmp_path):
+    assert as_fields([b"\xff\xd8\xff"]) == {"images": ["/9j/"]}
+    with pytest.raises(ServiceError, match="each file's bytes"):
+        as_fields([tmp_path / "a.jpg"])
 
 
 @pytest.mark.parametrize("data", [*BINARIES.values(), b"PK\x03\x04", b"a,b\n1,2\n"], ids=range(5))

@@ -54,7 +54,8 @@ def test_a_time_keeps_the_clock_of_its_zone(preview):
         (b"\x89PNG", pa.binary(), "invalid_parquet"),
         (b"abc", pa.binary(3), "invalid_parquet"),
         (2**31 - 1, pa.date32(), "invalid_parquet"),
-        ([1], pa.list_(pa.int8()), "invalid_rows"),
+        (["a"], pa.list_(pa.string()), "invalid_rows"),
+        ([[1]], pa.list_(pa.list_(pa.int8())), "invalid_rows"),
     ],
     ids=str,
 )

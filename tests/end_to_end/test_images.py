@@ -1,0 +1,221 @@
+"""Images and embeddings on real servers, through HTTP, the commands and the console."""
+
+import csv
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from meanmap import Client, MeanMapClassifier
+from meanmap.app.media_types import JPEG, PNG, ZIP
+from tests.support import mail, pictures
+from tests.support.api import MODEL, QUICK, assert_problem, ok
+from tests.support.files import zipped
+from tests.support.images import needs_extra, picture, tiny_image_model, tiny_text_model
+from tests.support.pictures import in_json, save
+from tests.support.processes import MEANMAP, serving
+from tests.support.programs import required
+
+pytestmark = pytest.mark.xdist_group("images")
+
+NAME = "<img src=x onerror=alert(1)>.jpg"
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    return tiny_image_model(folder / "images"), tiny_text_model(folder / "texts")
+
+
+@pytest.fixture(scope="module")
+def served(sources, tmp_path_factory):
+    url = f"sqlite:///{tmp_path_factory.mktemp('images')}/a.db"
+    with serving(url, embeddings=",".join(sources)) as served:
+        yield served
+
+
+@pytest.fixture
+def api(served):
+    return served[0]
+
+
+def saved_version(path, embedding, rows=None):
+    """Return the file of a version that was fitted here, which is quicker than by a worker."""
+    rows = rows or list(pictures.pictures(40, 0.5).values())
+    stated = {0: {"spam": 1}, 1: {"ham": 1}}
+    classifier = MeanMapClassifier(**QUICK, embedding=embedding)
+    classifier.fit(rows, bags=[0] * 20 + [1] * 20, proportions=stated).save(path)
+    return path.read_bytes()
+
+
+def has_torch(process):
+    return any("libtorch" in mapped.path for mapped in process.memory_maps())
+
+
+@needs_extra
+def test_three_commands_make_a_model_that_scores_a_jpeg(api, sources, tmp_path):
+    def meanmap(*arguments):
+        env = {**os.environ, "MEANMAP_URL": str(api.http.base_url)}
+        done = subprocess.run([MEANMAP, *arguments], cwd=tmp_path, env=env, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        return (done.stdout if arguments[0] != "upload" else done.stderr).decode()
+
+    save(tmp_path / "flagged", pictures.pictures(20, 1, seed=1) | {".DS_Store": b""})
+    (tmp_path / "all.zip").write_bytes(zipped(pictures.pictures(40, 0.25, seed=2)))
+    save(tmp_path / "new", {"b/c.jpg": picture("circle", 0), "a.png": picture("stripes", 0, "PNG")})
+    told = meanmap("upload", "uploads", "flagged", "flagged", "-p", "bad:1")
+    assert "Read 20 images; skipped 1." in told
+    meanmap("upload", "uploads", "all", "all.zip", "-p", "bad:0.1..0.4", "--rest", "fine")
+    told = meanmap("fit", "uploads", "--kernel", "linear", "--embedding", sources[0])
+    assert f"Embedding: {sources[0]}, revision " in told
+    found = csv.DictReader(meanmap("predict", "uploads", "new").splitlines())
+    assert [(row["id"], row["label"]) for row in found] == [("a.png", "fine"), ("b/c.jpg", "bad")]
+    assert meanmap("predict", "uploads", "new/b/c.jpg").splitlines()[1].startswith("bad,")
+    with Client(str(api.http.base_url)) as client:
+        stages = []
+        client.fit("uploads", **QUICK, progress=lambda _, stage: stages.append(stage))
+        assert not [stage for stage in stages if stage.startswith("embedding")]
+
+
+@needs_extra
+def test_images_get_one_answer_in_every_form_and_outside_the_api_s_process(
+    api, served, sources, tmp_path
+):
+    ok(api.http.post(f"{MODEL}/import", content=saved_version(tmp_path / "a", sources[0])))
+    files = {"c.jpg": picture("circle", 99), "a/s.png": picture("stripes", 99, "PNG")}
+
+    def post(content, media_type, route="/predict", **query):
+        sent = {"content": content, "headers": {"Content-Type": media_type}}
+        return api.http.post(route, params={"model": "spam", **query}, **sent)
+
+    def scores(*replies):
+        return [row["probabilities"]["spam"] for one in replies for row in ok(one)["predictions"]]
+
+    named = post(archive := zipped(files), ZIP, id_column="name", explain=True)
+    found = [(row["id"], row["label"]) for row in ok(named)["predictions"]]
+    assert found == [("c.jpg", "spam"), ("a/s.png", "ham")]
+    as_json = api.http.post("/predict?model=spam", json=in_json(files.values()))
+    singly = post(files["c.jpg"], JPEG), post(files["a/s.png"], PNG)
+    assert scores(as_json, *singly) == pytest.approx(scores(named) * 2, abs=1e-4)
+    assert len(scores(post(archive, ZIP, adapt=True))) == 2
+    assert ok(post(archive, ZIP, "/proportions"))["row_count"] == 2
+    form = {"spam": ("c.jpg", files["c.jpg"]), "ham": ("h.zip", zipped({"s": files["a/s.png"]}))}
+    assert ok(api.http.post("/evaluate?model=spam", files=form))["accuracy"]["value"] == 1
+
+    broken = zipped({**files, "cut.jpg": files["c.jpg"][:-200]})
+    assert_problem(post(broken, ZIP), 422, "invalid_image", "'cut.jpg' is damaged")
+    refused = api.http.put(f"{MODEL}/bags/a", content=broken, headers={"Content-Type": ZIP})
+    assert_problem(refused, 422, "invalid_image", "Bag 'a': File 'cut.jpg'")
+    assert api.bags() == []
+    assert_problem(post(archive, ZIP, id_column="file"), 422, "missing_column", "to name")
+    assert_problem(api.predict(["cash"]), 422, "wrong_row_kind", "image/jpeg")
+    assert not has_torch(served[1].process)
+    assert any(map(has_torch, served[1].family()))
+
+
+@needs_extra
+def test_a_version_refuses_a_folder_that_has_changed(api, sources, tmp_path):
+    file = saved_version(tmp_path / "a", sources[1], mail.texts(40, 0.5))
+    ok(api.http.post("/models/texts/import", content=file))
+    [answer] = ok(api.predict(["cash prize"], model="texts"))["predictions"]
+    [expected] = MeanMapClassifier.load(tmp_path / "a").predict_proba(["cash prize"])
+    assert list(answer["probabilities"].values()) == pytest.approx(expected, abs=1e-5)
+    Path(sources[1], "notes.txt").write_text("changed")
+    assert_problem(api.predict(["cash"], model="texts"), 409, "embedding_changed", "Fit again")
+
+
+@needs_extra
+def test_nothing_makes_a_server_fetch_what_is_not_allowed(sources, tmp_path, monkeypatch):
+    file = saved_version(tmp_path / "a", sources[0])
+    with serving(url := f"sqlite:///{tmp_path}/a.db", "--no-worker", embeddings=sources[0]) as (
+        before,
+        _,
+    ):
+        ok(before.http.post(f"{MODEL}/import", content=file))
+    with socket.create_server(("127.0.0.1", 0)) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.getsockname()[1]}")
+        with serving(url, "--no-worker", embeddings="none") as (api, server):
+            pictures.upload(api, 5)
+            assert api.model()["embeddings"] == []
+            for options in ({}, {"embedding": "stranger/model"}, {"embedding": sources[0]}):
+                refused = api.http.post(f"{MODEL}/fit", json=options)
+                assert_problem(refused, 422, "embedding_not_allowed", "MEANMAP_EMBEDDINGS")
+            refused = api.http.post("/models/other/import", content=file)
+            assert_problem(refused, 422, "embedding_not_allowed")
+            refused = api.http.post("/predict?model=spam", json=in_json([picture("circle", 0)]))
+            assert_problem(refused, 409, "embedding_not_allowed")
+            assert not any(map(has_torch, server.family()))
+        hub.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            hub.accept()
+
+
+def test_without_the_extra_an_image_gets_one_sentence(tmp_path, monkeypatch):
+    hidden = "import sys\nsys.modules.update(PIL=None, torch=None, transformers=None)\n"
+    (tmp_path / "sitecustomize.py").write_text(hidden)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with serving(f"sqlite:///{tmp_path}/a.db", "--no-worker") as (api, _):
+        sent = {"content": b"\xff\xd8\xff", "headers": {"Content-Type": JPEG}}
+        refused = api.http.put(f"{MODEL}/bags/a", **sent)
+        assert_problem(refused, 422, "missing_extra", "meanmap[embeddings]")
+        api.put_bag("a", [{"v": [1, 2], "t": "a b c"}], {"spam": 1})
+        api.put_bag("b", [{"v": [3, 4], "t": "d e f"}], {"ham": 1})
+        refused = api.http.post(f"{MODEL}/fit", json={"embedding": "facebook/dinov2-small"})
+        assert_problem(refused, 422, "missing_extra", "meanmap[embeddings]")
+
+
+@needs_extra
+def test_the_console_takes_folders_and_shows_thumbnails_with_scores(api, sources, tmp_path):
+    flagged = save(tmp_path / "flagged", pictures.pictures(20, 1, seed=1))
+    every = save(tmp_path / "all", pictures.pictures(40, 0.25, seed=2))
+    new = {"s.jpg": picture("stripes", 0), NAME: picture("circle", 0)}
+    (tmp_path / "new.zip").write_bytes(zipped(new))
+    faults = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=required("chromium")).new_page()
+        expect.set_options(timeout=90_000)
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
+        page.goto(str(api.http.base_url))
+        main = page.get_by_role("main")
+
+        def press(name):
+            page.get_by_role("button", name=name, exact=True).press("Enter")
+
+        page.get_by_label("Model name").fill("console")
+        with page.expect_file_chooser() as chooser:
+            press("Choose a folder of images")
+        chooser.value.set_files(flagged)
+        expect(main).to_contain_text("20 images.")
+        for label, text in (("Label 1", "bad"), ("Percent 1", "100")):
+            page.get_by_label(label).fill(text)
+        press("Upload")
+        expect(main).to_contain_text("is the only label")
+        page.get_by_label("The bag's rows").set_input_files(list(every.iterdir()))
+        expect(main).to_contain_text("40 images.")
+        for label, text in (("Percent 1", "25"), ("Label 2", "fine")):
+            page.get_by_label(label).fill(text)
+        press("Upload")
+        expect(main).to_contain_text("can be fitted")
+        page.get_by_label("Embedding of images").select_option(sources[0])
+        page.get_by_label("Method").select_option("mean_map")
+        press("Fit")
+        expect(main).to_contain_text(f"Embedding: {sources[0]}, revision")
+
+        page.get_by_role("link", name="Predict", exact=True).press("Enter")
+        page.get_by_label("Images to score").set_input_files(tmp_path / "new.zip")
+        expect(main).to_contain_text("2 images.")
+        press("Predict")
+        expect(page.locator(".gallery figcaption")).to_contain_text([f"% bad{NAME}", "% bads.jpg"])
+        thumbnails = page.locator(".gallery canvas[width='320'][height='240']")
+        expect(thumbnails).to_have_count(2)
+        page.get_by_label("Sort by").select_option("fine")
+        expect(page.locator(".gallery figcaption")).to_contain_text(["s.jpg", NAME])
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert not page.locator("main img").count()
+    assert not faults
