@@ -7,13 +7,23 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/meanmap UV_NO_CACHE=1 UV_PYTHON_DOWNLOADS=never
 WORKDIR /source
 COPY pyproject.toml uv.lock ./
 RUN /tools/bin/uv sync --locked --no-dev --no-install-project
+# `--build-arg EMBEDDINGS=true` adds the extra for images. PyPI's PyTorch would bring gigabytes of CUDA.
+ARG EMBEDDINGS=false
+ARG TORCH=2.13.0
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+RUN if [ "$EMBEDDINGS" = true ]; then \
+        /tools/bin/uv export --quiet --locked --no-dev --extra embeddings --prune torch --no-emit-project \
+            --output-file /tmp/extra.txt \
+        && /tools/bin/uv pip install --python /opt/meanmap --requirements /tmp/extra.txt \
+        && /tools/bin/uv pip install --python /opt/meanmap --default-index "$TORCH_INDEX" "torch==$TORCH"; \
+    fi
 COPY . .
-RUN /tools/bin/uv sync --locked --no-dev --no-editable
+RUN /tools/bin/uv sync --locked --no-dev --no-editable --inexact
 
 FROM ${BASE}
 RUN useradd --uid 10001 --no-create-home meanmap && install -d -o meanmap /data
 COPY --from=build /opt/meanmap /opt/meanmap
-ENV PATH=/opt/meanmap/bin:$PATH MEANMAP_DATABASE_URL=sqlite:////data/meanmap.db
+ENV PATH=/opt/meanmap/bin:$PATH MEANMAP_DATABASE_URL=sqlite:////data/meanmap.db HF_HOME=/data/huggingface
 USER 10001
 WORKDIR /data
 VOLUME /data

@@ -2,13 +2,20 @@
 name: meanmap
 
 x-meanmap: &meanmap
-  build: .
+  build:
+    context: .
+    args:
+      EMBEDDINGS: ${EMBEDDINGS:-false}
+  # Pretrained models are downloaded here once, for the API and every worker.
+  volumes:
+    - models:/data
   init: true
   stop_grace_period: 20s
   environment: &database
     MEANMAP_DATABASE_URL: postgresql://meanmap@postgres/meanmap
     # Apart from the URL, so that the password needs no escaping.
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?choose a password for the database}
+    MEANMAP_EMBEDDINGS: ${MEANMAP_EMBEDDINGS:-}
 
 x-after-migration: &after-migration
   restart: unless-stopped
@@ -58,3 +65,4 @@ services:
 
 volumes:
   database:
+  models:
