@@ -43,6 +43,7 @@ def one_thread_each():
     """Tests run side by side, where threads only contend."""
     with threadpool_limits(1), pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPENBLAS_NUM_THREADS", "1")
+        patch.setenv("OMP_NUM_THREADS", "1")  # for PyTorch
         yield
 
 

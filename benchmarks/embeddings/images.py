@@ -83,7 +83,10 @@ def _one_class(rows: Labelled, label: int, name: str, how: str, seed: int) -> di
     model.fit(training.rows, bags=is_flagged, proportions={0: stated, 1: {1: 1}})
     found = _measures(model, time.process_time() - started, training, test)
     shares = {"true share": 100 * share, "fit's share": 100 * model.report_["prior"]["1"]}
-    warned = 100 * any("proportion" in one["code"] for one in model.report_["warnings"])
+    if estimate := model.report_["estimated_proportions"].get("0"):
+        low, high = estimate["intervals"]["1"]
+        shares["share covered"] = 100 * (low <= share <= high)
+    warned = 100 * bool(model.report_["warnings"])
     return {"set": name, "stated": how, **found, **shares, "warned": warned}
 
 

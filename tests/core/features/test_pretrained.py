@@ -111,6 +111,14 @@ def test_pickled_weights_are_not_loaded(folder):
     assert refusal(choice.for_fit, folder) == "embedding_unavailable"
 
 
+def test_a_model_whose_weights_are_incomplete_is_refused(folder):
+    config = json.loads((path := Path(folder, "config.json")).read_text())
+    layers = {"num_hidden_layers": 2, "out_features": None, "out_indices": None}
+    path.write_text(json.dumps(config | layers))
+    with pytest.raises(InputError, match="lacks the weights"):
+        choice.for_fit(folder)
+
+
 def test_a_models_own_code_is_not_run(folder, tmp_path):
     Path(folder, "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     config = {"model_type": "own", "auto_map": {"AutoConfig": "own.C", "AutoModel": "own.M"}}
@@ -140,7 +148,7 @@ def test_nothing_else_is_allowed(option, allowed):
 
 
 def test_the_default_model_comes_from_the_hub_and_a_server_fetches_no_other_revision(pictures):
-    model = fitted(pictures, None)
+    model = fitted(pictures[::3], None, bags=EVIDENCE["bags"][::3])
     assert model.score([picture(label, 999) for label in LABELS[39:41]], LABELS[39:41]) == 1
     embedder = Embedder(**model.report_["embedding"])
     assert (embedder.name, len(embedder.revision)) == ("facebook/dinov2-small", 40)
