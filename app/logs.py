@@ -1,8 +1,10 @@
 """Logs: a JSON object a line, or plain lines on a terminal. They hold no rows and no keys."""
 
 import logging
+import os
 import sys
 import traceback
+import warnings
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
@@ -22,6 +24,8 @@ def configure(level: str) -> None:
     for name in ("meanmap", "uvicorn"):
         logging.getLogger(name).setLevel(level)
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes bodies
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # which are no JSON lines
+    warnings.filterwarnings("ignore", module="PIL")  # of images that are refused or read anyway
 
 
 class _Formatter(logging.Formatter):

@@ -12,12 +12,19 @@ import os
 import signal
 import threading
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import (
+    BrokenExecutor,
+    CancelledError,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+)
 from contextlib import ExitStack, nullcontext, suppress
 from multiprocessing.reduction import DupFd
 from tempfile import TemporaryFile
 from typing import IO, Any, TypeVar
 
+import psutil
 from fastapi.concurrency import run_in_threadpool
 
 from meanmap.app import logs, media_types
@@ -82,12 +89,19 @@ class _Pool:
         self._limits = max_bytes, threads_each
         self._threads = ThreadPoolExecutor(size)
         self._executors: dict[int, ProcessPoolExecutor] = {}  # by thread
+        self._busy: set[psutil.Process] = set()
+        self._is_closed = False
 
     def submit(self, job: Callable[..., Result], body: Body, *files: IO[bytes]) -> Future[Result]:
         return self._threads.submit(self._run, job, body, *files)
 
     def close(self) -> None:
+        """Stop the helpers. Nobody awaits their jobs any more, which may take minutes."""
+        self._is_closed = True
         self._threads.shutdown(wait=False, cancel_futures=True)
+        for helper in list(self._busy):
+            with suppress(psutil.NoSuchProcess):
+                helper.kill()
         for executor in list(self._executors.values()):
             executor.shutdown()
 
@@ -95,12 +109,16 @@ class _Pool:
         """Run the job in this thread's helper, and again in a new one if that is spent or dead."""
         thread = threading.get_ident()
         for _ in range(1 + (thread in self._executors)):
+            if self._is_closed:
+                raise CancelledError
             if thread not in self._executors:
                 context = multiprocessing.get_context("spawn")
                 self._executors[thread] = ProcessPoolExecutor(1, context, _start, self._limits)
-            with suppress(BrokenExecutor, MemoryError):
+            with suppress(BrokenExecutor, MemoryError, psutil.NoSuchProcess), ExitStack() as stack:
                 executor = self._executors[thread]
-                executor.submit(int).result()  # a handle that no helper takes would stay open
+                # First, since a handle that no helper takes would stay open.
+                self._busy.add(helper := psutil.Process(executor.submit(os.getpid).result()))
+                stack.callback(self._busy.discard, helper)
                 shared = list(map(_shared, (body.file, *files)))
                 return executor.submit(_with_files, job, body.content_type, shared).result()
             self._executors.pop(thread).shutdown()

@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, Literal, Unpack
 
+import httpx
+
 from meanmap.app import media_types, replies
 from meanmap.app.client.arguments import (
     Predicting,
@@ -16,7 +18,7 @@ from meanmap.app.client.arguments import (
     pairs,
     version_path,
 )
-from meanmap.app.client.calls import Call, Steps
+from meanmap.app.client.calls import Call, Steps, parsed
 from meanmap.app.client.drivers import Connection, operation
 from meanmap.app.client.payloads import payload_of
 
@@ -37,7 +39,14 @@ class Answers(Connection):
         **options: Unpack[Predicting],
     ) -> Steps[replies.Predictions]:
         """Return each row's probabilities, scaled to add up to any known `proportions`."""
-        return self._with_rows(_predict(model, prior, proportions, options), rows)
+        responses = yield from self._predicted(_predict(model, prior, proportions, options), rows)
+        parts: list[replies.Predictions] = list(map(parsed, responses))
+        first, *others = parts
+        for other in others:
+            first["predictions"] += other["predictions"]
+            if "notes" in other:
+                first["notes"] = first.get("notes", []) + other["notes"]
+        return first
 
     @operation
     def predict_csv(
@@ -51,9 +60,10 @@ class Answers(Connection):
         **options: Unpack[Predicting],
     ) -> Steps[str]:
         """Return the predictions as CSV. The reader's notes go to `on_note`, or else to the log."""
-        with payload_of(rows) as body:
-            call = replace(_predict(model, prior, proportions, options), body=body)
-            return (yield from self._csv(call, "meanmap-notes", on_note))
+        call = replace(_predict(model, prior, proportions, options), accept=media_types.CSV)
+        responses = yield from self._predicted(call, rows)
+        first, *others = (_text(response, "meanmap-notes", on_note) for response in responses)
+        return first + "".join(text.partition("\n")[2] for text in others)
 
     @operation
     def crosstab(
@@ -73,7 +83,8 @@ class Answers(Connection):
         on_warning: Callable[[replies.Notice], object] = _log,
     ) -> Steps[str]:
         """Return the table as CSV. Its warnings go to `on_warning`, or else to the log."""
-        return self._csv(_crosstab(model, version, by, per_bag), "meanmap-warnings", on_warning)
+        call = replace(_crosstab(model, version, by, per_bag), accept=media_types.CSV)
+        return _text((yield from self._send(call)), "meanmap-warnings", on_warning)
 
     @operation
     def proportions(
@@ -116,12 +127,22 @@ class Answers(Connection):
             found: replies.Evaluation = yield from self._json(call)
         return found
 
-    def _csv(self, call: Call, header: str, tell: Callable[[Any], object]) -> Steps[str]:
-        """Return the reply as CSV, and `tell` each notice that came in the `header`."""
-        response = yield from self._send(replace(call, accept=media_types.CSV))
-        for notice in json.loads(response.headers.get(header, "[]")):
-            tell(notice)
-        return response.text
+    def _predicted(self, call: Call, rows: Any) -> Steps[list[httpx.Response]]:
+        """Ask one version about many image files in parts, unless the answer needs them whole."""
+        responses, query = [], dict(call.query)
+        with payload_of(rows) as body:
+            is_whole = any(map(query.get, ("adapt", "proportion", "lines")))
+            for part in [body] if is_whole else body.parts():
+                responses.append((yield from self._send(replace(call, query=query, body=part))))
+                query["version"] = responses[-1].headers.get("meanmap-version")
+        return responses
+
+
+def _text(response: httpx.Response, header: str, tell: Callable[[Any], object]) -> str:
+    """Return a reply in CSV, and `tell` each notice that came in the `header`."""
+    for notice in json.loads(response.headers.get(header, "[]")):
+        tell(notice)
+    return response.text
 
 
 def _predict(model: str, prior: Stated | None, known: Stated | None, options: Predicting) -> Call:

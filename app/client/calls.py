@@ -98,6 +98,14 @@ class Call:
         return described, request.stream
 
 
+def parsed(response: httpx.Response) -> Any:
+    try:
+        return response.json()
+    except ValueError:
+        detail = "The answer is not meanmap's. Check the URL."
+        raise ServiceError("unexpected_reply", detail, response.status_code) from None
+
+
 def _whole(body: Payload) -> tuple[dict[str, str], Iterable[bytes]]:
     size = body.file.seek(0, io.SEEK_END)
     body.file.seek(0)

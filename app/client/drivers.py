@@ -11,8 +11,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, cast, overload
 
 import httpx
 
-from meanmap.app.client.calls import Call, Result, Send, Steps
-from meanmap.app.client.errors import ServiceError
+from meanmap.app.client.calls import Call, Result, Send, Steps, parsed
 from meanmap.app.client.payloads import payload_of
 
 Arguments = ParamSpec("Arguments")
@@ -49,12 +48,7 @@ class Connection:
         return call.made(self._retries, str(self._url.copy_with(userinfo=b"")))
 
     def _json(self, call: Call) -> Steps[Any]:
-        response = yield from self._send(call)
-        try:
-            return response.json()
-        except ValueError:
-            detail = "The answer is not meanmap's. Check the URL."
-            raise ServiceError("unexpected_reply", detail, response.status_code) from None
+        return parsed((yield from self._send(call)))
 
     def _with_rows(self, call: Call, rows: Any) -> Steps[Any]:
         with payload_of(rows) as body:

@@ -25,6 +25,12 @@ class Payload:
     file: IO[bytes]  # read again from its start for each attempt
     media_type: str
     packed: bool = False
+    is_gathered: bool = False  # from image files, and so can be sent in parts
+
+    def parts(self) -> Iterator["Payload"]:
+        if not self.is_gathered:
+            return iter([self])
+        return (Payload(file, self.media_type) for file in images.in_parts(self.file))
 
 
 @contextmanager
@@ -111,7 +117,7 @@ def files_in(paths: Sequence[Path]) -> Iterator[tuple[Payload, mailboxes.Gathere
     with TemporaryFile() as mailbox, TemporaryFile() as archive:
         mail = mailboxes.gather(paths, mailbox)
         if not mailbox.tell() and (found := images.gather(paths, archive)).images:
-            yield Payload(archive, media_types.ZIP), found
+            yield Payload(archive, media_types.ZIP, is_gathered=True), found
         else:
             yield Payload(mailbox, media_types.MAILBOX), mail
 

@@ -114,7 +114,8 @@ def _single_value(stats: ColumnStats) -> CellLocation | None:
 
 
 def _check_lists(name: str, sent: ColumnStats, learned: ColumnStats, kind: str) -> None:
-    if kind != "vector":
+    # Lists that were written as text count as a category until a fit has read them.
+    if kind != "vector" and (kind != "category" or _single_value(learned)):
         detail = f"Column {quoted(name)} takes one value in each row, but these rows have lists."
         raise InputError("invalid_vector", detail)
     if learned.lengths and (others := set(sent.lengths) - set(learned.lengths)):

@@ -85,7 +85,8 @@ def with_parsed_numbers(table: Table, names: Collection[str]) -> Table:
 
 def _series(name: str, column: Column) -> pl.Series:
     if isinstance(column, pl.Series) and vectors.holds_lists(column):
-        return column
+        # With no number at all, nothing says that it is a vector, and its cells are only missing.
+        return column if column.list.len().sum() else _text([None] * len(column))
     if isinstance(column, pl.Series) and column.dtype in (
         pl.String,
         pl.Binary,
@@ -103,7 +104,7 @@ def _series(name: str, column: Column) -> pl.Series:
     if types <= {str}:
         return pl.Series(cells, dtype=pl.String)
     if list in types:
-        return vectors.as_series(name, cells)
+        return _series(name, vectors.as_series(name, cells))
     if types == {bytes}:
         return pl.Series(cells, dtype=pl.Binary)
     # A float holds whole numbers exactly only so far, and a long one may be a category's code.

@@ -135,7 +135,7 @@ class FeedbackBags:
         ]
         self._session.execute(sa.insert(FeedbackKey), entries)
         moved = [
-            entry._replace(chunk_id=chunk_id, number=bag.row_count + number)
+            entry._replace(chunk_id=int(chunk_id), number=bag.row_count + number)
             for chunk_id, number, key in places
             for entry in (vectors[positions[key]] if vectors else ())
         ]

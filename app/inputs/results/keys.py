@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from meanmap.core.aggregates.published.keys import texts
 from meanmap.core.data.table import Table
+from meanmap.core.data.vectors import holds_lists
 from meanmap.core.errors import InputError, listed
 
 _ZERO_FRACTION = re.compile(r"(?<![^/])(\d+)\.0{1,2}(?![^/])")  # but 1.000 may be a thousand
@@ -32,6 +33,9 @@ def having(table: Table, names: Sequence[str], option: str) -> Table:
         raise InputError(
             "missing_column", f"{detail} Choose `{option}` from {listed(table.columns)}."
         )
+    if lists := [name for name in names if holds_lists(table.columns[name])]:
+        detail = f"Column {listed(lists)} holds lists, but `{option}` takes one value in each row."
+        raise InputError("invalid_vector", detail)
     return table
 
 

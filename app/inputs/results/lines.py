@@ -12,7 +12,7 @@ from meanmap.app.inputs.results import long_form
 from meanmap.app.inputs.results.keys import having, split_keys
 from meanmap.app.inputs.results.options import Layout, ResultsOptions
 from meanmap.app.inputs.results.wide import WideResults, chosen_labels
-from meanmap.core.data import cells
+from meanmap.core.data import cells, vectors
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, listed
 
@@ -52,6 +52,9 @@ def with_plain_numbers(tables: Iterable[Table], reading: Reading) -> Iterator[Ta
         return "" if cell is None or cell != cell else Number(str(cell).removesuffix(".0"))
 
     def as_text(table: Table) -> Table:
+        if lists := [name for name, of in table.columns.items() if vectors.holds_lists(of)]:
+            detail = f"Column {listed(lists)} holds lists, which a table of counts cannot have."
+            raise InputError("invalid_rows", f"{detail} Drop it, or give each value a column.")
         columns = {name: list(map(text, cells.as_list(of))) for name, of in table.columns.items()}
         return replace(table, columns={**columns})
 

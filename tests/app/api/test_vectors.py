@@ -12,7 +12,7 @@ from meanmap import Client
 from meanmap.app.errors import TooLarge
 from meanmap.app.media_types import JSON_LINES, PARQUET
 from tests.support.api import MODEL, QUICK, assert_problem, ok
-from tests.support.files import read
+from tests.support.files import parquet, read
 from tests.support.stored import read_by_fit
 
 
@@ -49,10 +49,10 @@ def upload(api):
 def test_vectors_are_stored_whole_and_answered_alike_in_every_form(api, work, database):
     upload(api)
     new = [*vectors(2, 1, seed=3), None]
-    for form in [*forms(new), {"json": {"rows": as_rows([None])}}]:
+    for form in [*forms(new), *({"json": {"rows": as_rows([cell])}} for cell in (None, []))]:
         ok(api.http.post(f"{MODEL}/bags/trap", **form))
     api.request_fit(**QUICK)
-    assert read_by_fit(database, 1)[0]["v"][60:] == [*new * 5, None]
+    assert read_by_fit(database, 1)[0]["v"][60:] == [*new * 5, None, None]
     work()
     assert (api.version(1)["error"], api.version(1)["columns"]) == (None, {"v": "vector"})
 
@@ -79,6 +79,16 @@ def test_what_no_fit_could_read_is_refused_at_once(api):
     for cell in ("[1, 2, Infinity]", '[1, 2, "a"]'):
         sent = {"content": f'{{"v": {cell}}}', "headers": {"Content-Type": JSON_LINES}}
         assert_problem(api.http.post(f"{MODEL}/bags/trap", **sent), 422, "invalid_rows", "'v'")
+    split = api.http.put(f"{MODEL}/bags/a?label_column=v", json={"rows": [{"v": [1], "n": 1}]})
+    assert_problem(split, 422, "invalid_vector", "`label_column` takes one value")
+    files = {
+        "rows": ("a.parquet", parquet([{"bag": "a", "v": [1], "n": 2}])),
+        "proportions": b"bag,y\na,1",
+    }
+    counted = api.http.post(
+        "/models/people/bags", files=files, data={"count_column": "n", "labels": "y", "rest": "no"}
+    )
+    assert_problem(counted, 422, "invalid_rows", "'v' holds lists")
     ok(api.http.post(f"{MODEL}/bags/trap", json={"rows": as_rows([[1, 2]])}))
     assert_problem(api.http.post(f"{MODEL}/fit"), 422, "invalid_vector", "one length")
 
