@@ -97,13 +97,16 @@ def _measures(model: MeanMapClassifier, seconds: float, training: Labelled, test
     search = GridSearchCV(LogisticRegression(max_iter=500), {"C": np.geomspace(1e-3, 0.1, 5)})
     rival = make_pipeline(StandardScaler(), search).fit(matrix(training), training.labels)
     ours, theirs = model.score(test.rows, test.labels), rival.score(matrix(test), test.labels)
-    estimate = model.report_["estimated_accuracy"]
+    # The fit's own estimate is for rows with its target's proportions.
+    estimate, prior = model.report_["estimated_accuracy"], [*model.report_["prior"].values()]
+    weights = (prior / np.bincount(test.labels))[test.labels]
+    on_target = np.average(model.predict(test.rows) == test.labels, weights=weights)
     return {
         "meanmap": 100 * ours,
         "with labels": 100 * theirs,
         "behind": 100 * (theirs - ours),
-        "own estimate": estimate and 100 * estimate["value"],
-        "covers": estimate and 100 * (estimate["low"] <= ours <= estimate["high"]),
+        "own estimate, off by": estimate and 100 * (estimate["value"] - on_target),
+        "covers": estimate and 100 * (estimate["low"] <= on_target <= estimate["high"]),
         "CPU seconds": seconds,
     }
 

@@ -44,10 +44,16 @@ def messages(size, share, seed):
     return [raw + extras[number >= size * share].encode() for number, raw in enumerate(rows)]
 
 
+def vectors(size, share, seed):
+    noise = np.random.default_rng(seed).normal(size=(size, 8)).round(3)
+    return [{"v": (own + (at < size * share)).tolist()} for at, own in enumerate(noise)]
+
+
 MODELS = {
     "table": (table, [{}, {"method": "mean_map", "kernel": "laplacian"}]),
     "texts": (mail.texts, [{"entropy": "quadratic"}]),
     "mail": (messages, [{}]),
+    "vectors": (vectors, [{}]),
     "counted": (mail_rows, [{}]),
 }
 

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -154,3 +155,12 @@ def test_the_default_model_comes_from_the_hub_and_a_server_fetches_no_other_revi
     assert (embedder.name, len(embedder.revision)) == ("facebook/dinov2-small", 40)
     other = replace(embedder, revision="0" * 40)
     assert refusal(choice.for_version, other, [embedder.name]) == "embedding_changed"
+
+
+def test_the_default_model_makes_the_vectors_that_stored_versions_were_fitted_on():
+    from PIL import Image
+
+    Image.linear_gradient("L").resize((90, 60)).save(file := BytesIO(), "PNG")
+    network = choice.for_fit("facebook/dinov2-small")
+    [vector] = network.embed(as_table([file.getvalue()]), ["image"]).vectors["image"]
+    assert vector[:4] == pytest.approx([1.869, 1.767, 1.272, 0.036], abs=0.02)

@@ -86,3 +86,33 @@ def test_a_fit_refuses_two_lengths_or_another_kind():
 def test_short_lists_in_text_stay_categories():
     rows = [{"v": f"[{label}, 5]"} for label in LABELS]
     assert fitted(rows).report_["columns"] == {"v": "category"}
+
+
+def clusters(labels, width, seed):
+    means = np.random.default_rng(1).normal(size=(10, width))
+    return means[labels] + 2 * np.random.default_rng(seed).normal(size=(len(labels), width))
+
+
+def in_bags_of_8(rows, labels):
+    shares = np.eye(labels.max() + 1)[labels].reshape(len(labels) // 8, 8, -1).mean(axis=1)
+    proportions = {bag: dict(enumerate(own)) for bag, own in enumerate(shares)}
+    bags = np.arange(len(labels)) // 8
+    return MeanMapClassifier().fit(rows, bags=bags, proportions=proportions)
+
+
+@pytest.mark.parametrize("form", [np.asarray, lambda matrix: pl.DataFrame({"v": matrix})])
+def test_wide_rows_with_many_labels_are_learned_without_trees(form):
+    labels = np.random.default_rng(2).integers(10, size=400)
+    model = in_bags_of_8(form(clusters(labels, 224, seed=3)), labels)
+    assert model.score(form(clusters(labels, 224, seed=4)), labels) > 0.95
+    assert not any("trees" in candidate["name"] for candidate in model.report_["candidates"])
+
+
+def test_a_vector_of_noise_does_not_drown_the_columns_beside_it():
+    def draw(seed):
+        random = np.random.default_rng(seed)
+        a, b = random.normal(size=(2, 800))
+        rows = pl.DataFrame({"a": a, "b": b, "v": random.normal(size=(800, 128))})
+        return rows, (a * b > 0).astype(int)
+
+    assert in_bags_of_8(*draw(5)).score(*draw(6)) > 0.85
