@@ -37,6 +37,7 @@ Keys = Annotated[list[str], NoDecode, BeforeValidator(_split), Field(repr=False)
 class Limits(BaseModel):
     max_upload_bytes: PositiveInt = 4096 * MIB
     max_prediction_bytes: PositiveInt = 256 * MIB
+    max_stream_bytes: PositiveInt = 65_536 * MIB
     max_json_bytes: PositiveInt = 1024 * MIB
     max_json_rows: PositiveInt = 5_000_000
     max_row_bytes: PositiveInt = 128 * MIB

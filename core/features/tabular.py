@@ -87,7 +87,7 @@ class TabularEncoder:
         if not self.columns:
             return matrix
         numbers = read_numbers(
-            table, self.number_columns, self.date_columns, self._binary_columns, first_row, matrix
+            table, self.number_columns, self.date_columns, self.binary_columns, first_row, matrix
         )
         numbers -= self.centers
         numbers *= self.scales
@@ -150,7 +150,7 @@ class TabularEncoder:
         }
 
     @cached_property
-    def _binary_columns(self) -> set[str]:
+    def binary_columns(self) -> set[str]:
         """The number columns that never varied, or held only 0 and 1, with variance p(1 − p)."""
         means, scales = self.centers.clip(0, 1), self.scales
         is_binary = (scales == 0) | (np.abs(np.sqrt(means * (1 - means)) * scales - 1) < 1e-9)
