@@ -208,6 +208,16 @@ class Predictions(TypedDict):
     notes: NotRequired[Notes]
 
 
+class PredictionSummary(TypedDict):
+    """How a streamed prediction ended. `row_count` includes the rows that have an `error`."""
+
+    model: ModelName
+    version: VersionNumber
+    row_count: int
+    error_count: int
+    notes: Notes
+
+
 class Estimate(TypedDict):
     model: ModelName
     version: VersionNumber

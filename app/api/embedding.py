@@ -19,9 +19,10 @@ REFUSALS: dict[str, type[ApiError]] = {
 }
 
 
-def embedded(tables: Iterable[Table], encoder: Encoder, limits: Limits) -> Iterator[Table]:
+def embedded(
+    tables: Iterable[Table], encoder: Encoder, limits: Limits, first_row: int = 1
+) -> Iterator[Table]:
     """Yield the tables with their embeddings, and without the images, which take much memory."""
-    first_row = 1
     try:
         for table in tables:
             table = choice.embedded(table, encoder, limits.embeddings, first_row)

@@ -49,8 +49,9 @@ BATCH_BYTES = 256 * 2**10
 
 class RequestExecutor:
     def __init__(self, max_helper_bytes: int) -> None:
-        # Apart, since an upload may hold its helper for minutes.
+        # Apart, since an upload or a stream may hold its helper for minutes.
         self._for_batches, self._for_uploads = _Pool(max_helper_bytes), _Pool(max_helper_bytes)
+        self._for_streams = _Pool(max_helper_bytes)
         self._for_embedding = _Pool(max_helper_bytes, EMBEDDING_HELPERS, EMBEDDING_THREADS)
         self._turn = asyncio.Lock()  # batches side by side would only fight for the GIL
 
@@ -67,6 +68,13 @@ class RequestExecutor:
         """Run the job for a prediction that needs a pretrained model."""
         return await asyncio.wrap_future(self._for_embedding.submit(job, body))
 
+    async def stream(self, job: Callable[[Body], Result], body: Body, embeds: bool) -> Result:
+        """Run a job that sends its answer as it goes, and so cannot be run a second time."""
+        if not embeds and not body.may_be_large:
+            return await run_in_threadpool(job, body)
+        pool = self._for_embedding if embeds else self._for_streams
+        return await asyncio.wrap_future(pool.submit(job, body, once=True))
+
     def read(self, job: Callable[..., Result], body: Body, *files: IO[bytes]) -> Result:
         """Run the job for an upload, which gets the body and these files to write to, and wait."""
         if body.may_be_large or body.may_hold_images:
@@ -74,7 +82,7 @@ class RequestExecutor:
         return job(body, *files)
 
     def close(self) -> None:
-        for pool in (self._for_batches, self._for_uploads, self._for_embedding):
+        for pool in (self._for_batches, self._for_uploads, self._for_streams, self._for_embedding):
             pool.close()
 
 
@@ -92,8 +100,10 @@ class _Pool:
         self._busy: set[psutil.Process] = set()
         self._is_closed = False
 
-    def submit(self, job: Callable[..., Result], body: Body, *files: IO[bytes]) -> Future[Result]:
-        return self._threads.submit(self._run, job, body, *files)
+    def submit(
+        self, job: Callable[..., Result], body: Body, *files: IO[bytes], once: bool = False
+    ) -> Future[Result]:
+        return self._threads.submit(self._run, job, body, *files, once=once)
 
     def close(self) -> None:
         """Stop the helpers. Nobody awaits their jobs any more, which may take minutes."""
@@ -105,12 +115,14 @@ class _Pool:
         for executor in list(self._executors.values()):
             executor.shutdown()
 
-    def _run(self, job: Callable[..., Result], body: Body, *files: IO[bytes]) -> Result:
+    def _run(self, job: Callable[..., Result], body: Body, *files: IO[bytes], once: bool) -> Result:
         """Run the job in this thread's helper, and again in a new one if that is spent or dead."""
-        thread = threading.get_ident()
+        thread, has_begun = threading.get_ident(), False
         for _ in range(1 + (thread in self._executors)):
             if self._is_closed:
                 raise CancelledError
+            if once and has_begun:
+                break
             if thread not in self._executors:
                 context = multiprocessing.get_context("spawn")
                 self._executors[thread] = ProcessPoolExecutor(1, context, _start, self._limits)
@@ -119,7 +131,7 @@ class _Pool:
                 # First, since a handle that no helper takes would stay open.
                 self._busy.add(helper := psutil.Process(executor.submit(os.getpid).result()))
                 stack.callback(self._busy.discard, helper)
-                shared = list(map(_shared, (body.file, *files)))
+                shared, has_begun = list(map(_shared, (body.file, *files))), True
                 return executor.submit(_with_files, job, body.content_type, shared).result()
             self._executors.pop(thread).shutdown()
         # Arrow ends the process on some damaged Parquet footers, just as a failed allocation does.

@@ -1,6 +1,7 @@
 """From a request's body to the reply of a loaded version. It runs inline, or in a helper."""
 
-from collections.abc import Collection, Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from pydantic_core import to_json
 from meanmap.app import media_types
 from meanmap.app.api import outputs
 from meanmap.app.api.embedding import embedded
+from meanmap.app.api.parts import Part, parts
 from meanmap.app.api.requests import (
     EstimateQuery,
     PredictQuery,
@@ -26,13 +28,10 @@ from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Reading
 from meanmap.app.services.model_cache import LoadedModel
 from meanmap.app.settings import Limits
-from meanmap.core.arrays import Ints, Mask
-from meanmap.core.data.cells import as_list
-from meanmap.core.data.table import FILE_NAME, MESSAGE, Table
-from meanmap.core.errors import quoted
+from meanmap.core.arrays import Floats, Ints, Mask
+from meanmap.core.data.table import Table
 from meanmap.core.features.encoder import Encoder
-from meanmap.core.features.text import mime
-from meanmap.core.model.explanations import explain
+from meanmap.core.model.explanations import explain, max_explained_rows
 
 Envelope = TypeVar("Envelope", bound=RowsBody)
 
@@ -48,33 +47,94 @@ class Answer:
 def predict(
     query: PredictQuery, accept: str, loaded: LoadedModel, limits: Limits, body: Body
 ) -> Answer:
-    model, id_columns = loaded.model, [] if query.id_column is None else [query.id_column]
-    reading = query.for_prediction(limits, model.encoder.columns, id_columns)
-    tables, envelope = rows_in(ScaledPredictBody, reading, model.encoder, body)
+    (predictions,) = batches(query, loaded, limits, body, notes := Notes())
+    found = notes.written()
+    media_type, content = predictions.written(accept, found)
+    return Answer(media_type, content, predictions.counts(), outputs.headers(media_type, found))
+
+
+def batches(
+    query: PredictQuery, loaded: LoadedModel, limits: Limits, body: Body, notes: Notes
+) -> Iterator[outputs.Predictions]:
+    """Yield the answers as one batch or, if they are streamed, one for each part of the file."""
+    model, encoder = loaded.model, loaded.model.encoder
+    reading = _reading(query, encoder, limits, body, notes)
+    tables, envelope = _as_sent(ScaledPredictBody, reading, encoder, body)
     known = _known_result(query, envelope)
-    held = list(tables) if query.adapt and model.encoder.embedder else []  # to embed them once
+    is_whole = not query.stream or query.adapt or known is not None
+    if is_whole and query.keep_going:
+        detail = "`keep_going` needs `stream`."
+        if query.stream:
+            detail = "`adapt` and `proportion` need every row. Drop them, or `keep_going`."
+        raise Invalid("invalid_request", detail)
+    if query.explain and not is_whole:
+        tables = _cut(tables, max_explained_rows(model))
     stated = None if known else stated_prior(query, envelope)
-    prior = model.prior_for(held or tables, stated, query.adapt)
-    if held:
-        tables = iter(held)
-    elif query.adapt:  # which has used up the rows
-        reading = query.for_prediction(limits, model.encoder.columns, id_columns)
-        reading = _with_weights(reading, model.encoder)
-        tables = envelope.tables(body.size, reading) if envelope else body.tables(reading)
+    found: Iterable[Part] = parts(tables, query.id_column, encoder, reading)
+    first_pass = found
+    if query.adapt and encoder.embedder:  # to embed them once
+        first_pass = found = list(found)
+    elif query.adapt:  # which reads the rows twice, and must take each note once
+        trial = _reading(query, encoder, limits, body, Notes())
+        tables = envelope.tables(body.size, trial) if envelope else body.tables(trial)
+        first_pass = parts(tables, query.id_column, encoder, trial)
+    prior = model.prior_for((part.table for part in first_pass), stated, query.adapt)
+    for batch in [found] if is_whole else ([part] for part in found):
+        yield _predictions(batch, query, loaded, prior, known, notes)
+
+
+def _reading(
+    query: PredictQuery, encoder: Encoder, limits: Limits, body: Body, notes: Notes
+) -> Reading:
+    id_columns = [] if query.id_column is None else [query.id_column]
+    reading = query.for_prediction(limits, encoder.columns, id_columns, notes)
+    if query.stream:
+        reading = replace(reading, bad_rows={}, keeps_going=query.keep_going)
+    if query.keep_going:
+        figures = [*encoder.tabular.number_columns, *encoder.tabular.date_columns]
+        reading = replace(reading, figure_columns=figures)
+    if query.takes_any_size(body.is_json):
+        reading = replace(reading, max_bytes=limits.max_stream_bytes, max_rows=sys.maxsize)
+    return _with_weights(reading, encoder)
+
+
+def _cut(tables: Iterable[Table], size: int) -> Iterator[Table]:
+    for table in tables:
+        numbered = replace(table, lines=table.line_numbers)
+        yield from (numbered.slice(start, start + size) for start in range(0, len(table), size))
+
+
+def _predictions(
+    batch: Iterable[Part],
+    query: PredictQuery,
+    loaded: LoadedModel,
+    prior: Floats | None,
+    known: dict[str, float] | None,
+    notes: Notes,
+) -> outputs.Predictions:
+    model, id_type = loaded.model, None
     ids: list[Any] = []
     lines: list[Ints] = []
+    errors: list[str | None] = []
 
     def remembered() -> Iterator[Table]:
         """Yield the tables, and keep of each only what the reply repeats."""
-        for table in tables:
-            ids.extend(_ids(table, id_columns))
-            lines.append(table.line_numbers)
-            yield table
+        nonlocal id_type
+        for part in batch:
+            ids.extend(part.ids)
+            lines.append(part.lines)
+            errors.extend(part.errors or ())
+            id_type = part.id_type
+            if len(part.table):
+                yield part.table
 
-    kept = list(remembered()) if query.explain else None
-    explanations = explain(model, Table.concat(kept), prior) if kept else None
-    probabilities, is_unfamiliar = model.predict(kept or remembered(), prior, known)
-    note_unfamiliar(reading.notes, lines, is_unfamiliar)
+    kept = list(remembered()) if query.explain or query.keep_going else None
+    explanations = explain(model, Table.concat(kept), prior) if kept and query.explain else []
+    if kept == []:  # every row is bad
+        probabilities: Floats = np.empty((0, len(model.labels)))
+        is_unfamiliar: Mask = np.empty(0, bool)
+    else:
+        probabilities, is_unfamiliar = model.predict(kept or remembered(), prior, known)
     predictions = outputs.Predictions(
         model=query.model,
         version=loaded.number,
@@ -82,13 +142,15 @@ def predict(
         probabilities=probabilities,
         is_unfamiliar=is_unfamiliar,
         flags_every_row=query.unfamiliar,
-        ids=ids if id_columns else None,
+        ids=None if query.id_column is None else ids,
+        id_type=id_type,
         lines=np.concatenate(lines) if query.lines else None,
-        explanations=explanations,
-        notes=reading.notes.written(),
+        explanations=explanations if query.explain else None,
     )
-    media_type, content = predictions.written(accept)
-    return Answer(media_type, content, predictions.counts(), predictions.headers(media_type))
+    if query.keep_going:
+        predictions = predictions.with_errors(errors)
+    note_unfamiliar(notes, lines, predictions.is_unfamiliar)
+    return predictions
 
 
 def proportions(query: EstimateQuery, loaded: LoadedModel, limits: Limits, body: Body) -> Answer:
@@ -158,20 +220,3 @@ def _with_weights(reading: Reading, encoder: Encoder) -> Reading:
         return reading
     counts = [name for name in names if encoder.kinds[name] == "count"]
     return replace(reading, optional=names, count_columns=counts)
-
-
-def _ids(table: Table, id_columns: Collection[str]) -> list[Any]:
-    for name in id_columns:
-        if table.kind == "mail":
-            messages = map(mime.parse, as_list(table.columns[MESSAGE]))
-            return [message.header(name.lower()).strip() or None for message in messages]
-        if table.kind == "image":
-            if name != FILE_NAME:
-                detail = f"Images have no column {quoted(name)}. Set `id_column` to {FILE_NAME}."
-                raise Invalid("missing_column", detail)
-            return list(table.columns[FILE_NAME])
-        if table.kind != "table" or name not in (columns := table.respelled([name]).columns):
-            detail = f"The rows lack column {quoted(name)}. Add it, or drop `id_column`."
-            raise Invalid("missing_column", detail)
-        return [cell.strip() if isinstance(cell, str) else cell for cell in as_list(columns[name])]
-    return []

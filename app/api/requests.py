@@ -21,6 +21,7 @@ from pydantic import (
 from meanmap.app.inputs import envelopes
 from meanmap.app.inputs.formats import images, json_rows, mail
 from meanmap.app.inputs.names import check_aggregate_name, check_bag_name
+from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Mark, Reading
 from meanmap.app.inputs.results.options import AggregateLayout, ResultsOptions
 from meanmap.app.inputs.results.wide import chosen_labels
@@ -87,7 +88,11 @@ class ReadingQuery(Strict):
         return Reading(limits, limits.max_upload_bytes, limits.max_rows, *self._options())
 
     def for_prediction(
-        self, limits: Limits, columns: list[str], ids: Collection[str] = ()
+        self,
+        limits: Limits,
+        columns: list[str],
+        ids: Collection[str] = (),
+        notes: Notes | None = None,
     ) -> Reading:
         return Reading(
             limits,
@@ -98,6 +103,7 @@ class ReadingQuery(Strict):
             verbatim=[name for name in ids if name not in columns],
             purpose="prediction",
             keeps_file_names=True,
+            notes=notes or Notes(),
         )
 
     def _options(self) -> tuple[str | None, Mark | None, Order | None, str | None]:
@@ -394,6 +400,20 @@ class PredictQuery(PriorQuery):
 
     unfamiliar: bool = False
     """Also say of every row whether it is `unfamiliar`, which in CSV and Parquet is a column."""
+
+    stream: bool = False
+    """Take a file beyond the limits of a prediction, and answer in batches, as JSON Lines."""
+
+    keep_going: bool = False
+    """With `stream`: give a bad row an `error` in place of its answer, and go on."""
+
+    @property
+    def needs_all_rows(self) -> bool:
+        return self.adapt or bool(self.proportion)
+
+    def takes_any_size(self, is_json: bool) -> bool:
+        """Return whether memory stays bounded. JSON is parsed whole."""
+        return self.stream and not (self.needs_all_rows or is_json)
 
     def stated(self) -> object:
         return _pairs(self.proportion or self.prior)

@@ -9,10 +9,22 @@ from meanmap.app import media_types
 from meanmap.app.cli import terminal
 from meanmap.app.client import mailboxes
 from meanmap.app.client.errors import ServiceError
-from meanmap.app.client.payloads import Payload, files_in, of_stream, payload_of
+from meanmap.app.client.payloads import Payload, files_in, media_type_of, of_stream, payload_of
 
 STANDARD_INPUT = Path("-")
 MAX_LISTED = 10  # of the files that are skipped for one reason
+
+
+def by_request(paths: Sequence[Path], form: str | None) -> list[Sequence[Path]]:
+    """Return the paths that each request takes. Tables go alone, as each has its own layout."""
+    stated = media_types.BY_SUFFIX[f".{form}"] if form else None
+    gathered = (None, media_types.MESSAGE, media_types.MAILBOX, *media_types.IMAGES)
+    if any(path.is_dir() or (stated or media_type_of(path)) in gathered for path in paths):
+        return [paths]
+    for path in paths:
+        if path != STANDARD_INPUT:
+            path.stat()  # a mistyped name should not wait for the files before it
+    return [[path] for path in paths]
 
 
 @contextmanager

@@ -27,7 +27,7 @@ _FLAGS = {
         ("proportions_bag_column", "count_column", "weight_column", "other_bags", "by"),
         ("proportion", "noise", "bag"),
         ("target", "regularization", "label_order", "id_column", "prior", "adapt"),
-        ("role", "label", "like", "bags", "older_than", "keep", "embedding"),
+        ("role", "label", "like", "bags", "older_than", "keep", "embedding", "keep_going"),
     )
     for name in names
 }
@@ -107,6 +107,16 @@ def bar(title: str) -> Iterator[Callable[[float, str], None]]:
     with Progress(*columns, console=_err, transient=True, disable=not _err.is_terminal) as progress:
         task = progress.add_task(title, total=1)
         yield lambda done, stage: progress.update(task, completed=done, description=stage)
+
+
+@contextmanager
+def predicting() -> Iterator[tuple[Callable[[int, int], None], Callable[[float, int], None]]]:
+    """Show the progress of an upload, and then of its answers."""
+    with bar("sending") as show:
+        yield (
+            lambda sent, size: show(sent / size, "sending"),
+            lambda done, row_count: show(done, f"{row_count:,} rows"),
+        )
 
 
 @contextmanager

@@ -5,12 +5,14 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any, Literal, Unpack
+from io import BytesIO
+from typing import IO, Any, Literal, Unpack, cast
 
 import httpx
 
 from meanmap.app import media_types, replies
 from meanmap.app.client.arguments import (
+    Form,
     Predicting,
     Reading,
     Stated,
@@ -18,9 +20,10 @@ from meanmap.app.client.arguments import (
     pairs,
     version_path,
 )
-from meanmap.app.client.calls import Call, Steps, parsed
+from meanmap.app.client.calls import Call, Sent, Steps
 from meanmap.app.client.drivers import Connection, operation
 from meanmap.app.client.payloads import payload_of
+from meanmap.app.client.streams import Answered, Receiver
 
 
 def _log(note: replies.Notice) -> None:
@@ -39,14 +42,13 @@ class Answers(Connection):
         **options: Unpack[Predicting],
     ) -> Steps[replies.Predictions]:
         """Return each row's probabilities, scaled to add up to any known `proportions`."""
-        responses = yield from self._predicted(_predict(model, prior, proportions, options), rows)
-        parts: list[replies.Predictions] = list(map(parsed, responses))
-        first, *others = parts
-        for other in others:
-            first["predictions"] += other["predictions"]
-            if "notes" in other:
-                first["notes"] = first.get("notes", []) + other["notes"]
-        return first
+        call = _predict(model, prior, proportions, options)
+        with payload_of(rows) as body:
+            call = replace(call, body=body)
+            if not body.is_gathered:
+                return cast(replies.Predictions, (yield from self._json(call)))
+            yield from self._streamed(call, file := BytesIO())
+        return cast(replies.Predictions, json.loads(file.getvalue()))
 
     @operation
     def predict_csv(
@@ -61,9 +63,42 @@ class Answers(Connection):
     ) -> Steps[str]:
         """Return the predictions as CSV. The reader's notes go to `on_note`, or else to the log."""
         call = replace(_predict(model, prior, proportions, options), accept=media_types.CSV)
-        responses = yield from self._predicted(call, rows)
-        first, *others = (_text(response, "meanmap-notes", on_note) for response in responses)
-        return first + "".join(text.partition("\n")[2] for text in others)
+        with payload_of(rows) as body:
+            call = replace(call, body=body)
+            if not body.is_gathered:
+                return _text((yield from self._send(call)), "meanmap-notes", on_note)
+            for note in (yield from self._streamed(call, file := BytesIO()))["notes"]:
+                on_note(note)
+        return file.getvalue().decode()
+
+    @operation
+    def predict_into(
+        self,
+        model: str,
+        rows: Any,
+        file: IO[bytes],
+        *,
+        form: Form = "csv",
+        keep_going: bool = False,
+        prior: Stated | None = None,
+        proportions: Stated | None = None,
+        progress: Sent | None = None,
+        on_batch: Answered | None = None,
+        **options: Unpack[Predicting],
+    ) -> Steps[replies.PredictionSummary]:
+        """Write the predictions for rows of any number to a binary file that can seek.
+
+        `progress` is told of the upload, and `on_batch` of the answers. If the call fails, what it
+        wrote is taken back.
+        """
+        call, accept = (
+            _predict(model, prior, proportions, options),
+            media_types.BY_SUFFIX[f".{form}"],
+        )
+        query = {**call.query, "keep_going": keep_going or None}
+        with payload_of(rows) as body:
+            call = replace(call, query=query, body=body, accept=accept, progress=progress)
+            return (yield from self._streamed(call, file, on_batch))
 
     @operation
     def crosstab(
@@ -127,15 +162,16 @@ class Answers(Connection):
             found: replies.Evaluation = yield from self._json(call)
         return found
 
-    def _predicted(self, call: Call, rows: Any) -> Steps[list[httpx.Response]]:
-        """Ask one version about many image files in parts, unless the answer needs them whole."""
-        responses, query = [], dict(call.query)
-        with payload_of(rows) as body:
-            is_whole = any(map(query.get, ("adapt", "proportion", "lines")))
-            for part in [body] if is_whole else body.parts():
-                responses.append((yield from self._send(replace(call, query=query, body=part))))
-                query["version"] = responses[-1].headers.get("meanmap-version")
-        return responses
+    def _streamed(
+        self, call: Call, file: IO[bytes], on_batch: Answered | None = None
+    ) -> Steps[replies.PredictionSummary]:
+        receiver, query = Receiver(file, on_batch), {**call.query, "stream": True}
+        try:
+            yield from self._send(replace(call, query=query, on_line=receiver.take))
+            return receiver.summary()
+        except BaseException:
+            receiver.discard()
+            raise
 
 
 def _text(response: httpx.Response, header: str, tell: Callable[[Any], object]) -> str:

@@ -8,6 +8,7 @@ from meanmap.app.client.errors import ServiceError
 
 Stated = Mapping[Any, float | str | Sequence[float | str]]  # a sequence is a range's two ends
 Unit = Literal["percent", "count"]
+Form = Literal["csv", "parquet", "json"]  # of a file of predictions
 
 
 class Reading(TypedDict, total=False):

@@ -28,13 +28,17 @@ LONGEST_PAUSE = 10.0
 
 @dataclass(frozen=True)
 class Send:
-    """The arguments of httpx's `request`."""
-
     method: str
     url: str
     params: dict[str, Any]
     headers: dict[str, str]
     content: bytes | Iterator[bytes]
+    on_line: Callable[[str], None] | None  # takes a successful reply as it comes, and none is kept
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Those of httpx's `request`."""
+        return {name: value for name, value in vars(self).items() if name != "on_line"}
 
 
 Steps = Generator[Send | float, Any, Result]  # a float is seconds to pause
@@ -52,6 +56,7 @@ class Call:
     accept: str = media_types.JSON
     once: bool = False  # sending it twice would do it twice, were it not for a key
     progress: Sent | None = None
+    on_line: Callable[[str], None] | None = None
 
     def made(self, retries: int, url: str) -> Steps[httpx.Response]:
         headers = {"Accept": self.accept}
@@ -85,7 +90,7 @@ class Call:
             described, blocks = _whole(self.body) if self.body else self._multipart()
             content = _counted(blocks, int(described["Content-Length"]), self.progress)
             headers = {**headers, **described}
-        return Send(self.method, self.path, _given(self.query), headers, content)
+        return Send(self.method, self.path, _given(self.query), headers, content, self.on_line)
 
     def _multipart(self) -> tuple[dict[str, str], Iterable[bytes]]:
         files = {

@@ -80,7 +80,13 @@ class Blocking(Connection):
             time.sleep(step)
             return None
         try:
-            return self._http.request(**vars(step))
+            with self._http.stream(**step.arguments) as response:
+                if step.on_line and response.is_success:
+                    for line in response.iter_lines():
+                        step.on_line(line)
+                else:
+                    response.read()
+            return response
         except httpx.TransportError as error:
             return error
 
@@ -109,9 +115,15 @@ class Awaiting(Connection):
         if not isinstance(step, Send):
             await asyncio.sleep(step)
             return None
-        arguments: dict[str, Any] = vars(step) | {"content": _unblocked(step.content)}
+        arguments: dict[str, Any] = step.arguments | {"content": _unblocked(step.content)}
         try:
-            return await self._http.request(**arguments)
+            async with self._http.stream(**arguments) as response:
+                if step.on_line and response.is_success:
+                    async for line in response.aiter_lines():
+                        step.on_line(line)
+                else:
+                    await response.aread()
+            return response
         except httpx.TransportError as error:
             return error
 

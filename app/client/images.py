@@ -1,9 +1,7 @@
 """Gathers image files and folders of them into one zip archive."""
 
-import io
 import os
 import zipfile
-from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
@@ -12,9 +10,6 @@ from meanmap.app import image_files
 from meanmap.app.client import sniffing
 from meanmap.app.client.errors import ServiceError
 from meanmap.app.client.mailboxes import Gathered
-
-# Of one request for predictions, which then keeps within the server's limit and the timeout.
-IMAGES_PER_PART, BYTES_PER_PART = 256, 32 * 2**20
 
 
 def gather(paths: Sequence[Path], archive: IO[bytes]) -> Gathered:
@@ -35,22 +30,6 @@ def gather(paths: Sequence[Path], archive: IO[bytes]) -> Gathered:
                 zipped.writestr(zipfile.ZipInfo(name), path.read_bytes())
                 gathered.images += 1
     return gathered
-
-
-def in_parts(archive: IO[bytes]) -> Iterator[IO[bytes]]:
-    """Yield what `gather` wrote as smaller archives."""
-    with zipfile.ZipFile(archive) as whole:
-        entries = deque(whole.infolist())
-        while entries:
-            with zipfile.ZipFile(file := io.BytesIO(), "w") as part:
-                while (
-                    entries
-                    and len(part.filelist) < IMAGES_PER_PART
-                    and file.tell() < BYTES_PER_PART
-                ):
-                    entry = entries.popleft()
-                    part.writestr(zipfile.ZipInfo(entry.filename), whole.read(entry))
-            yield file
 
 
 def _files(path: Path, seen: set[str]) -> Iterator[Path]:

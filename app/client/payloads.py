@@ -25,12 +25,7 @@ class Payload:
     file: IO[bytes]  # read again from its start for each attempt
     media_type: str
     packed: bool = False
-    is_gathered: bool = False  # from image files, and so can be sent in parts
-
-    def parts(self) -> Iterator["Payload"]:
-        if not self.is_gathered:
-            return iter([self])
-        return (Payload(file, self.media_type) for file in images.in_parts(self.file))
+    is_gathered: bool = False  # from image files, which may be beyond the limit of a prediction
 
 
 @contextmanager

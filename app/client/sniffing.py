@@ -12,6 +12,7 @@ MAIL = (media_types.MESSAGE, media_types.MAILBOX)
 
 # The first that matches counts, as an .ods file is a zip file too.
 _SIGNATURES = {
+    media_types.JSON_LINES: rb'\s*(\{ *".*\}|\[.*\])[ \t\r]*\n\s*[{[]',
     media_types.JSON: rb'\s*[{[]\s*["{[]',
     media_types.PARQUET: rb"PAR1\x15",
     media_types.ODS: rb"(?s)PK\x03\x04.{26}mimetype" + re.escape(media_types.ODS.encode()),

@@ -9,6 +9,7 @@ from meanmap.app.inputs.notes import Notes
 from meanmap.app.settings import Limits
 from meanmap.core.data.dates import Order
 from meanmap.core.data.table import Table
+from meanmap.core.errors import InputError
 
 Item = TypeVar("Item")
 Mark = Literal["point", "comma"]
@@ -37,6 +38,16 @@ class Reading:
     has_marks: bool = False  # whether even most of a column's figures may be `*` or `<5`
     keeps_file_names: bool = False  # of images, as a second column
     notes: Notes = field(default_factory=Notes)
+    # By line, for a caller that deals with them. Each then keeps its place among the rows.
+    bad_rows: dict[int, InputError] | None = None
+    keeps_going: bool = False  # whether that caller will use the other rows
+    figure_columns: Collection[str] = ()  # that hold numbers or dates, whatever bad rows have there
+
+    def reject(self, line: int, error: InputError) -> None:
+        """Raise what is wrong with a row, unless bad rows are being collected."""
+        if self.bad_rows is None:
+            raise error from None
+        self.bad_rows.setdefault(line, error.with_traceback(None))
 
     @property
     def needed(self) -> Collection[str] | None:

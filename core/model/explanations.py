@@ -31,11 +31,16 @@ class Attributions(NamedTuple):
     changes: Floats  # entries × labels
 
 
+def max_explained_rows(model: Model) -> int:
+    encoder = model.encoder
+    cells = len(encoder.tabular.columns) + (1 + CELLS_PER_TEXT) * len(encoder.sparse_blocks)
+    return max(MAX_CELLS // cells, 1)
+
+
 def explain(model: Model, table: Table, prior: Floats | None = None) -> list[list[Reason]]:
     """Return, for each row, the columns and tokens that most moved its likeliest label."""
     encoder = model.encoder
-    cells = len(encoder.tabular.columns) + (1 + CELLS_PER_TEXT) * len(encoder.sparse_blocks)
-    if len(table) > (limit := max(MAX_CELLS // cells, 1)):
+    if len(table) > (limit := max_explained_rows(model)):
         detail = f"This model explains at most {limit:,} rows at a time. Send fewer."
         raise InputError("too_many_rows", detail)
     likeliest = model.link(model.predictor(encoded := encoder(table)), prior).argmax(axis=1)

@@ -1,6 +1,7 @@
 """Images and embeddings on real servers, through HTTP, the commands and the console."""
 
 import csv
+import io
 import os
 import socket
 import subprocess
@@ -82,7 +83,7 @@ def test_three_commands_make_a_model_that_scores_a_jpeg(api, sources, tmp_path):
 
 @needs_extra
 def test_images_get_one_answer_in_every_form_and_outside_the_api_s_process(
-    api, served, sources, tmp_path, monkeypatch
+    api, served, sources, tmp_path
 ):
     ok(api.http.post(f"{MODEL}/import", content=saved_version(tmp_path / "a", sources[0])))
     files = {"c.jpg": picture("circle", 99), "a/s.png": picture("stripes", 99, "PNG")}
@@ -105,15 +106,20 @@ def test_images_get_one_answer_in_every_form_and_outside_the_api_s_process(
     form = {"spam": ("c.jpg", files["c.jpg"]), "ham": ("h.zip", zipped({"s": files["a/s.png"]}))}
     assert ok(api.http.post("/evaluate?model=spam", files=form))["accuracy"]["value"] == 1
 
-    monkeypatch.setattr("meanmap.app.client.images.IMAGES_PER_PART", 1)
     with Client(str(api.http.base_url)) as client:
         folder = save(tmp_path / "folder", files)
-        in_parts = client.predict("spam", folder, id_column="name")["predictions"]
-        assert [(row["id"], row["label"]) for row in in_parts] == found[::-1]
+        streamed = client.predict("spam", folder, id_column="name", lines=True)["predictions"]
+        assert [(row["id"], row["label"]) for row in streamed] == found[::-1]
+        assert [row["line"] for row in streamed] == [1, 2]
         lines = csv.DictReader(client.predict_csv("spam", folder).splitlines())
         assert [line["label"] for line in lines] == ["ham", "spam"]
         scaled = client.predict("spam", folder, proportions={"spam": 0.5, "ham": 0.5})
         assert scaled["predictions"][1]["probabilities"]["spam"] > 0.6
+        save(folder, {"b.jpg": files["c.jpg"][:-200], "d.jpg": b"no picture"})
+        client.predict_into("spam", folder, file := io.BytesIO(), keep_going=True)
+        marked = list(csv.DictReader(file.getvalue().decode().splitlines()))
+        assert [row["label"] for row in marked] == ["ham", "", "spam", ""]
+        assert "'b.jpg' is damaged" in marked[1]["error"]
 
     broken = zipped({**files, "cut.jpg": files["c.jpg"][:-200]})
     assert_problem(post(broken, ZIP), 422, "invalid_image", "'cut.jpg' is damaged")

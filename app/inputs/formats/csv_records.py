@@ -31,11 +31,14 @@ def read(lines: Iterable[str], separator: str, reading: Reading) -> Iterator[Rec
         except csv.Error as error:
             if separator != "\t":
                 detail = f"Line {line} is not valid CSV: {error}. Check its quotation marks."
-                raise InputError("invalid_csv", detail) from None
+                if taken[1:]:  # nobody can tell where the next row begins
+                    raise InputError("invalid_csv", detail) from None
+                reading.reject(line, InputError("invalid_csv", detail))
             cells = None
         joins_rows = len(taken) > 1 and all(text.count(separator) == width - 1 for text in taken)
         if cells is None or (joins_rows and separator == "\t" and width > 1):
-            reading.notes.add("quotation_marks", "Read quotation marks as plain text.", [line])
+            if separator == "\t":
+                reading.notes.add("quotation_marks", "Read quotation marks as plain text.", [line])
             for number, text in enumerate(taken, line):
                 yield Record(number, text.rstrip("\r\n").split(separator))
         else:

@@ -36,13 +36,19 @@ def from_base64(texts: object, reading: Reading) -> Iterator[Table]:
 
 
 def _tables(files: Iterable[tuple[str | None, bytes]], reading: Reading) -> Iterator[Table]:
-    # A prediction is about to decode them anyway.
-    check = images.check_header if reading.purpose == "prediction" else images.decode
+    # A prediction is about to decode them anyway, but stops at the first that is damaged.
+    is_decoded_later = reading.purpose == "prediction" and not reading.keeps_going
+    check = images.check_header if is_decoded_later else images.decode
     count = 0
     for part in in_parts(files, lambda file: len(file[1])):
         for number, (name, data) in enumerate(part, count + 1):
             reading.check_image(len(data), subject := images.called(name, number))
-            check(data, subject, reading.limits.max_image_pixels)
+            try:
+                check(data, subject, reading.limits.max_image_pixels)
+            except InputError as error:
+                if error.code == "missing_extra":
+                    raise
+                reading.reject(number, error)
         names, contents = zip(*part, strict=True)
         columns: dict[str, Column] = {IMAGE: contents}
         if reading.keeps_file_names:

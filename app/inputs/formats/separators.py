@@ -41,7 +41,9 @@ def choose(lines: Sequence[str], reading: Reading) -> str:
 def _records(lines: Sequence[str], separator: str, reading: Reading) -> list[Record]:
     records: list[Record] = []
     with suppress(InputError):  # the lines may end inside quotes
-        records += csv_records.read(lines, separator, replace(reading, notes=Notes()))
+        records += csv_records.read(
+            lines, separator, replace(reading, notes=Notes(), bad_rows=None)
+        )
     return records
 
 

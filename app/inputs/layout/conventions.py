@@ -6,6 +6,7 @@ is refused.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -21,6 +22,8 @@ from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, quoted
 
 Texts = dict[str, Sequence[str]]
+
+MAX_STRAY_SHARE = 0.05
 
 _NUMBER = (
     r"[^\d.,]*(?:[\d\s'\u2019]*|[1-9]\d{0,2}(?:GROUP\d\d)*(?:GROUP\d{3})+)"
@@ -51,9 +54,22 @@ class Convention:
     _shown: set[str] = field(default_factory=set)
     _of_column: dict[str, str] = field(default_factory=dict)
 
-    def apply(self, columns: Texts, witnesses: Mapping[str, Sequence[str]]) -> None:
-        """Rewrites `columns`. A column's `witnesses` are all its cells that may need it."""
-        asking = {name: self._asking(cells) for name, cells in witnesses.items()}
+    def apply(
+        self, columns: Texts, witnesses: Mapping[str, Sequence[str]], figures: Collection[str]
+    ) -> dict[str, set[str]]:
+        """Rewrites `columns`. A column's `witnesses` are all its cells that may need it.
+
+        Among the `figures`, a bad cell must not change how the others are read. So those that
+        follow another convention are left out, and returned.
+        """
+        asking = {name: self._asking(of, name in figures) for name, of in witnesses.items()}
+        strays = {
+            name: self._strays(name, asking[name], witnesses[name])
+            for name in asking
+            if name in figures
+        }
+        for name, odd in strays.items():
+            asking[name] = {cell: of for cell, of in asking[name].items() if of and cell not in odd}
         possible = {
             name: set.intersection(*found.values()) for name, found in asking.items() if found
         }
@@ -67,14 +83,26 @@ class Convention:
                         cell if type(cell) is Number else rewritten.get(cell, cell)
                         for cell in columns[name]
                     ]
+        return strays
 
-    def _asking(self, column: Sequence[str]) -> dict[str, set[str]]:
+    def _strays(self, name: str, asking: dict[str, set[str]], column: Sequence[str]) -> set[str]:
+        """Return the cells that contradict what was stated or, if they are few, the others."""
+        shown = {cell: min(answers) for cell, answers in asking.items() if len(answers) == 1}
+        if len(set(shown.values())) < 2:
+            return set()
+        (usual, many), (_, few) = Counter(filter(None, map(shown.get, column))).most_common()
+        strays = {cell for cell, answer in shown.items() if answer != (self.stated or usual)}
+        if not self.stated and (few == many or few > max(MAX_STRAY_SHARE * many, 1)):
+            raise self._ambiguous(name, min(strays), "does not fit how other rows are written")
+        return strays
+
+    def _asking(self, column: Sequence[str], is_figures: bool) -> dict[str, set[str]]:
         """Nothing for a column of words, among which a few figures happen to stand."""
         distinct = set(column)
         found = {
             cell: set(answers) for cell in distinct if (answers := self.answers(cell)) is not None
         }
-        others = distinct - found.keys() if found and not self.has_marks else ()
+        others = distinct - found.keys() if found and not (self.has_marks or is_figures) else ()
         words = sum(bool(cells.category(cell)) and not cells.looks_numeric(cell) for cell in others)
         return found if 2 * words <= len(distinct) else {}
 
@@ -130,11 +158,24 @@ def settled(tables: Iterable[Table], reading: Reading, separator: str | None) ->
             for name in sorted(names)
         }
         joined = {name: "\n" + "\n".join(column) for name, column in texts.items()}
-        marks.apply(columns, {name: _witnesses(joined[name], texts[name]) for name in texts})
+        figures = found_among(columns, reading.figure_columns)
+        witnesses = {name: _witnesses(joined[name], texts[name]) for name in texts}
+        _reject(marks.apply(columns, witnesses, figures), table, reading)
         if reading.purpose != "results":
             dated = [name for name, text in joined.items() if _YEAR_LAST.search(text, 0, 10_000)]
-            orders.apply(columns, {name: columns[name] for name in dated})
+            witnesses = {name: columns[name] for name in dated}
+            _reject(orders.apply(columns, witnesses, figures), table, reading)
         yield replace(table, columns={**columns})
+
+
+def _reject(strays: dict[str, set[str]], table: Table, reading: Reading) -> None:
+    for name, odd in strays.items():
+        for row, cell in enumerate(cells.as_list(table.columns[name]) if odd else ()):
+            if cell in odd and type(cell) is not Number:
+                line = int(table.line_numbers[row])
+                detail = f"Line {line} holds {quoted(cell)} in column {quoted(name)}"
+                error = InputError("ambiguous_value", f"{detail}. Write it as the other rows do.")
+                reading.reject(line, error)
 
 
 def with_iso_dates(column: cells.Column, order: dates.Order) -> list[str]:

@@ -12,6 +12,7 @@ from meanmap.app.inputs.layout import conventions, totals
 from meanmap.app.inputs.layout.headers import split_header
 from meanmap.app.inputs.layout.records import Record
 from meanmap.app.inputs.reading import BYTES_PER_CELL, Reading, in_parts
+from meanmap.core.data.names import found_among
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError
 
@@ -96,14 +97,18 @@ def _rows(records: Iterable[Record], header: Record, reading: Reading) -> Iterat
             first_width = first_width if count else len(cells)
             for row in (*held, record):
                 count += 1
-                yield row if len(row.cells) == width else _fitted(row, count, header, first_width)
+                fitted = row if len(row.cells) == width else _fitted(row, header, first_width)
+                if fitted is None:
+                    reading.reject(row.line, _ragged(row, count, header))
+                is_bad = reading.bad_rows and row.line in reading.bad_rows
+                yield fitted if fitted and not is_bad else _emptied(row, header, reading)
             held.clear()
     if not count:
         raise _no_rows()
     reading.notes.skip([record.line for record in held], "as a footnote below the table")
 
 
-def _fitted(row: Record, number: int, header: Record, first_width: int) -> Record:
+def _fitted(row: Record, header: Record, first_width: int) -> Record | None:
     """Some programs end each row, or only the header, with a separator.
 
     A row that differs from the first is refused, since its cells may have slipped by a column.
@@ -111,11 +116,21 @@ def _fitted(row: Record, number: int, header: Record, first_width: int) -> Recor
     width, named = len(header.cells), header.filled[-1] + 1
     if len(row.cells) == first_width >= named > row.filled[-1]:
         return row._replace(cells=row.cells[:named] + [""] * (width - named))
-    raise InputError(
+    return None
+
+
+def _emptied(row: Record, header: Record, reading: Reading) -> Record:
+    """Return a bad row without its cells, but for an id in the first, which cannot have slipped."""
+    has_id = reading.verbatim and found_among([header.cells[0].strip()], reading.verbatim)
+    return row._replace(cells=[row.cells[0] if has_id else ""] + [""] * (len(header.cells) - 1))
+
+
+def _ragged(row: Record, number: int, header: Record) -> InputError:
+    return InputError(
         "ragged_rows",
         f"Row {number} (line {row.line}) has {len(row.cells)} cells, but the header (line "
-        f"{header.line}) has {width}. Leave a cell empty for a missing value, quote "
-        "text that holds the separator, and remove titles and notes.",
+        f"{header.line}) has {len(header.cells)}. Leave a cell empty for a missing value, "
+        "quote text that holds the separator, and remove titles and notes.",
     )
 
 
