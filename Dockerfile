@@ -6,7 +6,7 @@ RUN python3 -m venv /tools && /tools/bin/pip install --no-cache-dir uv==0.13.15
 ENV UV_PROJECT_ENVIRONMENT=/opt/meanmap UV_NO_CACHE=1 UV_PYTHON_DOWNLOADS=never
 WORKDIR /source
 COPY pyproject.toml uv.lock ./
-RUN /tools/bin/uv sync --locked --no-dev --no-install-project
+RUN /tools/bin/uv sync --locked --no-dev --extra dask --no-install-project
 # `--build-arg EMBEDDINGS=true` adds the extra for images. PyPI's PyTorch would bring gigabytes of CUDA.
 ARG EMBEDDINGS=false
 ARG TORCH=2.13.0

@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 TORCH := 2.13.0
 
-.PHONY: run test check embeddings
+.PHONY: run test check dask embeddings
 
 run: $(INSTALLED)
 	$(BIN)/meanmap serve --demo $(ARGS)
@@ -18,6 +18,9 @@ check: $(INSTALLED)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+dask: $(INSTALLED)
+	$(UV) sync --locked --inexact --extra dask
 
 # The extra for images and embeddings. PyTorch is left to pip, whose settings choose its build.
 embeddings: $(INSTALLED)

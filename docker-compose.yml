@@ -1,4 +1,5 @@
 # POSTGRES_PASSWORD=… MEANMAP_ADMIN_KEYS=… docker compose up --build --scale worker=2
+# For a Dask cluster, also MEANMAP_DASK_SCHEDULER=tcp://dask-scheduler:8786 and `--profile cluster`.
 name: meanmap
 
 x-meanmap: &meanmap
@@ -60,8 +61,24 @@ services:
   worker:
     <<: [*meanmap, *after-migration]
     command: [worker]
+    environment:
+      <<: *database
+      MEANMAP_DASK_SCHEDULER: ${MEANMAP_DASK_SCHEDULER:-}
     healthcheck:
       disable: true
+
+  # Dask runs whatever it is sent, so it publishes no port.
+  dask-scheduler: &dask
+    <<: [*meanmap, *after-migration]
+    profiles: [cluster]
+    entrypoint: [dask]
+    command: [scheduler, --no-dashboard]
+    healthcheck:
+      disable: true
+
+  dask-worker:
+    <<: *dask
+    command: [worker, "tcp://dask-scheduler:8786", --nworkers=auto, --nthreads=1, --no-dashboard]
 
 volumes:
   database:

@@ -52,6 +52,8 @@ class Limits(BaseModel):
     max_queued_fits: PositiveInt = 100
     max_fit_seconds: PositiveFloat = 6 * 3600
     max_fit_bytes: PositiveInt = Field(default_factory=lambda: usable_memory() * 4 // 5)
+    max_scratch_bytes: PositiveInt = 64 * 1024 * MIB
+    dask_scheduler: str | None = None
     fit_threads: PositiveInt | None = None  # by default, the cores that are idle
     max_cache_bytes: PositiveInt = 1024 * MIB
     http_timeout: PositiveFloat = 60

@@ -12,3 +12,9 @@ def require_embeddings() -> None:
     if not all(map(find_spec, ("PIL", "torch", "transformers"))):
         detail = "Images and `embedding` need the extra meanmap[embeddings] to be installed."
         raise InputError("missing_extra", detail)
+
+
+def require_dask() -> None:
+    if not find_spec("distributed"):
+        detail = "MEANMAP_DASK_SCHEDULER needs the extra meanmap[dask] to be installed."
+        raise InputError("missing_extra", detail)

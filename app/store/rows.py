@@ -24,9 +24,7 @@ from meanmap.app.store.tables import Bag, Chunk, Model, Version, VersionBag, und
 from meanmap.app.store.uploads import STATS, Upload, stats_of
 from meanmap.core.arrays import Ints, Mask
 from meanmap.core.data.column_stats import ColumnStats, TableStats, merged
-from meanmap.core.data.dataset import Dataset
 from meanmap.core.data.names import respellings
-from meanmap.core.data.schema import Kind, Schema
 from meanmap.core.data.table import IMAGE, RowKind, Table
 from meanmap.core.errors import InputError
 
@@ -38,6 +36,7 @@ class Part(NamedTuple):
     locations: RowLocations
     seen: Mask
     stats: dict[str, Any]
+    size: int  # in bytes, as it is stored
 
     def table(self, session: Session, kind: RowKind, columns: Collection[str]) -> Table:
         """Return those rows. The chunk may have lost other bags since it was found."""
@@ -121,53 +120,39 @@ def of_bag(session: Session, model: Model, bag_id: int, since: int) -> Iterator[
 
 def parts_of(session: Session, version: Version, bags: Sequence[Any]) -> list[Part]:
     """Return the chunks that held these bags' rows when the fit was requested."""
-    since = {bag.bag_id: bag.since for bag in bags}
-    return _parts(session, version.model_id, version.revision, since) if since else []
+    return list(each_part(session, version, bags))
 
 
-def of_version(
-    session: Session, version: Version, bags: Sequence[Any], stated: Mapping[str, Kind]
-) -> tuple[Dataset, Ints]:
-    """Return the rows as they were when the fit was requested, and their positions in `bags`."""
-    parts = parts_of(session, version, bags)
-    names, stats = {bag.bag_id: bag.name for bag in bags}, TableStats()
-
-    def read(part: Part) -> Table:
-        return part.table_for_fit(session, version)
-
-    for part in parts:
-        if part.seen.all() and part.stats.keys() == version.columns.keys():
-            stats = merged(stats, STATS.validate_python(part.stats))
-        else:
-            stats = merged(stats, stats_of(read(part), part.locations[part.seen], names))
-    schema = Schema.infer({name: stats[name] for name in version.columns}, stated, version.row_kind)
-    tables = (chunks.with_parsed_numbers(read(part), schema.of_kind("number")) for part in parts)
-    return Dataset.of(tables, schema), _bag_index(parts, bags)
+def each_part(session: Session, version: Version, bags: Sequence[Any]) -> Iterator[Part]:
+    """Yield the `parts_of` those bags, each of which holds some bytes for each of its rows."""
+    if since := {bag.bag_id: bag.since for bag in bags}:
+        yield from _parts(session, version.model_id, version.revision, since)
 
 
 def as_one_table(session: Session, version: Version, bags: Sequence[Any]) -> tuple[Table, Ints]:
-    """Return the same rows as `of_version`, without inferring their columns' kinds."""
+    """Return the rows as they were when the fit was requested, and their positions in `bags`."""
     parts = parts_of(session, version, bags)
     tables = [part.table_for_fit(session, version) for part in parts]
     return Table.concat(tables), _bag_index(parts, bags)
 
 
-def _parts(session: Session, model_id: int, revision: int, bags: Mapping[int, int]) -> list[Part]:
-    """Return the chunks that held the bags' rows at a revision, given the `since` of each id."""
+def _parts(
+    session: Session, model_id: int, revision: int, bags: Mapping[int, int]
+) -> Iterator[Part]:
+    """Yield the chunks that held the bags' rows at a revision, given the `since` of each id."""
     ids, since = np.array(list(bags.items())).T
-    query = sa.select(Chunk.id, Chunk.added, Chunk.locations, Chunk.stats).where(
+    size = sa.func.length(Chunk.data)
+    query = sa.select(Chunk.id, Chunk.added, Chunk.locations, Chunk.stats, size).where(
         Chunk.model_id == model_id,
         Chunk.added <= revision,
         Chunk.first_bag <= max(bags),
         Chunk.last_bag >= min(bags),
         sa.or_(Chunk.retired.is_(None), Chunk.retired > revision),
     )
-    parts = []
-    for chunk_id, added, packed, stats in session.execute(query.order_by(Chunk.id)).all():
+    for chunk_id, added, packed, stats, length in session.execute(query.order_by(Chunk.id)).all():
         locations = RowLocations.unpack(packed)
         if (seen := np.isin(locations.bags, ids[since <= added])).any():
-            parts.append(Part(chunk_id, locations, seen, stats))
-    return parts
+            yield Part(chunk_id, locations, seen, stats, length)
 
 
 def _bag_index(parts: Sequence[Part], bags: Sequence[Any]) -> Ints:

@@ -7,17 +7,16 @@ from typing import Any, Self
 import numpy as np
 from sqlalchemy.orm import Session
 
-from meanmap.app.store import aggregates, bags, rows, runs, versions
+from meanmap.app.store import aggregates, bags, rows, runs, streams, versions
 from meanmap.app.store.database import Database
 from meanmap.app.store.rows import Part
 from meanmap.app.store.runs import Run
 from meanmap.app.store.tables import Version
-from meanmap.core.data.dataset import Dataset
 from meanmap.core.data.embeddings import Embeddings
 from meanmap.core.evidence.aggregates import Aggregate
 from meanmap.core.evidence.bags import Bags
-from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.labelled import LabelledRows
+from meanmap.core.evidence.stream import Stream
 from meanmap.core.options import FitOptions, parse_options
 
 ROLES = ("train", "feedback", "check")
@@ -28,8 +27,7 @@ class Inputs:
     """The rows, bags and aggregates as they were when the fit was requested, and its options."""
 
     version: Version
-    dataset: Dataset
-    evidence: Evidence
+    stream: Stream
     aggregates: list[Aggregate]
     options: FitOptions
     feedback: LabelledRows | None
@@ -49,11 +47,11 @@ class Inputs:
 
     def with_embeddings(self, of_all: Embeddings) -> Self:
         """Return the inputs with the embeddings of all their `parts`."""
-        first = len(self.dataset.partitions)
+        first = sum(self.stream.lengths)
         last = first + (len(self.feedback.table) if self.feedback else 0)
         return replace(
             self,
-            dataset=self.dataset.with_embeddings(of_all[:first]),
+            stream=self.stream.with_embeddings(of_all[:first]),
             feedback=self.feedback and with_embeddings(self.feedback, of_all[first:last]),
             checks=self.checks and with_embeddings(self.checks, of_all[last:]),
         )
@@ -74,14 +72,13 @@ def read(database: Database, run: Run) -> Inputs | None:
         snapshot = versions.bag_snapshot(session, version)
         by_role = {role: [bag for bag in snapshot if bag.role == role] for role in ROLES}
         train = by_role["train"]
-        dataset, bag_index = rows.of_version(session, version, train, options.columns)
-        sizes = dict(zip([bag.name for bag in train], np.bincount(bag_index).tolist(), strict=True))
+        stored = streams.of_version(session, database.dsn, version, train, options.columns)
+        sizes = dict(zip([bag.name for bag in train], stored.sizes.tolist(), strict=True))
         tables = aggregates.of_version(session, version)
         used = Bags.of(bags.stated_proportions(train), sizes, options, aggregates=tables)
         return Inputs(
             version=version,
-            dataset=dataset,
-            evidence=Evidence.disjoint(used, bag_index),
+            stream=Stream(stored.schema, used, stored.sources, stored.lengths),
             aggregates=tables,
             options=options,
             feedback=_labelled(session, version, by_role["feedback"]),

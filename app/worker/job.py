@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from multiprocessing.connection import Connection
@@ -18,6 +19,10 @@ from meanmap.app.worker import checks
 from meanmap.app.worker.embedding import Embedded, RowEmbedder
 from meanmap.app.worker.inputs import read
 from meanmap.core.errors import InputError
+from meanmap.core.executors.cluster import DaskExecutor
+from meanmap.core.executors.embedded import EmbeddedExecutor
+from meanmap.core.executors.executor import Executor
+from meanmap.core.executors.scratch import Scratch
 from meanmap.core.features.pretrained import choice
 
 logger = logging.getLogger(__name__)
@@ -39,15 +44,15 @@ def main(database_url: str, run: Run, limits: Limits, worker: Connection) -> Non
     for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the worker decides
         signal.signal(stop, signal.SIG_IGN)
     step_back(limits.fit_threads or idle_cores())
-    worker.send(outcome(Database(database_url), run, limits.embeddings, worker.send))
+    worker.send(outcome(Database(database_url), run, limits, worker.send))
 
 
 def outcome(
-    database: Database, run: Run, allowed: list[str], send: Callable[[Message], None]
+    database: Database, run: Run, limits: Limits, send: Callable[[Message], None]
 ) -> FitResult | Failure:
-    """Run the fit in this process, with these embeddings `allowed`."""
+    """Run the fit in this process."""
     try:
-        return _fit(database, run, allowed, send)
+        return _fit(database, run, limits, send)
     except InputError as error:
         return Failure(error.code, error.detail)
     except MemoryError:
@@ -58,32 +63,43 @@ def outcome(
 
 
 def _fit(
-    database: Database, run: Run, allowed: list[str], send: Callable[[Message], None]
+    database: Database, run: Run, limits: Limits, send: Callable[[Message], None]
 ) -> FitResult | Failure:
-    from meanmap.core.fit import pipeline  # only the fork server loads it, and not the worker
+    # Only the fork server loads these, and not the worker.
+    from meanmap.core.evidence.stream_sample import with_texts
+    from meanmap.core.fit import pipeline
+    from meanmap.core.fit.preparation import is_large
 
     def progress(fraction: float, stage: str) -> None:
         send(Progress(fraction, stage))
 
     if (inputs := retry(lambda: read(database, run))) is None:
         return Failure("cancelled", "The fit is no longer wanted.")
+    allowed = limits.embeddings
     embedding_by = partial(RowEmbedder, database, inputs.version, allowed, send)
     if source := choice.source_for(inputs.options.embedding, inputs.version.row_kind, allowed):
-        columns = choice.embedded_columns(inputs.dataset.schema)
+        inputs = replace(inputs, stream=with_texts(inputs.stream))
+        columns = choice.embedded_columns(inputs.stream.schema)
         parts = retry(partial(inputs.parts, database))
         progress(0.0, "loading the pretrained model")
         embeddings = embedding_by(choice.embedder_of(source)).embed(parts, columns, progress)
         inputs = inputs.with_embeddings(embeddings)
     database.close()
-    artifact = pipeline.fit(
-        inputs.dataset,
-        inputs.evidence,
-        inputs.options,
-        progress,
-        feedback=inputs.feedback,
-        checks=inputs.checks,
-        aggregates=inputs.aggregates,
-    )
+    with _executor(limits, is_large(inputs.stream)) as executor:
+        artifact = pipeline.fit(
+            replace(inputs.stream, executor=executor),
+            inputs.options,
+            progress,
+            feedback=inputs.feedback,
+            checks=inputs.checks,
+            aggregates=inputs.aggregates,
+        )
     origin = artifact.origin.model_copy(update={"bags": inputs.learned_bags})
     comparison = retry(partial(checks.compare, database, inputs, artifact.model, embedding_by))
     return FitResult.of(replace(artifact, origin=origin), comparison)
+
+
+def _executor(limits: Limits, is_large: bool) -> AbstractContextManager[Executor]:
+    if limits.dask_scheduler and is_large:
+        return DaskExecutor.connected(limits.dask_scheduler)
+    return nullcontext(EmbeddedExecutor(Scratch(limits.max_scratch_bytes)))

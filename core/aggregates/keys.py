@@ -1,7 +1,7 @@
 """Turns the aggregates' keys into bins of the rows' columns, and each cell into a cross of them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -12,7 +12,6 @@ from meanmap.core.arrays import Ints
 from meanmap.core.data import booleans, cells
 from meanmap.core.data.bins import Bins, CategoryBins, RangeBins
 from meanmap.core.data.crosses import NONE
-from meanmap.core.data.dataset import Dataset
 from meanmap.core.data.names import respellings
 from meanmap.core.data.schema import Kind, Schema
 from meanmap.core.errors import InputError, quoted
@@ -38,8 +37,14 @@ class Keys:
     shared_ends: list[SharedEnd]
 
     @classmethod
-    def of(cls, aggregates: Sequence[Aggregate], dataset: Dataset) -> Self:
-        schema, read, shared_ends = dataset.schema, [], []
+    def of(
+        cls,
+        aggregates: Sequence[Aggregate],
+        schema: Schema,
+        occurring: Callable[[str, list[float]], list[float]],
+    ) -> Self:
+        """Return the keys. `occurring` gives those of some numbers that a column holds."""
+        read, shared_ends = [], []
         of_column: defaultdict[str, set[Meaning]] = defaultdict(set)
         for table in aggregates:
             read.append(own := list[tuple[str, list[str], dict[str, Meaning]]]())
@@ -48,8 +53,7 @@ class Keys:
                 of_column[name].update(meanings.values())
                 own.append((name, keys, meanings))
                 if doubtful:
-                    values = cells.numbers(dataset.column(name).columns[name])
-                    met = np.intersect1d(doubtful, values)[:1].tolist()
+                    met = occurring(name, doubtful)[:1]
                     shared_ends += [SharedEnd(table.name, name, value) for value in met]
 
         bins: list[Bins] = []
@@ -78,13 +82,13 @@ class Keys:
         return cls(bins, levels, shared_ends)
 
 
-def with_keys_as_categories(dataset: Dataset, aggregates: Sequence[Aggregate]) -> Dataset:
-    """Return the dataset with no key taken for free text, as long names of campaigns would be."""
-    schema, names = dataset.schema, {name for table in aggregates for name in table.by}
+def with_keys_as_categories(schema: Schema, aggregates: Sequence[Aggregate]) -> Schema:
+    """Return the schema with no key taken for free text, as long names of campaigns would be."""
+    names = {name for table in aggregates for name in table.by}
     names |= {*respellings(names, schema.kinds).values()}
     texts = names.intersection(schema.of_kind("text")) - schema.stated.keys()
     categories: dict[str, Kind] = dict.fromkeys(texts, "category")
-    return replace(dataset, schema=replace(schema, kinds=schema.kinds | categories))
+    return replace(schema, kinds=schema.kinds | categories)
 
 
 def _meanings(keys: set[str], name: str, schema: Schema) -> tuple[dict[str, Meaning], list[float]]:

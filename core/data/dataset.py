@@ -1,6 +1,6 @@
-"""All the rows of a fit, in partitions that are worked on one at a time."""
+"""Rows in memory, in partitions that are worked on one at a time."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise, starmap
 from typing import Any, Generic, Self, TypeVar
@@ -8,18 +8,14 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 
 from meanmap.core.arrays import Ints
-from meanmap.core.data.column_stats import Locate
-from meanmap.core.data.embeddings import Embeddings
 from meanmap.core.data.schema import Schema
 from meanmap.core.data.table import Table
-from meanmap.core.data.weights import KINDS, RowWeights
 from meanmap.core.parallel import parallel_map
 
 Rows = TypeVar("Rows")
 Result = TypeVar("Result")
 
 PARTITION_ROWS = 8192  # whose features stay in the processor's cache between two products
-MAX_ROWS_FOR_TEXT_DETECTION = 50_000
 
 
 @dataclass(frozen=True)
@@ -78,38 +74,7 @@ class Dataset:
     schema: Schema
     partitions: Partitions[Table]
 
-    @classmethod
-    def of(cls, tables: Iterable[Table], schema: Schema) -> Self:
-        """Return the dataset, with those of the schema's categories that are free text marked."""
-        dataset = cls(schema, Partitions.of(list(tables)))
-        sample = dataset.systematic_sample(MAX_ROWS_FOR_TEXT_DETECTION)
-        return replace(dataset, schema=schema.with_texts(sample))
-
     def column(self, name: str) -> Table:
         return self.partitions.map(
             lambda part: Table({name: part.columns[name]}, len(part))
         ).collect()
-
-    def row_weights(self, locate: Locate) -> RowWeights:
-        columns = {name: self.column(name).columns[name] for name in self.schema.of_kind(*KINDS)}
-        return RowWeights.read(Table(columns, len(self.partitions)), self.schema.kinds, locate)
-
-    def with_columns(self, new: Table) -> Self:
-        """Return the dataset with these columns, of all its rows, in place of its own."""
-        tables = [
-            replace(
-                old, columns=old.columns | new.slice(span.start, span.stop).columns, matrix=None
-            )
-            for old, span in zip(self.partitions.compute(), self.partitions.slices, strict=True)
-        ]
-        return replace(self, partitions=Partitions(tables))
-
-    def with_embeddings(self, embeddings: Embeddings) -> Self:
-        """Return the dataset with these embeddings of all its rows."""
-        parts = zip(self.partitions.compute(), self.partitions.slices, strict=True)
-        tables = [replace(table, embeddings=embeddings[span]) for table, span in parts]
-        return replace(self, partitions=Partitions(tables))
-
-    def systematic_sample(self, max_rows: int) -> Table:
-        count = len(self.partitions)
-        return self.partitions.take(np.arange(0, count, -(-count // max_rows))).collect()

@@ -1,6 +1,6 @@
 """Reads the estimator's arguments, in which bags, labels and columns may be numbers or text."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self, get_args
@@ -9,7 +9,6 @@ import numpy as np
 
 from meanmap.core.arrays import Ints, Mask
 from meanmap.core.data.column_stats import column_stats
-from meanmap.core.data.dataset import Dataset
 from meanmap.core.data.frames import categorical_columns
 from meanmap.core.data.names import found_among
 from meanmap.core.data.schema import Kind, Schema
@@ -22,6 +21,7 @@ from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.identifiability import identifiability_problems
 from meanmap.core.evidence.labelled import LabelledRows, Role
 from meanmap.core.evidence.proportions import LabelProportions, read_proportions
+from meanmap.core.evidence.stream import Stream
 from meanmap.core.options import FitOptions, parse_options
 
 Stated = Mapping[Any, float | str | Sequence[float]]
@@ -163,11 +163,16 @@ def read_sample_weight(sample_weight: Any, row_count: int) -> RowWeights:
     return RowWeights(weights, np.sign(weights) if (weights % 1).any() else weights)
 
 
-def read_dataset(rows: Any, table: Table, options: FitOptions) -> Dataset:
-    """Return the table of these rows as a dataset. A wide and thinly filled matrix stays sparse."""
+def stated_kinds(rows: Any, columns: Collection[str], options: FitOptions) -> dict[str, Kind]:
+    """Return the kinds that the options state, and those that a data frame's types do."""
     stated: dict[str, Kind] = {**options.columns}
-    typed = set(categorical_columns(rows)) - found_among(table.columns, stated)
-    stated |= dict.fromkeys(typed, "category")
+    typed = set(categorical_columns(rows)) - found_among(columns, stated)
+    return stated | dict.fromkeys(typed, "category")
+
+
+def read_stream(rows: Any, table: Table, evidence: Evidence, options: FitOptions) -> Stream:
+    """Return the table of these rows as a stream. A wide and thinly filled matrix stays sparse."""
+    stated = stated_kinds(rows, table.columns, options)
     if table.is_sparse:
         is_thin = rows.nnz < MIN_DENSIFIED_SHARE * np.prod(rows.shape)
         needs_dense = stated or options.kernel not in ("auto", "linear")
@@ -175,7 +180,7 @@ def read_dataset(rows: Any, table: Table, options: FitOptions) -> Dataset:
             stated[SPARSE] = "sparse"
         else:
             table = table.densified()
-    return Dataset.of([table], Schema.infer(column_stats(table), stated, table.kind))
+    return Stream.of(table, Schema.infer(column_stats(table), stated, table.kind), evidence)
 
 
 def _factorized(bags: Iterable[Hashable]) -> tuple[list[str], Ints]:

@@ -21,6 +21,8 @@ from meanmap.core.errors import InputError
 from meanmap.core.estimator import arguments
 from meanmap.core.estimator.aggregates import PublishedTables
 from meanmap.core.estimator.arguments import Stated
+from meanmap.core.estimator.lazy import as_lazy
+from meanmap.core.estimator.training_rows import Statement, read_rows
 from meanmap.core.evidence.labelled import Role, label_index
 from meanmap.core.features.encoded import BLOCK_ROWS
 from meanmap.core.features.pretrained import choice
@@ -34,7 +36,6 @@ from meanmap.core.model.file import archive
 from meanmap.core.model.model import ProportionsEstimate
 
 MAX_FILE_BYTES = 4 * 2**30  # unpacked
-ONLY_BAG = "rows"  # the name of all the rows, if aggregates come without bags
 
 
 class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -102,6 +103,9 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         a `check`. In `sample_weight`, whole numbers are counts, and any others survey weights.
         `progress` is called with the fraction done and the stage that begins.
 
+        `X` may also be a Polars lazy frame, or the `Path` of a Parquet file or folder, which need
+        not fit in memory. Then `bags` names one of its columns.
+
         `aggregates` maps a name to `{"table": frame, "by": [...], "labels": [...]}`: label counts
         by some columns of `X`. With them, `bags` and `proportions` are optional.
         """
@@ -111,25 +115,11 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if proportions is None or (bags is None and (proportions or not published.aggregates)):
             raise InputError("invalid_bags", "Give `bags` and `proportions`, or `aggregates`.")
         names = arguments.label_names(proportions, published.labels)
-        options, table = arguments.read_options(self.get_params(), names), as_table(X)
-        bags = [ONLY_BAG] * len(table) if bags is None else bags
-        given = arguments.StatedBags.read(len(table), bags, proportions, names, roles or {})
-        tables, weights = (
-            published.spelled(names),
-            arguments.read_sample_weight(sample_weight, len(table)),
-        )
-        rows, evidence = given.evidence(weights, options, tables)
-        training = table if rows.all() else table.take(np.flatnonzero(rows))
-        dataset = arguments.read_dataset(X, training, options)
+        options, tables = arguments.read_options(self.get_params(), names), published.spelled(names)
         progress = progress or (lambda *_: None)
-        if source := choice.source_for(options.embedding, table.kind, allowed=None):
-            columns = choice.embedded_columns(dataset.schema)
-            report = choice.counting(progress, len(table) * len(columns))
-            embeddings = choice.for_fit(source).embed(table, columns, report)
-            table = replace(table, embeddings=embeddings)
-            dataset = dataset.with_embeddings(embeddings[rows])
-        labelled = given.labelled(table, "feedback"), given.labelled(table, "check")
-        artifact = pipeline.fit(dataset, evidence, options, progress, *labelled, tables)
+        stated = Statement(bags, proportions, names, roles or {}, tables, sample_weight)
+        stream, feedback, checks = read_rows(X, stated, options, progress)
+        artifact = pipeline.fit(stream, options, progress, feedback, checks, tables)
         by_name = {name: label for label, name in names.items()}
         return self._adopt(artifact, [by_name[name] for name in artifact.model.labels])
 
@@ -287,6 +277,8 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Return the rows. If only they or the fit's have names, columns go by position."""
         check_is_fitted(self)
         encoder = self._model.encoder
+        if (lazy := as_lazy(X)) is not None:
+            X = lazy.collect()
         table = as_table(X, needed=encoder.columns + with_weights * encoder.weight_columns)
         if (
             table.kind == encoder.row_kind == "table"

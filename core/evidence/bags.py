@@ -84,6 +84,13 @@ class Bags:
             label_order=options.label_order,
         )
 
+    @classmethod
+    def exact(cls, names: np.ndarray[Any, Any], proportions: Floats, labels: list[str]) -> Self:
+        """Return bags with these proportions, all of them targets, that are yet to be sized."""
+        zeros, everyone = np.zeros(len(names)), np.ones(len(names), dtype=bool)
+        stated = proportions, proportions, proportions, np.full_like(proportions, np.nan), zeros
+        return cls(names, zeros, zeros, *stated, everyone, everyone, labels)
+
     def take(self, bags: Ints) -> Self:
         arrays = ["names", "sizes", "lower", "upper", "proportions", "counts", "variances"]
         arrays += ["squared_weights", "is_target", "is_stated"]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints
+from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import is_as_informative, is_indispensable, rank_in_bag
 
@@ -19,17 +20,7 @@ def subsample(evidence: Evidence, size: float, seed: int) -> tuple[Ints, Evidenc
     if len(evidence) <= size:
         return everything
     random, index = np.random.default_rng(seed), evidence.bag_index
-    counts, share = np.bincount(index), size / len(evidence)
-    # A bag that would crowd out others gives only a part, and is the likelier to be drawn for it.
-    parts = np.minimum(counts, size / MIN_BAGS)
-    is_drawn = random.permutation(len(counts)) < share * counts / parts * len(counts)
-    if evidence.bags.is_ranged.sum() <= MIN_BAGS:  # whose proportions come from their own rows
-        is_drawn |= evidence.bags.is_ranged
-    quotas = np.where(
-        is_indispensable(evidence.bags),
-        np.maximum(share * counts, MIN_INDISPENSABLE_ROWS),
-        np.maximum(share * counts, parts) * is_drawn,
-    )
+    quotas = bag_quotas(evidence.bags, counts := np.bincount(index), size, random)
     people, is_whole = np.ceil(evidence.row_weights.counts).astype(np.int64), quotas >= counts
     # Ranking twice as many people as are needed is far quicker than ranking them all.
     chances = (2 * quotas / np.bincount(index, people)).clip(0, 1) * ~is_whole
@@ -40,12 +31,22 @@ def subsample(evidence: Evidence, size: float, seed: int) -> tuple[Ints, Evidenc
     return (rows, part) if is_as_informative(part.bags, evidence.bags) else everything
 
 
-def simple_random_sample(evidence: Evidence, size: float, seed: int) -> tuple[Ints, Evidence]:
-    """Return what `subsample` does, with no regard to the bags."""
-    if len(evidence) <= size:
-        return np.arange(len(evidence)), evidence
-    rows = np.sort(np.random.default_rng(seed).permutation(len(evidence))[: int(size)])
-    return rows, evidence.take(rows)
+def bag_quotas(
+    bags: Bags, counts: Floats | Ints, size: float, random: np.random.Generator
+) -> Floats:
+    """Return how many rows each bag gives to a sample of this size, given how many it has."""
+    share = size / counts.sum()
+    # A bag that would crowd out others gives only a part, and is the likelier to be drawn for it.
+    parts = np.minimum(counts, size / MIN_BAGS)
+    is_drawn = random.permutation(len(counts)) < share * counts / parts * len(counts)
+    if bags.is_ranged.sum() <= MIN_BAGS:  # whose proportions come from their own rows
+        is_drawn |= bags.is_ranged
+    quotas: Floats = np.where(
+        is_indispensable(bags),
+        np.maximum(share * counts, MIN_INDISPENSABLE_ROWS),
+        np.maximum(share * counts, parts) * is_drawn,
+    )
+    return quotas
 
 
 def canonical_shuffle(features: Floats, evidence: Evidence, seed: int) -> Ints:

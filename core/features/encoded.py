@@ -46,6 +46,11 @@ class Encoded:
         codes = np.vstack(coded) if coded else None
         return replace(blocks[0], dense=dense, sparse=sparse, codes=codes)
 
+    @property
+    def without_vectors(self) -> Floats:
+        """The dense features for trees. No one dimension of a vector means much."""
+        return self.dense[:, : -self.vector_width or None]
+
     @cached_property
     def sketch(self) -> Floats:
         """The dense part, and a count sketch of the sparse one, which keeps distances on average.

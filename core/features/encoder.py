@@ -1,6 +1,6 @@
 """A model's whole feature recipe: from rows of any kind to their numbers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -10,18 +10,16 @@ import polars as pl
 from scipy import sparse
 
 from meanmap.core.arrays import Floats, Mask
-from meanmap.core.data import cells
 from meanmap.core.data.bins import NO_BIN, Bins, CategoryBins
-from meanmap.core.data.dataset import Dataset
 from meanmap.core.data.embeddings import Embedder
 from meanmap.core.data.schema import Kind, Schema
 from meanmap.core.data.table import HOW_TO_SEND, SPARSE, TEXT, RowKind, Table, positions
 from meanmap.core.data.weights import KINDS, RowWeights
 from meanmap.core.errors import InputError, listed, quoted
 from meanmap.core.features.encoded import BLOCK_ROWS, Encoded
-from meanmap.core.features.levels import RareLevels
+from meanmap.core.features.levels import RareLevels, Totals
 from meanmap.core.features.scaling import SparseScaler
-from meanmap.core.features.tabular import MAX_LEVELS, TabularEncoder, read_numbers
+from meanmap.core.features.tabular import TabularEncoder, read_numbers
 from meanmap.core.features.text.vocabulary import Vocabulary, count_tokens
 
 # Each turns one column into named, sparse features.
@@ -46,13 +44,13 @@ class Encoder:
         is_leaky: Callable[[sparse.csr_array], Mask],
         feedback: Table | None = None,
         rows: RowWeights | None = None,
-        whole: tuple[Dataset, RowWeights] | None = None,
+        level_totals: Mapping[str, Totals] | None = None,
         bins: Sequence[Bins] = (),
     ) -> tuple[Self, Encoded, list[str]]:
         """Return the encoder, the table encoded, and the tokens that `is_leaky` had left out.
 
         It also knows the tokens of `feedback`, which leave the table's own features as they are,
-        and the rare categories of the `whole` from which the table was drawn.
+        and the rare categories in `level_totals`, which count all the rows of the fit.
         """
         rows = RowWeights.ones(len(table)) if rows is None else rows
         blocks: dict[str, SparseBlock] = {}
@@ -72,15 +70,10 @@ class Encoder:
                 matrix = scaler(column)
             matrices.append(matrix)
         tabular = TabularEncoder.fit(table, schema, rows)
-        for name in sorted(tabular.levels.keys() - {one.column for one in bins}):
-            if len(set(cells.categories(column := table.columns[name]))) > MAX_LEVELS:
-                source, weights = (whole[0].column(name), whole[1]) if whole else (table, rows)
-                common = tabular.levels[name]
-                if (
-                    rare := RareLevels.fit(name, source.columns[name], weights.counts, common)
-                ).names:
-                    blocks[name] = rare
-                    matrices.append(rare(column))
+        for name, totals in (level_totals or {}).items():
+            if (rare := RareLevels.fit(name, totals, tabular.levels[name])).names:
+                blocks[name] = rare
+                matrices.append(rare(table.columns[name]))
         parts = tabular, blocks, list(bins), table.embeddings.embedder if table.embeddings else None
         encoder = cls(table.kind, table.array_width, schema.kinds, *parts)
         for (name, block), matrix in zip(blocks.items(), matrices, strict=True):

@@ -14,9 +14,10 @@ from meanmap.core.data.column_stats import CellLocation, not_a_date, not_a_numbe
 from meanmap.core.data.schema import Schema
 from meanmap.core.data.table import Table
 from meanmap.core.data.weights import RowWeights
+from meanmap.core.features.levels import MAX_LEVELS
 from meanmap.core.features.vectors import VectorScaler, read_vectors
 
-MAX_LEVELS = 200  # of one column; rarer ones are sparse features, in levels.py
+MIN_LEVEL_SHARE = 1 / 2000  # for a dense feature, in a column that has sparse ones too
 MIN_SELECTED_ROWS = 20
 MAX_DEVIATIONS = 1e6  # standard deviations; keeps an absurd number from overflowing the scores
 
@@ -236,8 +237,9 @@ def _levels(column: cells.Column, rows: RowWeights) -> dict[str, float]:
     index = np.array([positions[category] for category in categories])
     counts, shares = np.bincount(index, rows.counts), np.bincount(index, rows.weights)
     commonest = set(np.argsort(-counts, kind="stable")[:MAX_LEVELS].tolist())
+    least = max(1, MIN_LEVEL_SHARE * counts.sum() * (len(positions) > MAX_LEVELS))
     return {
         level: float(shares[at] / rows.weights.sum())
         for level, at in positions.items()
-        if at in commonest and counts[at] > 1 and len(positions) > 1
+        if at in commonest and counts[at] > least and len(positions) > 1
     }

@@ -57,11 +57,16 @@ class Plan:
     warnings: list[Notice] = field(default_factory=list)
 
 
-def choose_plan(sample: TrainingSet, options: FitOptions, assumption: AssumptionTest) -> Plan:
-    return _auto(sample, options, assumption) or _mean_map(sample, options)
+def choose_plan(
+    sample: TrainingSet, options: FitOptions, assumption: AssumptionTest, is_large: bool
+) -> Plan:
+    """Return the plan for a sample. That of a large fit has no trees, which it grows later."""
+    return _auto(sample, options, assumption, is_large) or _mean_map(sample, options)
 
 
-def _auto(sample: TrainingSet, options: FitOptions, assumption: AssumptionTest) -> Plan | None:
+def _auto(
+    sample: TrainingSet, options: FitOptions, assumption: AssumptionTest, is_large: bool
+) -> Plan | None:
     """Return the plan of an ensemble, unless the options or the data rule one out."""
     if options.implies_mean_map or sample.evidence.bags.is_underdetermined:
         return None
@@ -75,7 +80,8 @@ def _auto(sample: TrainingSet, options: FitOptions, assumption: AssumptionTest) 
     criterion = "mixture likelihood" if is_mixture else "count likelihood"
     likelihood = LOSSES[criterion]
     pairs = auto_candidates(rows, len(evidence.bags.labels), options, criterion)
-    usable = [pair for pair in pairs if not (trees.WARNINGS and isinstance(pair[0], trees.Trees))]
+    others = [pair for pair in pairs if not isinstance(pair[0], trees.Trees)]
+    usable = others if is_large or trees.WARNINGS else pairs
     scaler = AsinhScaler.fit(rows.dense, rows.vector_width)
 
     def scoring(part: Evidence) -> Callable[[Floats], float]:
@@ -100,7 +106,7 @@ def _auto(sample: TrainingSet, options: FitOptions, assumption: AssumptionTest) 
         # weaker, against the penalty and any reward for confidence, than it was in validation.
         max_bag_size=evidence.bags.sizes.max(),
         likelihood=likelihood,
-        warnings=trees.WARNINGS if len(usable) < len(pairs) else [],
+        warnings=trees.WARNINGS if len(others) < len(pairs) else [],
     )
 
 

@@ -1,16 +1,15 @@
 """Chooses each candidate's regularisation by cross-validation, and refits the best."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from meanmap.core.arrays import Floats
 from meanmap.core.data.dataset import Partitions
-from meanmap.core.fit.learners.learner import Fitted
+from meanmap.core.fit.learners.learner import Fitted, Learner
 from meanmap.core.fit.plans import Candidate, Plan
 from meanmap.core.fit.training_set import TrainingSet
 from meanmap.core.parallel import parallel_map, thread_pool
@@ -29,8 +28,8 @@ class Trial:
     """A candidate at the best step of its path."""
 
     name: str
-    max_rows: float
-    refit: Callable[[TrainingSet], Fitted]
+    learner: Learner
+    refit: Callable[[Any], Fitted]  # of a `TrainingSet`, or what stands in for one
     scores: Floats  # labels × rows, held out
     loss: float
     # The same with each fold's step chosen on the other folds, and those steps' losses there.
@@ -56,23 +55,19 @@ def nested_scores(plan: Plan, trials: list[Trial]) -> Floats:
 
 
 def refit(
-    plan: Plan, trials: list[Trial], data: TrainingSet, seed: int, progress: Progress
+    plan: Plan, trials: list[Trial], data: TrainingSet, prior: Floats, progress: Progress
 ) -> list[tuple[float, Fitted]]:
-    """Return each trial that has a weight, as one model of all the rows that it can take."""
-    chosen = [trial for trial in trials if trial.weight]
-    prepared, parts = plan.prepare(data), {}
-    for max_rows, users in Counter(trial.max_rows for trial in chosen).items():
-        part = prepared.subsample(max_rows, seed)
-        with thread_pool():  # rows that several models need are encoded once, and kept
-            partitions = Partitions(part.partitions.compute()) if users > 1 else part.partitions
-        parts[max_rows] = TrainingSet(partitions, part.evidence.split_bags(plan.max_bag_size))
+    """Return each trial that has a weight, as one model of these rows under this prior."""
+    prepared = plan.prepare(data)
+    part = TrainingSet(
+        Partitions(prepared.partitions.compute()), prepared.evidence.split_bags(plan.max_bag_size)
+    )
+    offsets = np.log(prior / part.evidence.bags.prior)
 
     def of_trial(trial: Trial) -> tuple[float, Fitted]:
-        part = parts[trial.max_rows]
-        offsets = np.log(data.evidence.bags.prior / part.evidence.bags.prior)
         return trial.weight, trial.refit(part)._replace(offsets=offsets)
 
-    return _each(of_trial, chosen, progress, "fitting", 0.75, 0.95)
+    return _each(of_trial, [one for one in trials if one.weight], progress, "fitting", 0.75, 0.95)
 
 
 def _best_step(plan: Plan, candidate: Candidate) -> Trial:
@@ -94,7 +89,7 @@ def _best_step(plan: Plan, candidate: Candidate) -> Trial:
             break
     lowest, nested = np.min(losses, axis=0), folds.held_out(np.array(scores)[of_folds])
     chosen = refits[best], scores[best], float(lowest[0])
-    return Trial(candidate.name, learner.max_rows, *chosen, nested, lowest[1:])
+    return Trial(candidate.name, learner, *chosen, nested, lowest[1:])
 
 
 def _has_diverged(scores: Floats) -> bool:

@@ -13,18 +13,31 @@ from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import split_counts
 from meanmap.core.evidence.subsample import subsample
 from meanmap.core.features.encoded import Encoded
+from meanmap.core.fit.feature_map import FeatureMap
+from meanmap.core.fit.losses.loss import LossFactory, Objective, linear_objective
 
 
 @dataclass(frozen=True)
 class TrainingSet:
     partitions: Partitions[Encoded]
     evidence: Evidence
+    growth: int = 1  # how many models like its own will be averaged
     feature_maps: dict[Any, Any] = field(default_factory=dict, init=False)  # that learners share
 
     @cached_property
     def rows(self) -> Encoded:
         """All the rows in memory, as one block."""
         return self.partitions.collect()
+
+    @property
+    def size(self) -> float:
+        """The weight of the target's rows."""
+        return float(self.evidence.target_weights.sum())
+
+    def objective(self, feature_map: FeatureMap, loss_of: LossFactory) -> tuple[Objective, float]:
+        """Return the loss of all the rows as a function of coefficients, and its curvature."""
+        loss = loss_of(self.evidence, self.evidence.every_row)
+        return linear_objective(loss, self.partitions.map(feature_map).compute()), loss.curvature
 
     def take(self, rows: Ints) -> Self:
         if len(rows) == len(self.evidence):

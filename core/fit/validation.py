@@ -54,7 +54,11 @@ class Validation(NamedTuple):
 
 
 def validate(
-    sample: TrainingSet, options: FitOptions, assumption: AssumptionTest, progress: Progress
+    sample: TrainingSet,
+    options: FitOptions,
+    assumption: AssumptionTest,
+    progress: Progress,
+    is_large: bool = False,
 ) -> tuple[Validation, TrainingSet]:
     """Return the validation, and the sample with the proportions that it was made with.
 
@@ -64,7 +68,7 @@ def validate(
     rounds = MAX_ROUNDS if sample.evidence.bags.is_ranged.any() else 1
     for index in range(rounds):
         sample = quantifiers.with_targets_estimated(sample, options)
-        plan = choose_plan(sample, options, assumption)
+        plan = choose_plan(sample, options, assumption, is_large)
         found = _calibrated(plan, cross_validate(plan, _part(progress, index, rounds)), options)
         if found.held_out is None or not (bags := found.held_out.evidence.bags).is_ranged.any():
             break

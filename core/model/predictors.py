@@ -57,6 +57,17 @@ class BoostedTrees:
             nodes = self.children.take(2 * nodes + (tested >= self.thresholds.take(nodes)))
         return np.array([values.take(nodes).sum(axis=1) for values in self.values])
 
+    def __add__(self, other: Self) -> Self:
+        before = len(self.features)
+        return type(self)(
+            np.append(self.roots, before + other.roots),
+            np.append(self.features, other.features),
+            np.append(self.thresholds, other.thresholds),
+            np.vstack([self.children, before + other.children]),
+            np.hstack([self.values, other.values]),
+            max(self.depth, other.depth),
+        )
+
     def __mul__(self, factor: float) -> Self:
         return replace(self, values=factor * self.values)
 
@@ -76,7 +87,23 @@ class CellEffects:
         return replace(self, effects=factor * self.effects)
 
 
-Predictor = KernelPredictor | BoostedTrees | CellEffects
+@dataclass(frozen=True)
+class Perceptron:
+    """A multilayer perceptron of the dense features, with rectifiers between its layers."""
+
+    layers: list[Floats]  # each of 1 + inputs × outputs, with the intercepts first
+
+    def __call__(self, rows: Encoded) -> Floats:
+        values = rows.dense @ self.layers[0][1:] + self.layers[0][0]
+        for layer in self.layers[1:]:
+            values = np.maximum(values, 0) @ layer[1:] + layer[0]
+        return np.asarray(values.T)
+
+    def __mul__(self, factor: float) -> Self:
+        return replace(self, layers=[*self.layers[:-1], factor * self.layers[-1]])
+
+
+Predictor = KernelPredictor | BoostedTrees | CellEffects | Perceptron
 
 
 @dataclass(frozen=True)

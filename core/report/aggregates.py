@@ -78,7 +78,7 @@ def inferred_effects(fit: FitSummary, features: list[Report]) -> Iterator[Notice
 
 
 def _contradictions(fit: FitSummary, matched: Matched) -> Iterator[Notice]:
-    if fit.inputs.evidence.row_weights.is_survey:  # whose cells each have their own error
+    if fit.inputs.census.is_survey:  # whose cells each have their own error
         return
     advice = "Correct one, or state any `noise` or rounding. The fit took a middle way."
     for tables, rows, label, counts in contradictions(matched, len(fit.bags.labels)):
@@ -106,7 +106,7 @@ def _contradictions(fit: FitSummary, matched: Matched) -> Iterator[Notice]:
 
 
 def _totals(fit: FitSummary, matched: Matched) -> Iterator[Notice]:
-    if fit.inputs.evidence.row_weights.is_survey:  # which says that the rows are a sample
+    if fit.inputs.census.is_survey:  # which says that the rows are a sample
         return
     for table in matched.tables:
         counts, published, is_totalled, differs = table.reconciled

@@ -17,8 +17,10 @@ SHIFTS = (0.01, 0.05)
 
 
 def bag_entries(fit: FitSummary) -> list[Report]:
-    """Return an entry for each of the largest bags that the sample has."""
+    """Return an entry for each of the largest bags that were sampled or held out."""
     bags, sampled = fit.bags, set(fit.inputs.sample_evidence.bags.names)
+    if fit.search.held_out:
+        sampled.update(fit.search.held_out.evidence.bags.names)
     weights = noise = [None] * len(bags.names)
     if not fit.search.aggregates:
         shares = bounds.variance_by_bag(bags) * bounds.effective_sample_size(bags)

@@ -52,7 +52,7 @@ def misstated_bags(fit: FitSummary) -> Iterator[Notice]:
 
 
 def _of_the_counts(fit: FitSummary) -> Iterator[Notice]:
-    if fit.inputs.evidence.row_weights.is_survey:  # which says that the rows are a sample
+    if fit.inputs.census.is_survey:  # which says that the rows are a sample
         return
     bags, totals = fit.bags, fit.bags.counts.sum(axis=1)
     differs = np.abs(np.log(totals / bags.sizes)) > np.log(MAX_COUNT_RATIO)

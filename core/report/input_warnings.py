@@ -8,7 +8,6 @@ from itertools import islice
 import numpy as np
 
 from meanmap.core.data import booleans, cells
-from meanmap.core.data.column_stats import CellLocation
 from meanmap.core.data.schema import Kind
 from meanmap.core.errors import Notice, listed, quoted
 from meanmap.core.report.summary import FitSummary
@@ -62,14 +61,14 @@ def input_warnings(fit: FitSummary) -> Iterator[Notice]:
 
 def _of_weights(fit: FitSummary, numbers: list[str]) -> Iterator[Notice]:
     """Warn of features that are named as counts or weights are, or add up to the bags' counts."""
-    schema, evidence = fit.inputs.schema, fit.inputs.evidence
-    totals = evidence.bags.counts.sum(axis=1)
-    is_counted = np.isfinite(totals) & (totals > 1.5 * evidence.bags.sizes)
+    schema, census, drawn = fit.inputs.schema, fit.inputs.census, fit.inputs.drawn
+    totals = fit.bags.counts.sum(axis=1)
+    is_counted = np.isfinite(totals) & (totals > 1.5 * census.weights)
 
     def adds_up(name: str) -> bool:
-        if len(fit.inputs.sample_table) < len(evidence) or not is_counted.any():
+        if len(drawn.table) < census.rows.sum() or not is_counted.any():
             return False
-        sums = cells.numbers(fit.inputs.sample_table.columns[name]) @ evidence.membership
+        sums = np.bincount(drawn.bag_index, cells.numbers(drawn.table.columns[name]))
         return bool(np.mean(np.abs(sums / totals - 1)[is_counted] < 0.05) > 0.8)
 
     for name in numbers:
@@ -87,8 +86,7 @@ def _of_weights(fit: FitSummary, numbers: list[str]) -> Iterator[Notice]:
 
 def _of_outliers(fit: FitSummary) -> Iterator[Notice]:
     for found in fit.inputs.outliers:
-        row, bag = fit.inputs.locate(found.position)
-        cell = CellLocation(row, found.text, bag)
+        cell = found.furthest
         which = "a cell" if found.count == 1 else f"{found.count:,} cells"
         effect = (
             "The fit took the column's nearest other value instead, which predictions do not."
@@ -104,7 +102,7 @@ def _of_outliers(fit: FitSummary) -> Iterator[Notice]:
 
 def _of_letter_case(fit: FitSummary) -> Iterator[Notice]:
     for name in fit.model.encoder.tabular.levels:
-        if twins := _case_variants(fit.inputs.sample_table.columns[name]):
+        if twins := _case_variants(fit.inputs.drawn.table.columns[name]):
             yield Notice(
                 code="categories_differ_in_case",
                 message=f"In column {quoted(name)}, {listed(twins)} were learned as one category, "
@@ -131,7 +129,7 @@ def _case_variants(column: cells.Column) -> list[str]:
 def _identifies(fit: FitSummary, name: str) -> bool:
     """Return whether a column is constant within each bag, or seems to number or name the rows."""
     encoder, inputs, evidence = fit.model.encoder.tabular, fit.inputs, fit.inputs.sample_evidence
-    column, kind = inputs.sample_table.columns[name], inputs.schema.kinds[name]
+    column, kind = inputs.drawn.table.columns[name], inputs.schema.kinds[name]
     features = inputs.sample_rows.dense[:, encoder.column_of_feature == encoder.columns.index(name)]
     in_mixed_bags = evidence.bags.sizes @ (evidence.bags.proportions.max(axis=1) < 1)
     if in_mixed_bags >= MIN_DISTINCT and np.ptp(features, axis=0).any():

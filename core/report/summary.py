@@ -3,19 +3,16 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from meanmap.core.aggregates.matching import Matched
 from meanmap.core.arrays import Floats
-from meanmap.core.data.column_stats import Locate
 from meanmap.core.data.schema import Schema
-from meanmap.core.data.table import Table
 from meanmap.core.errors import Notice
 from meanmap.core.evidence.assumption import AssumptionTest
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import HeldOut
 from meanmap.core.evidence.ranges import RangeEstimate
+from meanmap.core.evidence.stream import BaggedRows, Census
 from meanmap.core.features.encoded import Encoded, EncodedLabelled
 from meanmap.core.features.outliers import Outliers
 from meanmap.core.model.model import Model
@@ -26,18 +23,17 @@ Report = dict[str, Any]
 
 class InputSummary(NamedTuple):
     schema: Schema
-    evidence: Evidence  # of all the rows, in the order that they came
-    locate: Locate  # from a position among those to a row as the user sent it
+    census: Census
     outliers: list[Outliers]
     leaky_tokens: list[str]
-    sample_table: Table
+    drawn: BaggedRows  # the sample, as it was read
     sample_rows: Encoded  # shuffled, as is the next
     sample_evidence: Evidence
 
     @property
     def row_counts(self) -> Floats:
         """How many rows each bag has, with a row counted as often as its `count` says."""
-        return np.asarray(self.evidence.row_weights.counts @ self.evidence.membership)
+        return self.census.counts
 
 
 class PenalizedFit(NamedTuple):

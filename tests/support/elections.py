@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from meanmap import MeanMapClassifier
 from meanmap.core.data.frames import as_table
-from meanmap.core.estimator.arguments import read_dataset
+from meanmap.core.estimator.arguments import read_stream
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.proportions import read_proportions
@@ -64,5 +64,5 @@ class Election:
         evidence = Evidence.disjoint(
             Bags.of(stated, dict.fromkeys(stated, 1), options), bags - 1000
         )
-        dataset = read_dataset(rows, as_table(rows), options)
-        return pipeline.fit(dataset, evidence, options, lambda *_: None).crosstabs[0]
+        stream = read_stream(rows, as_table(rows), evidence, options)
+        return pipeline.fit(stream, options, lambda *_: None).crosstabs[0]

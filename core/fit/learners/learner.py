@@ -27,9 +27,5 @@ class Step(NamedTuple):
 
 
 class Learner(Protocol):
-    @property
-    def max_rows(self) -> float:
-        """The most rows that a refit can afford."""
-
     def path(self, data: TrainingSet, masks: Mask, loss: LossFactory) -> Iterator[Step]:
         """Yield a model for each mask of training rows, under ever weaker regularisation."""

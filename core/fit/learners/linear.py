@@ -1,13 +1,12 @@
 """Linear functions of a kernel's features, under an ever weaker penalty."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from meanmap.core.arrays import Floats, Mask, Matrix
+from meanmap.core.arrays import Floats, Mask
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.kernels import KernelSpec
 from meanmap.core.fit.feature_map import FeatureMap
@@ -17,8 +16,6 @@ from meanmap.core.fit.solver import Problem
 from meanmap.core.fit.training_set import TrainingSet
 from meanmap.core.options import Penalty
 from meanmap.core.report.summary import PenalizedFit
-
-MAX_KERNEL_ROWS = 100_000  # whose similarities to the landmarks are held
 
 
 @dataclass(frozen=True)
@@ -39,17 +36,18 @@ class LinearLearner:
     def __str__(self) -> str:
         return "whitened " * self.whiten + "sparse " * (self.penalty == "l1") + str(self.kernel)
 
-    @property
-    def max_rows(self) -> float:
-        return math.inf if self.kernel.name == "linear" else MAX_KERNEL_ROWS
-
     def path(self, data: TrainingSet, masks: Mask, loss: LossFactory) -> Iterator[Step]:
         if self not in data.feature_maps:
             rows = data.rows if self.uses_sparse else Encoded(data.rows.dense)
             kernel, rotate = self.kernel.fit(rows.dense), self.penalty == "l2"
             data.feature_maps[self] = FeatureMap.fit(kernel, rows, self.dtype, rotate, self.whiten)
         feature_map, features = data.feature_maps[self]
-        problem = self._problem(feature_map, [features], data, masks, loss)
+        own = loss(data.evidence, masks)
+        objective, curvatures = (
+            linear_objective(own, [features]),
+            own.curvature * feature_map.variances,
+        )
+        problem = Problem(objective, self.penalty, curvatures)
         start = problem.start(len(masks), data.evidence.bags.prior)
         size = float(np.mean(masks @ data.evidence.target_weights))
         alphas = problem.max_alpha(start) * np.array(self.alphas)
@@ -72,23 +70,11 @@ class LinearLearner:
         of_folds: Floats,
         data: TrainingSet,
     ) -> Fitted:
-        features = data.partitions.map(feature_map).compute()
-        size = data.evidence.target_weights.sum()
+        (objective, curvature), size = data.objective(feature_map, loss), data.size * data.growth
         alpha *= (fold_size / size) ** (1 if self.regularization else self.alpha_decay)
-        problem = self._problem(feature_map, features, data, data.evidence.every_row, loss)
+        problem = Problem(objective, self.penalty, curvature * feature_map.variances)
         solution = problem.solve(alpha, of_folds.mean(axis=0, keepdims=True), self.refit_tolerance)
         theta, regularization = solution.coefficients[0], self.regularization or float(alpha * size)
         norm = float(np.linalg.norm(theta[:, 1:]))
         penalized = PenalizedFit(self.kernel.name, regularization, norm)
         return Fitted(feature_map.predictor(theta), solution.converged, penalized)
-
-    def _problem(
-        self,
-        psi: FeatureMap,
-        features: list[Matrix],
-        data: TrainingSet,
-        masks: Mask,
-        loss: LossFactory,
-    ) -> Problem:
-        own = loss(data.evidence, masks)
-        return Problem(linear_objective(own, features), self.penalty, own.curvature * psi.variances)

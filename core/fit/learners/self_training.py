@@ -36,7 +36,6 @@ TOLERANCE = 1e-3
 class SelfTraining:
     likelihood: LossFactory  # by which each round is calibrated
     vector_weight: float = 1.0  # by which any vectors are multiplied
-    max_rows: float = 200_000
 
     def __str__(self) -> str:
         weight = self.vector_weight

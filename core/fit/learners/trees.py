@@ -48,7 +48,6 @@ SETTINGS = {
 @dataclass(frozen=True)
 class Trees:
     depth: int
-    max_rows: float = 200_000
 
     def __str__(self) -> str:
         return f"trees of depth {self.depth}"
@@ -64,8 +63,7 @@ class Trees:
         sizes = weights.sum(axis=1)[:, None, None]
         start = np.log(evidence.bags.prior, dtype=np.float32)[:, None]
         start = np.tile(start, (len(masks), 1, len(evidence)))
-        # No one dimension of a vector means much, and searching them all takes minutes.
-        columns = data.rows.dense[:, : -data.rows.vector_width or None]
+        columns = data.rows.without_vectors
         rounds = boost(columns, weights, start, lambda now: loss(now)[1] * sizes, self.depth)
         return islice(rounds, ROUNDS_PER_STEP * MAX_STEPS)
 
@@ -83,17 +81,19 @@ def boost(
     gradient: Callable[[Floats], Floats],
     depth: int,
     max_curvature: float = 1.0,
+    is_warm: bool = False,
 ) -> Iterator[tuple[Floats, list[Any]]]:
     """Yield the scores and the boosters after each round, for models with these rows' weights.
 
-    The gradient is that of a sum over the rows, in scores of models × labels × rows.
+    The gradient is that of a sum over the rows, in scores of models × labels × rows. A start that
+    `is_warm` is a fitted model's scores, whose gradients show the curvature at once.
     """
     outputs = 1 if start.shape[1] == 2 else start.shape[1]
     no_labels = np.zeros((len(dense), outputs))
     matrix = xgboost.QuantileDMatrix(dense, no_labels, max_bin=BINS, nthread=1)
     settings = {**SETTINGS, "max_depth": depth, "num_target": outputs}
     boosters = [xgboost.Booster(settings | {"seed": n}, [matrix]) for n in range(len(weights))]
-    scores, curvature = start, _Curvature(weights[:, None], max_curvature)
+    scores, curvature = start, _Curvature(weights[:, None], max_curvature, is_warm)
     for done in count():
         curvatures = curvature.at(scores, gradients := gradient(scores))
         for booster, first, second in zip(boosters, gradients, curvatures, strict=True):
@@ -119,8 +119,8 @@ class _Curvature:
     measured by the gradients' size, which is Fisher's information, and by their last change.
     """
 
-    def __init__(self, weights: Floats, max_share: float) -> None:
-        self._weights, self._max_share = weights, max_share
+    def __init__(self, weights: Floats, max_share: float, is_warm: bool) -> None:
+        self._weights, self._max_share, self._is_warm = weights, max_share, is_warm
         self._shares: Floats = np.ones((len(weights), 1, 1))
         self._last: tuple[Floats, Floats] | None = None
 
@@ -130,11 +130,13 @@ class _Curvature:
 
         probabilities, gradients = softmax(scores), gradients / np.maximum(self._weights, 1e-12)
         labelled = probabilities * (1 - probabilities)
+        fisher = total(gradients**2) / total(labelled)
+        if self._is_warm and not self._last:
+            self._shares = (2 * fisher).clip(0.005, self._max_share)
         if self._last:
             moves, changes = scores - self._last[0], gradients - self._last[1]
             moves -= (probabilities * moves).sum(axis=1, keepdims=True)
             secant = total(changes * moves) / total(probabilities * moves**2)
-            fisher = total(gradients**2) / total(labelled)
             shares = np.max([secant, fisher.clip(0, 1), 0.7 * self._shares], axis=0)
             self._shares = shares.clip(0.005, self._max_share)
         self._last = scores, gradients

@@ -30,10 +30,12 @@ class MixtureLoss(Loss):
     strongly penalised model gives up on a label, and never finds it again.
     """
 
-    def __init__(self, evidence: Evidence, masks: Mask) -> None:
+    def __init__(self, evidence: Evidence, masks: Mask, prior: Floats | None = None) -> None:
+        """A few rows that were drawn from many are given the `prior` of them all."""
         bags = evidence.bags
         self.curvature = relative_efficiency(bags)
-        self._ratios = _single((bags.proportions / bags.prior)[evidence.bag_index].T)
+        pooled = (bags.prior if prior is None else prior).clip(FLOOR)
+        self._ratios = _single((bags.proportions / pooled)[evidence.bag_index].T)
         self._weights = _single(mean_weights(masks * evidence.weights))
         self._priors = np.array([evidence.take(mask).bags.prior for mask in masks])
 

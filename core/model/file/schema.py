@@ -38,6 +38,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "radial_kernel": (kernels.RadialKernel, "name landmarks width"),
     "kernel_predictor": (predictors.KernelPredictor, "kernel weights intercepts sparse_weights"),
     "trees": (predictors.BoostedTrees, "roots features thresholds children values depth"),
+    "perceptron": (predictors.Perceptron, "layers"),
     "cell_effects": (predictors.CellEffects, "crosses effects"),
     "ensemble": (predictors.Ensemble, "scaler members intercepts"),
     "mean_map_quantifier": (quantifiers.MeanMapQuantifier, "predictor gram interval"),

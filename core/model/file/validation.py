@@ -21,7 +21,7 @@ from meanmap.core.features.text.vocabulary import Vocabulary
 from meanmap.core.model.crosstab import Crosstab
 from meanmap.core.model.explanations import explain
 from meanmap.core.model.model import Model
-from meanmap.core.model.predictors import BoostedTrees, CellEffects, Ensemble
+from meanmap.core.model.predictors import BoostedTrees, CellEffects, Ensemble, Perceptron
 
 MAX_MEMBERS, MAX_TREES, MAX_DEPTH, MAX_WIDTH = 50, 5000, 32, 2**24  # far above what a fit makes
 MAX_PATTERN_SIZE = 50_000
@@ -86,6 +86,8 @@ def _is_sound(part: object, encoder: Encoder) -> bool:
             return 0 < len(part.name.encode()) <= 1000 and bool(REVISION.fullmatch(part.revision))
         case Ensemble():
             return len(part.members) <= MAX_MEMBERS
+        case Perceptron(layers=layers):
+            return len(layers) <= MAX_DEPTH and all(one.shape[1] <= MAX_TREES for one in layers)
         case AsinhScaler():
             return len(part.medians) == width
         case RadialKernel():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pytest
 import sqlalchemy as sa
 
-from meanmap.app.settings import Settings
+from meanmap.app.settings import Limits, Settings
 from meanmap.app.store import runs
 from meanmap.app.store.tables import Embedding
 from meanmap.app.worker import embedding, job
@@ -54,7 +54,7 @@ class Fits:
             with self.database.writing() as session:
                 return runs.keep_embeddings(session, run, message.entries)
 
-        outcome = job.outcome(self.database, run, self.allowed, receive)
+        outcome = job.outcome(self.database, run, Limits(embeddings=self.allowed), receive)
         with self.database.writing() as session:
             runs.end(session, run, outcome)
         return self.api.version(number), len(embedded)

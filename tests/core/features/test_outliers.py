@@ -3,9 +3,8 @@ import polars as pl
 import pytest
 
 from meanmap import MeanMapClassifier
-from meanmap.core.data import dataset
 from meanmap.core.features import outliers
-from meanmap.core.fit import pipeline
+from meanmap.core.fit import preparation
 from tests.support.data import Task, warning_codes
 
 TASK, TEST = (Task.of([[0.8, 0.2], [0.2, 0.8]], 400, seed) for seed in (0, 1))
@@ -50,10 +49,10 @@ def test_a_few_outlying_cells_do_no_harm_and_are_named(method, column, odd):
 
 
 def test_they_are_found_outside_the_sample_of_a_large_fit(monkeypatch):
-    monkeypatch.setattr(pipeline, "MAX_UNSAMPLED_ROWS", 300)
-    monkeypatch.setattr(pipeline, "SAMPLE_ROWS", 200)
-    monkeypatch.setattr(dataset, "PARTITION_ROWS", 300)
-    monkeypatch.setattr(outliers, "SCREENING_ROWS", 100)
+    monkeypatch.setattr(preparation, "MAX_UNSAMPLED_ROWS", 300)
+    monkeypatch.setattr(preparation, "SAMPLE_ROWS", 200)
+    monkeypatch.setattr("meanmap.core.evidence.stream.SOURCE_ROWS", 300)
+    monkeypatch.setattr(outliers, "TAIL_VALUES", 20)
     for row in range(4):
         cells = ages(TASK)
         cells[row] = 1e20

@@ -208,8 +208,8 @@ def test_ordinary_bags_learn_a_category_beyond_its_commonest_values(method, tmp_
 
 
 def test_more_rows_than_the_trees_take(monkeypatch):
-    monkeypatch.setattr("meanmap.core.fit.pipeline.MAX_UNSAMPLED_ROWS", 100)
-    monkeypatch.setattr("meanmap.core.fit.pipeline.SAMPLE_ROWS", 1000)
+    monkeypatch.setattr("meanmap.core.fit.preparation.MAX_UNSAMPLED_ROWS", 100)
+    monkeypatch.setattr("meanmap.core.fit.preparation.SAMPLE_ROWS", 1000)
     monkeypatch.setattr("meanmap.core.fit.stagewise.boosting.MAX_ROWS", 2000)
     assert share_of_gain(fit(reports(DATA)), TEST) > 0.9
 

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from meanmap import InputError, MeanMapClassifier
 from meanmap.core.data import dataset
 from meanmap.core.evidence import subsample
-from meanmap.core.fit import candidates, pipeline
+from meanmap.core.fit import candidates, preparation
 from tests.support import mail
 from tests.support.data import Task, blobs
 
@@ -21,9 +21,10 @@ TEST = Task.of([[0.3, 0.3, 0.4]], 1000, seed=1)
 @pytest.fixture
 def sampling(monkeypatch):
     def begin():
-        monkeypatch.setattr(pipeline, "MAX_UNSAMPLED_ROWS", 500)
-        monkeypatch.setattr(pipeline, "SAMPLE_ROWS", 400)
+        monkeypatch.setattr(preparation, "MAX_UNSAMPLED_ROWS", 500)
+        monkeypatch.setattr(preparation, "SAMPLE_ROWS", 400)
         monkeypatch.setattr(dataset, "PARTITION_ROWS", 700)
+        monkeypatch.setattr("meanmap.core.evidence.stream.SOURCE_ROWS", 1100)
         monkeypatch.setattr(subsample, "MIN_INDISPENSABLE_ROWS", 100)
 
     return begin

@@ -1,0 +1,1 @@
+"""Fits of millions of rows, through HTTP and the worker."""

@@ -1,0 +1,6 @@
+"""What more rows buy, and what they cost in time and memory, on one machine and on a cluster."""
+
+from benchmarks import running
+from benchmarks.scale import service
+
+running.main(__doc__, {"sizes": service.sizes, "dask": service.on_dask})
