@@ -1,9 +1,12 @@
 """Queries on versions, as clients see them. A worker's side is in `runs`."""
 
+import json
+import sys
 import uuid
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
-from typing import Any, get_args
+from functools import cache
+from typing import Any, NamedTuple, get_args
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -73,10 +76,30 @@ def name_used(session: Session, version: Version, kind: runs.Source, names: Iter
     session.add_all(runs.SOURCES[kind](version_id=version.id, name=name) for name in names)
 
 
-def bag_snapshot(session: Session, version: Version) -> Sequence[Any]:
-    """Return the bags as they were when the fit was requested, sorted by name."""
-    query = sa.select(VersionBag.__table__).where(VersionBag.version_id == version.id)
-    return sorted(session.execute(query), key=lambda bag: bag.name)
+class SnapshotBag(NamedTuple):
+    name: str
+    bag_id: int
+    since: int
+    role: str
+    proportions: Any
+    counts: Any
+
+
+def bag_snapshot(session: Session, version: Version) -> list[SnapshotBag]:
+    """Return the bags as they were when the fit was requested, sorted by name.
+
+    A million small bags have few distinct proportions, so equal ones are one object.
+    """
+    stated, counts = sa.cast(VersionBag.proportions, sa.Text), sa.cast(VersionBag.counts, sa.Text)
+    query = sa.select(
+        VersionBag.name, VersionBag.bag_id, VersionBag.since, VersionBag.role, stated, counts
+    )
+    found = session.execute(query.where(VersionBag.version_id == version.id)).yield_per(10_000)
+    parsed = cache(lambda text: text and json.loads(text))
+    return sorted(
+        SnapshotBag(name, bag_id, since, sys.intern(role), parsed(proportions), parsed(counts))
+        for name, bag_id, since, role, proportions, counts in found
+    )
 
 
 def delete(session: Session, model: Model, version: Version) -> None:

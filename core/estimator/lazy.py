@@ -75,7 +75,7 @@ class LazyRows:
             locate = partial(_located, numbers, used.names[index])
             stats = merged(stats, column_stats(as_table(frame), locate))
             frame.write_ipc(file := BytesIO())
-            arrays = {"rows": np.frombuffer(file.getbuffer(), np.uint8), "bags": index}
+            arrays: Arrays = {"rows": np.frombuffer(file.getbuffer(), np.uint8), "bags": index}
             sources.append(partial(_read, scratch.write(arrays | {"numbers": numbers})))
             lengths.append(len(frame))
         schema = Schema.infer(stats, stated_kinds(frame, frame.columns, options), "table")

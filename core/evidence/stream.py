@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import accumulate, pairwise, starmap
+from itertools import accumulate, compress, pairwise, starmap
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -121,10 +121,13 @@ class Stream:
             sizes = self.bags.sizes
             return self, Census(sizes, sizes, sizes, sizes, is_survey=False)
         stream = self.then(partial(_with_weights, self.schema, self.bags.names))
-        totals, is_survey = np.zeros((5, len(self.bags.names))), False
+        totals, is_survey, lengths = np.zeros((5, len(self.bags.names))), False, []
         for present, sums, has_survey_weights in stream.map(_sums_by_bag):
             totals[:, present] += sums
             is_survey |= has_survey_weights
+            lengths.append(int(sums[0].sum()))
+        sources = list(compress(self.sources, lengths))
+        stream = replace(stream, sources=sources, lengths=list(filter(None, lengths)))
         if not len(used := np.flatnonzero(totals[0])):
             raise InputError("no_rows", "Every row has a count or weight of 0. Send some others.")
         rows, people, counts, weights, squares = totals[:, used]

@@ -113,14 +113,14 @@ def _refitted(
     stream, encoder, data, inputs, _ = prepared
     best = max(found.trials, key=attrgetter("weight"))
     if is_large(stream):
-        with thread_pool():
-            if found.plan.method == "auto":
-                if result := from_stream(found, stream, inputs.census, encoder, options, progress):
-                    return result
-            elif isinstance(best.learner, LinearLearner) and best.learner.kernel.name == "linear":
-                progress(0.3, f"fitting {best.name}")
+        if found.plan.method == "auto":
+            if result := from_stream(found, stream, inputs.census, encoder, options, progress):
+                return result
+        elif isinstance(best.learner, LinearLearner) and best.learner.kernel.name == "linear":
+            progress(0.3, f"fitting {best.name}")
+            with thread_pool():
                 fits = [(1.0, best.refit(StreamedMeanMap(stream, encoder, options.entropy)))]
-                return found.ensemble(fits), found.summary(fits)
+            return found.ensemble(fits), found.summary(fits)
         drawn = draw(stream, inputs.census, MAX_KERNEL_ROWS, options.seed)
         dataset = Dataset(stream.schema, Partitions.of([drawn.table]))
         data = _encoded(

@@ -1,5 +1,7 @@
 """`auto` on all the rows: the sample's winners race larger models, and held-out rows weigh them."""
 
+from contextlib import nullcontext
+
 import numpy as np
 
 from meanmap.core.arrays import Floats
@@ -14,12 +16,13 @@ from meanmap.core.fit.selection import Progress
 from meanmap.core.fit.streaming.effects import Effects
 from meanmap.core.fit.streaming.holdout import Holdout
 from meanmap.core.fit.streaming.network import Network
-from meanmap.core.fit.streaming.partitions import shuffle
+from meanmap.core.fit.streaming.partitions import Shuffled, shuffle
 from meanmap.core.fit.streaming.race import Race
 from meanmap.core.fit.validation import Validation
 from meanmap.core.model.links import shift_prior, softmax
 from meanmap.core.model.predictors import Ensemble
 from meanmap.core.options import FitOptions
+from meanmap.core.parallel import thread_pool
 from meanmap.core.report.summary import SearchSummary
 
 MAX_SMALL_BAG = 256  # rows, up to which a bag's counts say more than the mixture likelihood sees
@@ -35,10 +38,26 @@ def from_stream(
     progress: Progress,
 ) -> tuple[Ensemble, SearchSummary] | None:
     """Return None if the labels' bags are too few to be both learned from and held out."""
-    plan, sample, bags = found.plan, found.plan.validation.rows, stream.bags
+    plan = found.plan
     assert plan.scaler
     progress(0.2, "dealing the rows into partitions")
-    shuffled = shuffle(stream, census.rows, encoder, plan.scaler, sample, options.seed)
+    # Threads that shared a tokenizer would take twice as long as one.
+    with nullcontext() if stream.schema.of_kind("text", "mail") else thread_pool():
+        shuffled = shuffle(stream, census.rows, encoder, plan.scaler, plan.validation, options.seed)
+    with thread_pool():
+        return _raced(found, shuffled, stream, census, encoder, options, progress)
+
+
+def _raced(
+    found: Validation,
+    shuffled: Shuffled,
+    stream: Stream,
+    census: Census,
+    encoder: Encoder,
+    options: FitOptions,
+    progress: Progress,
+) -> tuple[Ensemble, SearchSummary] | None:
+    plan, sample, bags = found.plan, found.plan.validation.rows, stream.bags
     are_small = np.average(census.rows <= MAX_SMALL_BAG, weights=census.rows) > 0.5
     by_counts = bool(are_small or plan.likelihood is CountLoss)
     holdout = Holdout.of(shuffled, stream.executor, bags, CountLoss if by_counts else MixtureLoss)
@@ -80,7 +99,9 @@ def from_stream(
         ],
         held_out=held_out,
         ranges=RangeEstimate.of(held_out) if held_out.evidence.bags.is_ranged.any() else None,
-        converged=True,
+        converged=all(
+            one.converged for one, weight in zip(entries, weights, strict=True) if weight
+        ),
         penalized=None,
         warnings=plan.warnings,
     )

@@ -15,6 +15,7 @@ from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.data.dataset import Partitions
 from meanmap.core.data.weights import RowWeights
 from meanmap.core.evidence.bags import Bags
+from meanmap.core.evidence.duplicates import COMMON
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import is_indispensable
 from meanmap.core.evidence.stream import BaggedRows, Stream
@@ -28,11 +29,10 @@ from meanmap.core.fit.training_set import TrainingSet
 
 MAX_ROWS, MAX_ENTRIES = 100_000, 16_000_000  # of a partition, and of its dense features
 PIECE_ROWS = 1024  # of a large bag
-MAX_HELD_SHARE, MAX_HELD_ROWS = 0.2, 200_000
+MAX_HELD_SHARE, MAX_HELD_ROWS, MAX_HELD_SCORES = 0.2, 200_000, 2_000_000
 MIN_VITAL_ROWS = 2000  # that each partition has of a bag which it cannot do without
 MAX_COPIED_ROWS = 20_000  # in each partition
 MIN_BAGS_OF_A_LABEL = 5  # in each partition, on average; a rarer label's bags are copied
-MIN_COMMON_ROWS = 20  # of the sample, that are equal and yet stand for different people
 
 
 class Partition(NamedTuple):
@@ -80,12 +80,12 @@ def shuffle(
     row_counts: Floats,
     encoder: Encoder,
     scaler: AsinhScaler,
-    sample: Encoded,
+    sample: TrainingSet,
     seed: int,
 ) -> Shuffled:
     """Return the stated bags' rows, encoded and scaled like those of the `sample`."""
-    size = min(MAX_ROWS, MAX_ENTRIES // max(sample.dense.shape[1], 1))
-    packing, bags = Packing.of(sample), stream.bags
+    size = min(MAX_ROWS, MAX_ENTRIES // max(sample.rows.dense.shape[1], 1))
+    packing, bags = Packing.of(sample.rows), stream.bags
     deal = _Deal.of(bags, row_counts, size, _common_keys(encoder, sample), seed)
     split = partial(_split, deal, encoder, scaler, packing)
     parts = stream.executor.shuffle(stream.after_steps(split), stream.sources, deal.total)
@@ -115,7 +115,8 @@ class _Deal:
         cls, bags: Bags, row_counts: Floats, size: int, common_keys: Floats | None, seed: int
     ) -> Self:
         rows = float(row_counts @ bags.is_stated)
-        count, share = int(-(-rows // size)), min(MAX_HELD_SHARE, MAX_HELD_ROWS / rows)
+        held = min(MAX_HELD_ROWS, MAX_HELD_SCORES / len(bags.labels))
+        count, share = int(-(-rows // size)), min(MAX_HELD_SHARE, held / rows)
         is_spread = is_indispensable(replace(bags, is_target=bags.is_stated)) & bags.is_stated
         of_labels = bags.proportions * (bags.sizes * bags.is_stated)[:, None]
         is_rare = of_labels * MIN_BAGS_OF_A_LABEL * count > of_labels.sum(axis=0)
@@ -174,17 +175,17 @@ def _split(
     return list(map(piece, members))
 
 
-def _common_keys(encoder: Encoder, sample: Encoded) -> Floats | None:
-    """Return the keys of the rows that many share, or None if rows are equal by mere chance."""
-    has_texts = not {"text", "mail"}.isdisjoint(encoder.kinds.values())
-    if not (has_texts or any(len(np.unique(one)) > len(sample) / 2 for one in sample.dense.T)):
+def _common_keys(encoder: Encoder, sample: TrainingSet) -> Floats | None:
+    """Return the keys of the rows that many people share, or None if any may be equal by chance."""
+    rows, has_texts = sample.rows, not {"text", "mail"}.isdisjoint(encoder.kinds.values())
+    if not (has_texts or any(len(np.unique(one)) > len(rows) / 2 for one in rows.dense.T)):
         return None
-    keys, counts = np.unique(_keys_of(Packing.of(sample).compact(sample)), return_counts=True)
-    return keys[counts >= MIN_COMMON_ROWS]
+    return np.unique(_keys_of(Packing.of(rows).compact(rows))[sample.evidence.groups == COMMON])
 
 
 def _keys_of(rows: Encoded) -> Floats:
-    sums = (rows.dense * np.sin(np.arange(1, rows.dense.shape[1] + 1.0) ** 2)).sum(axis=1)
+    dense = np.ascontiguousarray(rows.dense)  # so that every row is summed in the same order
+    sums = (dense * np.sin(np.arange(1, rows.dense.shape[1] + 1.0) ** 2)).sum(axis=1)
     if rows.sparse is not None:
         sums += rows.sparse @ np.cos(np.arange(1, rows.sparse.shape[1] + 1.0) ** 2)
     return uniform(np.float64(sums + 0.0).view(np.int64))

@@ -30,6 +30,7 @@ class Entry(NamedTuple):
     name: str
     scores: Floats  # labels × held-out rows
     finish: Callable[[], Sequence[Predictor]]  # its terms, once it has learned from all the rows
+    converged: bool = True  # only a solver that seeks a minimum can fail to
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,12 @@ class Race:
         self.progress(0.25, "trying the sample's best on more rows")
         fits = zip(chosen, fit(chosen, parts[:RACED_PARTITIONS], with_held=False), strict=True)
         return [
-            Entry(trial.name, self.holdout.scores([fitted.predictor])[0], partial(finish, trial))
+            Entry(
+                trial.name,
+                self.holdout.scores([fitted.predictor])[0],
+                partial(finish, trial),
+                fitted.converged,
+            )
             for trial, fitted in fits
             if fitted
         ]

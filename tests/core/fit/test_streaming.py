@@ -120,6 +120,25 @@ def test_counts_and_survey_weights_of_rows_on_disk_set_the_prior():
     assert model.report_["measured_accuracy"] is not None
 
 
+@pytest.mark.parametrize("method", ["auto", "mean_map"])
+def test_a_whole_source_may_have_counts_of_0(method):
+    rows, _ = places(21_000, 1)
+    labels, bags = (rows["a"] > 0).to_numpy(), np.arange(len(rows)) // 4
+    counted = rows.with_columns(n=(np.arange(len(rows)) // 7000 != 1) * 1)
+    model = fitted(counted, bags, labels, method=method, columns={"n": "count"})
+    assert model.score(rows, labels * 1) > 0.9
+
+
+@pytest.mark.parametrize("size", [50, 3000])
+def test_bags_that_are_real_groupings_keep_their_rates(size):
+    random = np.random.default_rng(0)
+    bags = np.arange(60_000) // size
+    x = random.normal(size=(60_000, 2)) + random.normal(size=(bags.max() + 1, 2))[bags]
+    chances = 1 / (1 + np.exp(-x[:, 0]))
+    model = fitted(x, bags, random.random(len(x)) < chances)
+    assert np.abs(model.predict_proba(x)[:, 1] - chances).mean() < 0.07
+
+
 @pytest.mark.parametrize(
     ("rows", "bags", "message"),
     [
