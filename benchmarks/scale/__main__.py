@@ -1,6 +1,6 @@
 """What more rows buy, and what they cost in time and memory, on one machine and on a cluster."""
 
 from benchmarks import running
-from benchmarks.scale import service
+from benchmarks.scale import real, service
 
-running.main(__doc__, {"sizes": service.sizes, "dask": service.on_dask})
+running.main(__doc__, {"sizes": service.sizes, "dask": service.on_dask, "real": real.real})
