@@ -4,7 +4,7 @@ import socket
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +38,7 @@ class _Wanted(NamedTuple):
 
 @dataclass(frozen=True)
 class ChunkSource:
-    dsn: str
+    dsn: str = field(repr=False)  # Dask logs the arguments of a task that fails
     kind: RowKind
     columns: Sequence[str]
     number_columns: Sequence[str]

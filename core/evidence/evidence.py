@@ -133,11 +133,6 @@ class Evidence:
             raise ValueError("This method needs bags that do not overlap.")
         return np.asarray(self.membership.indices)
 
-    def locate(self, position: int) -> tuple[int, str]:
-        """Return a row's number within its bag, and the bag's name."""
-        index = self.bag_index[: position + 1]
-        return int(np.sum(index == index[-1])), self.bags.names[index[-1]]
-
     @property
     def every_row(self) -> Mask:
         """The training mask, as 1 × rows, of one model that sees them all."""

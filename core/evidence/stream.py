@@ -15,7 +15,6 @@ from meanmap.core.data.embeddings import Embeddings
 from meanmap.core.data.schema import Schema
 from meanmap.core.data.table import Table
 from meanmap.core.data.weights import KINDS, RowWeights
-from meanmap.core.errors import InputError
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import rank_in_bag
@@ -96,9 +95,7 @@ class Stream:
 
     def in_memory(self) -> Self:
         """Return the stream with its rows read, so that it needs no database and no cluster."""
-        rows = BaggedRows.concat(
-            [_after(self.steps, BaggedRows._make, one()) for one in self.sources]
-        )
+        rows = BaggedRows.concat(self._read_here())
         return replace(
             self,
             sources=[lambda: rows],
@@ -109,7 +106,7 @@ class Stream:
 
     def collect(self) -> tuple[Dataset, Evidence]:
         """Return all the rows and their evidence in memory, for the methods that need them so."""
-        parts = [_after(self.steps, BaggedRows._make, source()) for source in self.sources]
+        parts = self._read_here()
         index = np.concatenate([part.bag_index for part in parts])
         weights = RowWeights.concat([part.weights for part in parts])
         partitions: Partitions[Table] = Partitions.of([part.table for part in parts])
@@ -128,9 +125,8 @@ class Stream:
             lengths.append(int(sums[0].sum()))
         sources = list(compress(self.sources, lengths))
         stream = replace(stream, sources=sources, lengths=list(filter(None, lengths)))
-        if not len(used := np.flatnonzero(totals[0])):
-            raise InputError("no_rows", "Every row has a count or weight of 0. Send some others.")
-        rows, people, counts, weights, squares = totals[:, used]
+        rows, people, counts, weights, squares = totals[:, used := np.flatnonzero(totals[0])]
+        RowWeights(weights, counts).nonempty()
         # Survey weights have any scale, while a likelihood takes 1 for one row's evidence.
         scale = weights.sum() / squares.sum() if is_survey else 1.0
         bags = replace(
@@ -139,6 +135,9 @@ class Stream:
         stream = stream.then(partial(_rescaled, np.cumsum(totals[0] > 0) - 1, scale))
         census = Census(rows, people, counts, weights, is_survey)
         return replace(stream, bags=bags), census
+
+    def _read_here(self) -> list[BaggedRows]:
+        return [_after(self.steps, BaggedRows._make, source()) for source in self.sources]
 
 
 class Census(NamedTuple):

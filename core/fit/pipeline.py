@@ -114,7 +114,7 @@ def _refitted(
     best = max(found.trials, key=attrgetter("weight"))
     if is_large(stream):
         if found.plan.method == "auto":
-            if result := from_stream(found, stream, inputs.census, encoder, options, progress):
+            if result := from_stream(found, prepared, options, progress):
                 return result
         elif isinstance(best.learner, LinearLearner) and best.learner.kernel.name == "linear":
             progress(0.3, f"fitting {best.name}")

@@ -7,11 +7,10 @@ import numpy as np
 from meanmap.core.arrays import Floats
 from meanmap.core.evidence.folds import HeldOut
 from meanmap.core.evidence.ranges import RangeEstimate
-from meanmap.core.evidence.stream import Census, Stream
 from meanmap.core.evidence.subsample import subsample
-from meanmap.core.features.encoder import Encoder
 from meanmap.core.fit.calibration import fit_scale_and_shifts
 from meanmap.core.fit.losses.likelihoods import CountLoss, MixtureLoss
+from meanmap.core.fit.preparation import Prepared
 from meanmap.core.fit.selection import Progress
 from meanmap.core.fit.streaming.effects import Effects
 from meanmap.core.fit.streaming.holdout import Holdout
@@ -30,33 +29,28 @@ MAX_REPORTED_ROWS = 20_000  # of those held out
 
 
 def from_stream(
-    found: Validation,
-    stream: Stream,
-    census: Census,
-    encoder: Encoder,
-    options: FitOptions,
-    progress: Progress,
+    found: Validation, prepared: Prepared, options: FitOptions, progress: Progress
 ) -> tuple[Ensemble, SearchSummary] | None:
     """Return None if the labels' bags are too few to be both learned from and held out."""
-    plan = found.plan
+    plan, (stream, encoder, _, inputs, _) = found.plan, prepared
     assert plan.scaler
     progress(0.2, "dealing the rows into partitions")
     # Threads that shared a tokenizer would take twice as long as one.
     with nullcontext() if stream.schema.of_kind("text", "mail") else thread_pool():
-        shuffled = shuffle(stream, census.rows, encoder, plan.scaler, plan.validation, options.seed)
+        row_counts = inputs.census.rows
+        shuffled = shuffle(stream, row_counts, encoder, plan.scaler, plan.validation, options.seed)
     with thread_pool():
-        return _raced(found, shuffled, stream, census, encoder, options, progress)
+        return _raced(shuffled, found, prepared, options, progress)
 
 
 def _raced(
-    found: Validation,
     shuffled: Shuffled,
-    stream: Stream,
-    census: Census,
-    encoder: Encoder,
+    found: Validation,
+    prepared: Prepared,
     options: FitOptions,
     progress: Progress,
 ) -> tuple[Ensemble, SearchSummary] | None:
+    stream, encoder, census = prepared.stream, prepared.encoder, prepared.inputs.census
     plan, sample, bags = found.plan, found.plan.validation.rows, stream.bags
     are_small = np.average(census.rows <= MAX_SMALL_BAG, weights=census.rows) > 0.5
     by_counts = bool(are_small or plan.likelihood is CountLoss)
