@@ -25,11 +25,11 @@ from meanmap.core.options import FitOptions, matching
 class FitPreflight:
     """What a fit of a model's bags would work with, and what would stop it."""
 
-    bags: Sequence[Any]  # as `store.bags.summaries` returns them
     labels: list[str]
     columns: dict[str, Kind]
     problems: list[InputError]
     aggregates: Sequence[StoredAggregate] = ()
+    unused: Collection[str] = ()  # the names of the bags that it would leave out
 
 
 def with_declared_kinds(options: FitOptions, model: Model) -> FitOptions:
@@ -44,9 +44,7 @@ def preflight(session: Session, model: Model, options: FitOptions, limits: Limit
     every, tables = bags.summaries(session, model), aggregates.outlines(session, model)
     if len(labels := bags.labels_of(every, tables)) > limits.max_labels:
         detail = f"The model has {len(labels):,} labels, and the limit is {limits.max_labels:,}."
-        return FitPreflight(
-            [], labels, {}, [InputError("too_many_labels", f"{detail} Merge some.")]
-        )
+        return FitPreflight(labels, {}, [InputError("too_many_labels", f"{detail} Merge some.")])
 
     train = {bag.name: bag for bag in every if bag.role == "train"}
     labelled = [bag for bag in every if bag.role != "train"]
@@ -55,7 +53,7 @@ def preflight(session: Session, model: Model, options: FitOptions, limits: Limit
     try:
         of_fit = Bags.of(bags.stated_proportions(train.values()), sizes, options, aggregates=tables)
     except InputError as problem:  # such as an aggregate whose bag is gone
-        return FitPreflight([], labels, {}, [problem])
+        return FitPreflight(labels, {}, [problem])
     used = [train[name] for name in of_fit.names]
     problems = list(identifiability_problems(of_fit, options, tables))
     problems += [
@@ -83,7 +81,7 @@ def preflight(session: Session, model: Model, options: FitOptions, limits: Limit
             admission.check_cells(session, model, stats_of(labelled), kinds)
     except InputError as problem:
         kinds, problems = {}, [*problems, problem]
-    return FitPreflight([*used, *labelled], labels, kinds, problems, tables)
+    return FitPreflight(labels, kinds, problems, tables, train.keys() - of_fit.names)
 
 
 def _check_targets(options: FitOptions, train: Collection[str], labelled: list[str]) -> None:

@@ -43,7 +43,7 @@ def request_fit(
         version = versions.add(
             session, model, options.model_dump(), checked.labels, checked.columns
         )
-        versions.snapshot_bags(session, version, checked.bags)
+        versions.snapshot_bags(session, version, checked.unused)
         aggregates.snapshot(session, version, checked.aggregates)
         backend.queue.add(session, version.id)
         return _reply(session, model, version)

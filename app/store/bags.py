@@ -1,8 +1,11 @@
 """Queries on bags."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import json
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -11,7 +14,7 @@ from sqlalchemy.orm import Session
 from meanmap.app.replies import Role
 from meanmap.app.store import rows
 from meanmap.app.store.pages import Page, Paging
-from meanmap.app.store.tables import Bag, Model, in_utc, now
+from meanmap.app.store.tables import Bag, Model, VersionBag, in_utc, now
 from meanmap.app.store.uploads import Upload
 from meanmap.core.evidence.aggregates import AggregateOutline
 from meanmap.core.evidence.proportions import LabelProportions
@@ -27,10 +30,34 @@ def page(session: Session, model: Model, paging: Paging) -> Page[Bag]:
     return paging.of(session, _of(model), Bag.id)
 
 
-def summaries(session: Session, model: Model) -> Sequence[Any]:
+class Summary(NamedTuple):
+    id: int
+    name: str
+    row_count: int
+    since: int
+    role: Role
+    proportions: Any
+    counts: Any
+
+
+def summaries(session: Session, model: Model) -> list[Summary]:
     """Return every bag as a plain row, which for many is far quicker than as an object."""
-    columns = Bag.id, Bag.name, Bag.proportions, Bag.counts, Bag.role, Bag.row_count, Bag.since
-    return session.execute(_of(model).with_only_columns(*columns)).all()
+    query = _of(model).with_only_columns(Bag.id, Bag.name, Bag.row_count, Bag.since)
+    return list(map(Summary._make, with_statements(session, query, Bag)))
+
+
+def with_statements(
+    session: Session, query: sa.Select[*tuple[Any, ...]], table: type[Bag | VersionBag]
+) -> Iterator[tuple[Any, ...]]:
+    """Yield the query's rows, each followed by its bag's role, proportions and counts.
+
+    A million small bags have few distinct proportions, so equal ones are one object.
+    """
+    texts = sa.cast(table.proportions, sa.Text), sa.cast(table.counts, sa.Text)
+    found = session.connection().execute(query.add_columns(table.role, *texts)).yield_per(10_000)
+    parsed = cache(lambda text: text and json.loads(text))
+    for *own, role, proportions, counts in found:
+        yield *own, sys.intern(role), parsed(proportions), parsed(counts)
 
 
 def times_of_change(session: Session, model: Model) -> dict[str, datetime]:

@@ -1,11 +1,8 @@
 """Queries on versions, as clients see them. A worker's side is in `runs`."""
 
-import json
-import sys
 import uuid
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
-from functools import cache
 from typing import Any, NamedTuple, get_args
 
 import sqlalchemy as sa
@@ -13,8 +10,9 @@ from sqlalchemy.orm import Session
 
 from meanmap.app.replies import Status
 from meanmap.app.store import blobs, runs
+from meanmap.app.store.bags import with_statements
 from meanmap.app.store.pages import Page, Paging
-from meanmap.app.store.tables import UNFINISHED, Model, Version, VersionBag, in_utc
+from meanmap.app.store.tables import UNFINISHED, Bag, Model, Version, VersionBag, in_utc
 
 
 def find(session: Session, model: Model, number: int) -> Version | None:
@@ -61,14 +59,16 @@ def add(
     return version
 
 
-def snapshot_bags(session: Session, version: Version, bags: Iterable[Any]) -> None:
-    """Record the bags that a fit is to use, as `bags.summaries` returned them."""
-    snapshot = [
-        {"version_id": version.id, "name": bag.name, "bag_id": bag.id, "since": bag.since}
-        | {"proportions": bag.proportions, "counts": bag.counts, "role": bag.role}
-        for bag in bags
-    ]
-    session.execute(sa.insert(VersionBag).execution_options(render_nulls=True), snapshot)
+def snapshot_bags(session: Session, version: Version, unused: Collection[str]) -> None:
+    """Record the bags that a fit is to use, which are all of its model's but those named."""
+    copied = "name", "since", "proportions", "counts", "role"
+    values = sa.literal(version.id, sa.Uuid), Bag.id, *(getattr(Bag, name) for name in copied)
+    found = sa.select(*values).where(Bag.model_id == version.model_id)
+    session.execute(sa.insert(VersionBag).from_select(["version_id", "bag_id", *copied], found))
+    if unused:
+        is_named = VersionBag.version_id == version.id, VersionBag.name == sa.bindparam("unused")
+        names = [{"unused": name} for name in unused]
+        session.connection().execute(sa.delete(VersionBag).where(*is_named), names)
 
 
 def name_used(session: Session, version: Version, kind: runs.Source, names: Iterable[str]) -> None:
@@ -86,20 +86,10 @@ class SnapshotBag(NamedTuple):
 
 
 def bag_snapshot(session: Session, version: Version) -> list[SnapshotBag]:
-    """Return the bags as they were when the fit was requested, sorted by name.
-
-    A million small bags have few distinct proportions, so equal ones are one object.
-    """
-    stated, counts = sa.cast(VersionBag.proportions, sa.Text), sa.cast(VersionBag.counts, sa.Text)
-    query = sa.select(
-        VersionBag.name, VersionBag.bag_id, VersionBag.since, VersionBag.role, stated, counts
-    )
-    found = session.execute(query.where(VersionBag.version_id == version.id)).yield_per(10_000)
-    parsed = cache(lambda text: text and json.loads(text))
-    return sorted(
-        SnapshotBag(name, bag_id, since, sys.intern(role), parsed(proportions), parsed(counts))
-        for name, bag_id, since, role, proportions, counts in found
-    )
+    """Return the bags as they were when the fit was requested, sorted by name."""
+    query = sa.select(VersionBag.name, VersionBag.bag_id, VersionBag.since)
+    found = with_statements(session, query.where(VersionBag.version_id == version.id), VersionBag)
+    return sorted(map(SnapshotBag._make, found))
 
 
 def delete(session: Session, model: Model, version: Version) -> None:

@@ -59,10 +59,13 @@ class Bags:
         labels = labels or sorted({label for some in named for label in some})
 
         def matrix(lines: Sequence[Mapping[str, Any] | None], end: int, absent: float) -> Floats:
+            # Many small bags share a few lines, as the same objects.
+            _, first, index = np.unique(list(map(id, lines)), True, True)
             values = [
-                [_end(line.get(y, 0), end) if line else absent for y in labels] for line in lines
+                [_end(line.get(y, 0), end) if line else absent for y in labels]
+                for line in map(lines.__getitem__, first)
             ]
-            return np.array(values, dtype=float).reshape(len(names), len(labels))
+            return np.array(values, dtype=float).reshape(len(first), len(labels))[index]
 
         fractions = [bag.fractions for bag in given]
         is_stated = np.array(list(map(bool, fractions)), dtype=bool)

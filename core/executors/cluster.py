@@ -53,9 +53,11 @@ class DaskExecutor:
                 raise _failed(address, "was lost during the fit. Fit again") from None
 
     def map(self, tasks: Sequence[tuple[Callable[[Any], Result], Part]]) -> Iterator[Result]:
-        futures = [self._submit(function, part) for function, part in tasks][::-1]
-        while futures:  # so that each result is dropped once it is taken
-            yield futures.pop().result()
+        return _results([self._submit(function, part) for function, part in tasks])
+
+    def each(self, function: Callable[[Any], Result], items: Sequence[Any]) -> Iterator[Result]:
+        shared = self._shared(function)
+        return _results([self._submit(shared, lambda item=item: item) for item in items])
 
     def keep(self, function: Callable[[Any], Arrays], parts: Sequence[Part]) -> list[Part]:
         shared = self._shared(function)
@@ -99,6 +101,12 @@ class _Opaque:
 
 def _run(function: _Opaque, part: Any) -> Any:
     return function.value(part.value() if isinstance(part, _Opaque) else part)
+
+
+def _results(futures: list[Any]) -> Iterator[Any]:
+    futures.reverse()
+    while futures:  # so that each result is dropped once it is taken
+        yield futures.pop().result()
 
 
 def _awaited(futures: list[Any]) -> list[Any]:

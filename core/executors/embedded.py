@@ -17,6 +17,9 @@ class EmbeddedExecutor:
     def map(self, tasks: Sequence[tuple[Callable[[Any], Result], Part]]) -> Iterator[Result]:
         return parallel_map(lambda task: task[0](task[1]()), tasks)
 
+    def each(self, function: Callable[[Any], Result], items: Sequence[Any]) -> Iterator[Result]:
+        return parallel_map(function, items)
+
     def keep(self, function: Callable[[Any], Arrays], parts: Sequence[Part]) -> list[Part]:
         return list(parallel_map(lambda part: self.scratch.write(function(part())), parts))
 

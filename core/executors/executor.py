@@ -18,6 +18,9 @@ class Executor(Protocol):
     def map(self, tasks: Sequence[tuple[Callable[[Any], Result], Part]]) -> Iterator[Result]:
         """Yield each function's result, in order."""
 
+    def each(self, function: Callable[[Any], Result], items: Sequence[Any]) -> Iterator[Result]:
+        """Yield the function's result for each of these items, which are in memory."""
+
     def keep(self, function: Callable[[Any], Arrays], parts: Sequence[Part]) -> list[Part]:
         """Return parts that hold the function's results."""
 

@@ -92,7 +92,9 @@ def _from_bags(
 ) -> Learned:
     stream, encoder, sample, *_ = prepared
     on_sample = _squeezed(progress) if is_large(stream) else progress
-    validation, sample = validate(sample, options, assumption, on_sample, is_large(stream))
+    validation, sample = validate(
+        sample, options, assumption, stream.executor, on_sample, is_large(stream)
+    )
     bags = stream.bags.with_estimates(sample.evidence.bags.by_name)
     prepared = prepared._replace(stream=replace(stream, bags=bags), sample=sample)
     ensemble, search = _refitted(validation, prepared, options, progress)

@@ -9,10 +9,12 @@ import numpy as np
 
 from meanmap.core.arrays import Floats
 from meanmap.core.data.dataset import Partitions
+from meanmap.core.executors.embedded import EmbeddedExecutor
+from meanmap.core.executors.executor import Executor
 from meanmap.core.fit.learners.learner import Fitted, Learner
 from meanmap.core.fit.plans import Candidate, Plan
 from meanmap.core.fit.training_set import TrainingSet
-from meanmap.core.parallel import parallel_map, thread_pool
+from meanmap.core.parallel import thread_pool
 
 Item = TypeVar("Item", Candidate, "Trial")
 Result = TypeVar("Result")
@@ -38,8 +40,9 @@ class Trial:
     weight: float = 0.0
 
 
-def cross_validate(plan: Plan, progress: Progress) -> list[Trial]:
-    trials = _each(partial(_best_step, plan), plan.candidates, progress, "trying", 0, 1)
+def cross_validate(plan: Plan, executor: Executor, progress: Progress) -> list[Trial]:
+    work = partial(_best_step, plan)
+    trials = _each(work, plan.candidates, executor, progress, "trying", 0, 1)
     weights = plan.weigh(np.array([trial.loss for trial in trials])).tolist()
     return [replace(trial, weight=weight) for trial, weight in zip(trials, weights, strict=True)]
 
@@ -67,7 +70,8 @@ def refit(
     def of_trial(trial: Trial) -> tuple[float, Fitted]:
         return trial.weight, trial.refit(part)._replace(offsets=offsets)
 
-    return _each(of_trial, [one for one in trials if one.weight], progress, "fitting", 0.75, 0.95)
+    chosen = [one for one in trials if one.weight]
+    return _each(of_trial, chosen, EmbeddedExecutor(), progress, "fitting", 0.75, 0.95)
 
 
 def _best_step(plan: Plan, candidate: Candidate) -> Trial:
@@ -105,14 +109,15 @@ def _has_diverged(scores: Floats) -> bool:
 def _each(
     work: Callable[[Item], Result],
     items: Sequence[Item],
+    executor: Executor,
     progress: Progress,
     verb: str,
     start: float,
     end: float,
 ) -> list[Result]:
-    """Return the work's result for each item, from threads, and report which is awaited."""
+    """Return the work's result for each item, and report which is awaited."""
     with thread_pool():
-        pending, results = parallel_map(work, items), []
+        pending, results = executor.each(work, items), []
         for index, item in enumerate(items):
             progress(start + (end - start) * index / len(items), f"{verb} {item.name}")
             results.append(next(pending))

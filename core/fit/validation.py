@@ -9,6 +9,7 @@ from meanmap.core.arrays import Floats
 from meanmap.core.evidence.assumption import AssumptionTest
 from meanmap.core.evidence.folds import HeldOut
 from meanmap.core.evidence.ranges import RangeEstimate
+from meanmap.core.executors.executor import Executor
 from meanmap.core.fit import quantifiers
 from meanmap.core.fit.calibration import fit_scale_and_shifts
 from meanmap.core.fit.learners.learner import Fitted
@@ -57,8 +58,9 @@ def validate(
     sample: TrainingSet,
     options: FitOptions,
     assumption: AssumptionTest,
+    executor: Executor,
     progress: Progress,
-    is_large: bool = False,
+    is_large: bool,
 ) -> tuple[Validation, TrainingSet]:
     """Return the validation, and the sample with the proportions that it was made with.
 
@@ -69,7 +71,8 @@ def validate(
     for index in range(rounds):
         sample = quantifiers.with_targets_estimated(sample, options)
         plan = choose_plan(sample, options, assumption, is_large)
-        found = _calibrated(plan, cross_validate(plan, _part(progress, index, rounds)), options)
+        trials = cross_validate(plan, executor, _part(progress, index, rounds))
+        found = _calibrated(plan, trials, options)
         if found.held_out is None or not (bags := found.held_out.evidence.bags).is_ranged.any():
             break
         found = found._replace(ranges=(ranges := RangeEstimate.of(found.held_out)))

@@ -16,8 +16,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import polars as pl
 
-from meanmap import Client
+from meanmap import Client, MeanMapClassifier
 from tests.support import mail, postgres
 from tests.support.api import QUICK
 from tests.support.data import counts_by, mail_rows
@@ -58,6 +59,36 @@ MODELS = {
 }
 
 
+def large_model(path):
+    """A network with a category's effects. It is imported, since its rows are too many to keep."""
+    random, count = np.random.default_rng(0), 60_000
+    (a, b), place = random.normal(size=(2, count)), random.integers(400, size=count)
+    rows = pl.DataFrame({"a": a, "b": b, "place": [f"p{at}" for at in place]})
+    is_spam, bags = 4 * a * b + 3 * np.sin(place) > 0, np.arange(count) // 8
+    shares = np.bincount(bags, is_spam) / 8
+    stated = {bag: {"spam": share, "ham": 1 - share} for bag, share in enumerate(shares)}
+    model = MeanMapClassifier().fit(rows, bags=bags, proportions=stated)
+    assert "network" in model.report_["chosen"]
+    model.save(path)
+    return path
+
+
+def exported(client, model, version, new, folder):
+    """Writes the version's file, and returns how it answers."""
+    (folder / f"{model}-{version}.meanmap").write_bytes(client.export_version(model, version))
+    body = (
+        {"messages": [base64.b64encode(raw).decode() for raw in new]}
+        if model == "mail"
+        else {"rows": new}
+    )
+    answers = client.predict(model, new)["predictions"]
+    return (
+        {"model": model, "version": version, "body": body}
+        | {"spam": [row["probabilities"]["spam"] for row in answers]}
+        | {"interval": client.proportions(model, new)["intervals"]["spam"]}
+    )
+
+
 def fill(url, folder):
     expected = []
     with serving(url) as (api, _), Client(str(api.http.base_url)) as client:
@@ -76,23 +107,12 @@ def fill(url, folder):
                 report = counts_by(bags[1]["rows"], 8, "sender")
                 options = {"labels": ["spam", "ham"], "noise": 0.5, "bag": "inbox"}
                 client.upload_aggregate(model, "report", report, "sender", **options)
-            new = rows(4, 0.5, 9)
-            body = (
-                {"messages": [base64.b64encode(raw).decode() for raw in new]}
-                if model == "mail"
-                else {"rows": new}
-            )
             for options in fits:
                 version = client.fit(model, target="inbox", **options)["version"]
-                (folder / f"{model}-{version}.meanmap").write_bytes(
-                    client.export_version(model, version)
-                )
-                answers = client.predict(model, new)["predictions"]
-                expected.append(
-                    {"model": model, "version": version, "body": body}
-                    | {"spam": [row["probabilities"]["spam"] for row in answers]}
-                    | {"interval": client.proportions(model, new)["intervals"]["spam"]}
-                )
+                expected.append(exported(client, model, version, rows(4, 0.5, 9), folder))
+        version = client.import_version("large", large_model(folder / "large-1.meanmap"))["version"]
+        new = [{"a": 1, "b": b, "place": f"p{b}"} for b in (-1, 0, 1)]
+        expected.append(exported(client, "large", version, new, folder))
     with serving(url, "--no-worker") as (api, _):  # model `spam` is left with a fit in the queue
         api.upload(20)
         api.request_fit(**QUICK)

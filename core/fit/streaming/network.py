@@ -84,9 +84,10 @@ class Network:
     ) -> Self:
         """Return the network after one pass over the partitions, at this share of the full rate."""
         random = np.random.default_rng([seed, self.steps, 7])
-        order, lanes = random.permutation(count := len(shuffled.training)), lane_count(count)
-        network, sums = self, 0.0
-        for turn in np.array_split(order, -(-count // lanes)):
+        network, sums, count = self, 0.0, len(shuffled.training)
+        # Neighbours stay together, since a cluster keeps them on different workers.
+        turns = np.array_split(np.arange(count), -(-count // lane_count(count)))
+        for turn in map(turns.__getitem__, random.permutation(len(turns))):
             visit = partial(_visit, network, shuffled.load, rate, with_held)
             tasks = [(partial(visit, random.integers(2**32)), shuffled.training[at]) for at in turn]
             states, of_effects, steps = zip(*executor.map(tasks), strict=True)
