@@ -10,6 +10,7 @@ from typing import IO
 import chardet
 
 from meanmap.app.inputs.formats import csv_records, separators
+from meanmap.app.inputs.formats.csv_blocks import BlockReader
 from meanmap.app.inputs.layout import grid
 from meanmap.app.inputs.reading import Reading, in_parts
 from meanmap.core.data.table import Table
@@ -34,8 +35,9 @@ def read(file: IO[bytes], charset: str | None, reading: Reading) -> Iterator[Tab
         if any("\0" in line for line in preview):
             raise _invalid("The file is not text. Set Content-Type to what it is.")
         separator = separators.choose(preview, reading)
-        records = csv_records.read(chain(preview, lines), separator, reading)
-        yield from grid.tables(records, reading, separator)
+        blocks = BlockReader(chain(preview, lines), separator)
+        records = csv_records.read(blocks, separator, reading)
+        yield from grid.tables(records, reading, separator, blocks)
     except UnicodeError:
         raise _invalid(
             f"The file is not {text.encoding.removesuffix('-sig')} throughout. Save it as UTF-8, "

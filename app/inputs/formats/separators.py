@@ -42,7 +42,7 @@ def _records(lines: Sequence[str], separator: str, reading: Reading) -> list[Rec
     records: list[Record] = []
     with suppress(InputError):  # the lines may end inside quotes
         records += csv_records.read(
-            lines, separator, replace(reading, notes=Notes(), bad_rows=None)
+            enumerate(lines, 1), separator, replace(reading, notes=Notes(), bad_rows=None)
         )
     return records
 

@@ -12,7 +12,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import cast
 
-from meanmap.app.inputs.layout.records import Number
+import polars as pl
+
+from meanmap.app.inputs.layout.records import Number, TextColumn
 from meanmap.app.inputs.layout.sums import TOTAL_WORD
 from meanmap.app.inputs.notes import Notes
 from meanmap.app.inputs.reading import Reading
@@ -21,7 +23,7 @@ from meanmap.core.data.names import found_among
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError, quoted
 
-Texts = dict[str, Sequence[str]]
+Texts = dict[str, TextColumn]
 
 MAX_STRAY_SHARE = 0.05
 
@@ -81,7 +83,7 @@ class Convention:
                 if any(old != new for old, new in rewritten.items()):
                     columns[name] = [
                         cell if type(cell) is Number else rewritten.get(cell, cell)
-                        for cell in columns[name]
+                        for cell in cells.as_list(columns[name])
                     ]
         return strays
 
@@ -157,13 +159,13 @@ def settled(tables: Iterable[Table], reading: Reading, separator: str | None) ->
             name: columns[name] if separator else _without_numbers(columns[name])
             for name in sorted(names)
         }
-        joined = {name: "\n" + "\n".join(column) for name, column in texts.items()}
+        joined = _joined(texts)
         figures = found_among(columns, reading.figure_columns)
         witnesses = {name: _witnesses(joined[name], texts[name]) for name in texts}
         _reject(marks.apply(columns, witnesses, figures), table, reading)
         if reading.purpose != "results":
             dated = [name for name, text in joined.items() if _YEAR_LAST.search(text, 0, 10_000)]
-            witnesses = {name: columns[name] for name in dated}
+            witnesses = {name: cells.as_list(columns[name]) for name in dated}
             _reject(orders.apply(columns, witnesses, figures), table, reading)
         yield replace(table, columns={**columns})
 
@@ -198,17 +200,25 @@ def _likely_marks(
     return shown | usual if separator else shown or usual
 
 
-def _without_numbers(column: Sequence[str]) -> list[str]:
+def _without_numbers(column: TextColumn) -> list[str]:
     return [cell for cell in column if type(cell) is not Number]
 
 
-def _witnesses(joined: str, column: Sequence[str]) -> Sequence[str]:
+def _joined(columns: Texts) -> dict[str, str]:
+    """Return each column as one text, with a line end before each cell."""
+    texts: Iterable[str] = map("\n".join, columns.values())
+    if any(isinstance(column, pl.Series) for column in columns.values()):
+        texts = pl.DataFrame(columns).select(pl.all().str.join("\n")).row(0)
+    return {name: "\n" + text for name, text in zip(columns, texts, strict=True)}
+
+
+def _witnesses(joined: str, column: TextColumn) -> Sequence[str]:
     """Most columns are plain numbers, and one cell is enough to show it."""
     if "," in joined:
-        return column
+        return cells.as_list(column)
     if "." not in joined:
         return []
-    return [found[0]] if (found := _PLAINLY_POINT.search(joined)) else column
+    return [found[0]] if (found := _PLAINLY_POINT.search(joined)) else cells.as_list(column)
 
 
 def _marks(cell: str) -> list[str] | None:

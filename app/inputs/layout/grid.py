@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -10,8 +11,9 @@ import polars as pl
 
 from meanmap.app.inputs.layout import conventions, totals
 from meanmap.app.inputs.layout.headers import split_header
-from meanmap.app.inputs.layout.records import Record
-from meanmap.app.inputs.reading import BYTES_PER_CELL, Reading, in_parts
+from meanmap.app.inputs.layout.records import Blocks, Record, TextColumn, row_size
+from meanmap.app.inputs.reading import Reading, in_parts
+from meanmap.core.arrays import Ints
 from meanmap.core.data.names import found_among
 from meanmap.core.data.table import Table
 from meanmap.core.errors import InputError
@@ -25,20 +27,46 @@ _INDEX = re.compile(r"|Unnamed: 0")
 _FOOTNOTE = re.compile(r"\s*([*†©]|\w+( \w+)?: )")
 
 
-def tables(records: Iterable[Record], reading: Reading, separator: str | None) -> Iterator[Table]:
+def tables(
+    records: Iterable[Record], reading: Reading, separator: str | None, blocks: Blocks | None = None
+) -> Iterator[Table]:
     """Yield the rows under the header, with plain numbers and dates. A sheet has no separator."""
-    found = map(_compact, conventions.settled(_tables(records, reading), reading, separator))
+    as_written = _tables(records, reading, blocks)
+    found = map(_compact, conventions.settled(as_written, reading, separator))
     # Which results are totals shows best once they are matched with the rows.
     return found if reading.purpose == "results" else totals.left_out(found, reading)
 
 
-def _tables(records: Iterable[Record], reading: Reading) -> Iterator[Table]:
+def _tables(records: Iterable[Record], reading: Reading, blocks: Blocks | None) -> Iterator[Table]:
     records = _without_gaps(records, reading)
     if not (preview := list(_preview(records, reading))):
         raise _no_rows()
     header, below = split_header(preview, reading)
-    for part in in_parts(_rows(chain(below, records), header, reading), _size):
-        yield _table(header, part, reading)
+    for part in in_parts(_rows(chain(below, records), header, reading, blocks), _size):
+        columns = zip(*(row.cells for row in part), strict=True)
+        yield _table(header, columns, np.array([row.line for row in part]), reading)
+        # Blocks can follow only if no record has been read ahead, and pay only for many rows.
+        if blocks and blocks.last_line == part[-1].line and len(part) > MAX_ROWS_AS_LISTS:
+            yield from _in_blocks(blocks, header, reading)
+
+
+def _in_blocks(blocks: Blocks, header: Record, reading: Reading) -> Iterator[Table]:
+    """Yield the next parts, until one has a line that needs a closer look."""
+    while (rows := blocks.take(len(header.cells), partial(_are_rows, header))) is not None:
+        lines = np.arange(blocks.last_line - len(rows), blocks.last_line) + 1
+        yield _table(header, rows.get_columns(), lines, reading)
+
+
+def _are_rows(header: Record, lines: pl.DataFrame) -> bool:
+    """Return whether no line is empty, a footnote or the header. Its first cells show most."""
+    is_blank = ~pl.nth(range(min(lines.width, 2))).str.contains(r"[^\s\p{Cc}]")
+    doubtful = lines.filter(pl.any_horizontal(is_blank, pl.first() == header.cells[0]))
+    return not any(
+        not any(map(str.strip, cells))
+        or cells == header.cells
+        or (cells.count("") == len(cells) - 1 and _is_footnote(Record(0, cells), False))
+        for cells in map(list, doubtful.iter_rows())
+    )
 
 
 def _compact(table: Table) -> Table:
@@ -79,7 +107,9 @@ def _preview(records: Iterator[Record], reading: Reading) -> Iterator[Record]:
             return
 
 
-def _rows(records: Iterable[Record], header: Record, reading: Reading) -> Iterator[Record]:
+def _rows(
+    records: Iterable[Record], header: Record, reading: Reading, blocks: Blocks | None
+) -> Iterator[Record]:
     """Lone cells that stand apart are held back: they are footnotes, unless the table goes on."""
     width, has_footnotes = len(header.cells), len(header.filled) > 1
     held: list[Record] = []
@@ -99,7 +129,8 @@ def _rows(records: Iterable[Record], header: Record, reading: Reading) -> Iterat
                 count += 1
                 fitted = row if len(row.cells) == width else _fitted(row, header, first_width)
                 if fitted is None:
-                    reading.reject(row.line, _ragged(row, count, header))
+                    number = count + (blocks.row_count if blocks else 0)
+                    reading.reject(row.line, _ragged(row, number, header))
                 is_bad = reading.bad_rows and row.line in reading.bad_rows
                 yield fitted if fitted and not is_bad else _emptied(row, header, reading)
             held.clear()
@@ -142,16 +173,14 @@ def _is_footnote(record: Record, follows_one: bool) -> bool:
 
 
 def _size(record: Record) -> int:
-    return len("".join(record.cells)) + BYTES_PER_CELL * (len(record.cells) + 8)
+    return row_size(len("".join(record.cells)), len(record.cells))
 
 
-def _table(header: Record, rows: list[Record], reading: Reading) -> Table:
+def _table(header: Record, cells: Iterable[TextColumn], lines: Ints, reading: Reading) -> Table:
     names = map(str.strip, header.cells)
     columns = [
         (position, name, column)
-        for position, (name, column) in enumerate(
-            zip(names, zip(*(row.cells for row in rows), strict=True), strict=True), 1
-        )
+        for position, (name, column) in enumerate(zip(names, cells, strict=True), 1)
         if name or any(map(str.strip, column))  # else a spreadsheet's margin
     ]
     if _INDEX.fullmatch(columns[0][1]):
@@ -164,8 +193,7 @@ def _table(header: Record, rows: list[Record], reading: Reading) -> Table:
             f"Column {position} has no name in the header (line {header.line}). "
             "Name it or, if that line is a title, remove the line.",
         )
-    lines = np.array([row.line for row in rows])
-    return Table({name: column for _, name, column in columns}, len(rows), lines=lines)
+    return Table({name: column for _, name, column in columns}, len(lines), lines=lines)
 
 
 def _no_rows() -> InputError:
