@@ -28,7 +28,7 @@ _DELETED = re.compile(
     rb"|X-Status: *[a-z]{0,3}D[a-z]{0,3})\s*$",
     re.IGNORECASE | re.MULTILINE,
 )
-_HEADER_END = re.compile(rb"\n\r?\n|\Z")
+_HEADER_END = re.compile(rb"\n\r?\n")
 LONGEST_ENVELOPE = 1000
 MAX_FIRST_LINE = 2**20
 BYTES_PER_READ = 2**20

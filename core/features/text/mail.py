@@ -31,7 +31,9 @@ MAX_ATTACHMENTS = 20
 _VERDICT = re.compile(
     r"[\[{(*]+[^\[\]{}()*]{0,20}\b(spam|junk|bulk|external)\b[^\[\]{}()*]{0,20}[\]})*]+|^\s*spam:"
 )
-_GREETING = re.compile(r"\b(dear|hi|hello|hey|attn) [\w.-]+(?![\w.@-])( \w+(?=[,:!]))?")
+# A pattern is found far sooner if it opens with letters than with \b, so this looks behind them.
+_SALUTATION = "|".join(rf"{word}(?<!\w{word})" for word in ("dear", "hi", "hello", "hey", "attn"))
+_GREETING = re.compile(rf"({_SALUTATION}) [\w.-]+(?![\w.@-])( \w+(?=[,:!]))?")
 _ADDRESSEE = re.compile(r"^\s*\w+(?=,)")  # Ann, claim your prize
 _HOST = re.compile(r"@([\w.-]+)")
 _CAPITALS, _SMALL = re.compile("[A-Z]+"), re.compile("[a-z0-9]+")

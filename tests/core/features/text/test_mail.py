@@ -54,6 +54,11 @@ def test_a_recipient_that_the_text_repeats_leaves_no_trace():
     assert sent_to("Ann Lee", "annlee", "staff.example") == sent_to("Pot", "honeypot", "traps.test")
 
 
+def test_only_a_whole_word_greets():
+    assert "ann" not in tokens(b"Subject: x\n\nWell, hi ann")
+    assert {"sushi", "bar"} <= tokens(b"Subject: x\n\nSushi bar")
+
+
 @pytest.mark.parametrize(
     "raw",
     [
