@@ -1,5 +1,7 @@
 """The forms in which rows travel, which the server and the client share."""
 
+from functools import lru_cache
+
 JSON = "application/json"
 JSON_LINES = "application/x-ndjson"
 CSV = "text/csv"
@@ -47,3 +49,10 @@ ALIASES = {
     "application/x-zip-compressed": ZIP,
     "image/jpg": JPEG,
 }
+
+
+@lru_cache(64)
+def named(content_type: str) -> str:
+    """Return the media type that a header's value names, without its parameters."""
+    stated = content_type.partition(";")[0].strip().lower()
+    return ALIASES.get(stated, stated)

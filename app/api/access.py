@@ -49,9 +49,8 @@ def _check_key(settings: Settings, path: str, authorization: bytes) -> None:
     scheme, _, key = authorization.partition(b" ")
     if scheme.lower() != b"bearer":
         raise Unauthorized("missing_key", "A key is needed. Send `Authorization: Bearer KEY`.")
-    is_admin, predicts = (
-        _among(key.strip(), keys) for keys in (settings.admin_keys, settings.predict_keys)
-    )
+    key = key.strip()
+    is_admin, predicts = _among(key, settings.admin_keys), _among(key, settings.predict_keys)
     if not is_admin and not predicts:
         raise Unauthorized("invalid_key", "The key is not one of this service's.")
     if not is_admin and path not in FOR_PREDICT_KEYS:
@@ -61,7 +60,7 @@ def _check_key(settings: Settings, path: str, authorization: bytes) -> None:
 
 def _among(key: bytes, keys: Iterable[str]) -> bool:
     """Return whether the key is one of these. All are compared, in constant time."""
-    return sum(hmac.compare_digest(key, known.encode()) for known in keys) > 0
+    return True in [hmac.compare_digest(key, known.encode()) for known in keys]
 
 
 def _is_forwarded(http_version: str, headers: Mapping[bytes, bytes]) -> bool:

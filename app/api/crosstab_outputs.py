@@ -15,7 +15,7 @@ from meanmap.core.model.crosstab import Crosstab
 
 
 def response(crosstab: Crosstab, per_bag: bool, accept: str) -> Response:
-    if negotiated(accept, [media_types.JSON, media_types.CSV]) == media_types.JSON:
+    if negotiated(accept, (media_types.JSON, media_types.CSV)) == media_types.JSON:
         return Response(orjson.dumps(crosstab.table(per_bag)), media_type=media_types.JSON)
     headers = {"Meanmap-Warnings": _in_header(crosstab.warnings)} if crosstab.warnings else {}
     return Response(_csv(crosstab.columns(per_bag)), 200, headers, media_types.CSV)

@@ -9,6 +9,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
 from meanmap.app.api.executor import RequestExecutor
 from meanmap.app.errors import Unsupported
@@ -40,22 +41,24 @@ State = Annotated[AppState, Depends(state_of)]
 
 async def received(request: Request, limit: int, files: ExitStack) -> Body:
     """Return the whole body, unpacked. It lasts as long as `files`."""
-    headers, max_json_bytes = request.headers, (await state_of(request)).settings.max_json_bytes
-    if (encoding := headers.get("content-encoding", "identity").lower()) not in (
-        "identity",
-        "gzip",
-    ):
+    headers = dict(reversed(request.scope["headers"]))  # of two with one name, the first counts
+    encoding = headers.get(b"content-encoding", b"identity").decode("latin-1").lower()
+    if encoding not in ("identity", "gzip"):
         detail = f"Cannot unpack Content-Encoding {quoted(encoding)}. Use gzip, or none."
         raise Unsupported("unsupported_encoding", detail)
-    length = int(headers.get("content-length", 0))
-    body = Body(io.BytesIO(), length, headers.get("content-type", ""))
-    limit = min(limit, max_json_bytes) if body.is_json else limit
+    length = int(headers.get(b"content-length", 0))
+    body = Body(io.BytesIO(), length, headers.get(b"content-type", b"").decode("latin-1"))
+    if body.is_json:
+        limit = min(limit, (await state_of(request)).settings.max_json_bytes)
     check_size(length, limit)
 
-    file = spool(files) if body.may_be_large or not length else body.file
-    async for block in request.stream():
-        file.write(block)
+    file, has_more = spool(files) if body.may_be_large or not length else body.file, True
+    while has_more:  # `request.stream()` is a generator, which the event loop is slow to track
+        if (message := await request.receive())["type"] == "http.disconnect":
+            raise ClientDisconnect
+        file.write(message.get("body", b""))
         check_size(file.tell(), limit)
+        has_more = message.get("more_body", False)
     if file is not body.file:
         body = replace(body, file=file, size=file.tell())
     if encoding == "gzip" or body.is_packed:

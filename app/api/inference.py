@@ -9,7 +9,7 @@ import numpy as np
 from pydantic_core import to_json
 
 from meanmap.app import media_types
-from meanmap.app.api import outputs
+from meanmap.app.api import few_numbers, outputs
 from meanmap.app.api.embedding import embedded
 from meanmap.app.api.parts import Part, parts
 from meanmap.app.api.requests import (
@@ -47,6 +47,8 @@ class Answer:
 def predict(
     query: PredictQuery, accept: str, loaded: LoadedModel, limits: Limits, body: Body
 ) -> Answer:
+    if reply := few_numbers.predict(query, accept, loaded, limits, body):
+        return Answer(media_types.JSON, *reply)
     (predictions,) = batches(query, loaded, limits, body, notes := Notes())
     found = notes.written()
     media_type, content = predictions.written(accept, found)
@@ -207,10 +209,11 @@ def _as_sent(
     data, columns = body.json(reading.limits), encoder.columns
     only_numbers = reading.needed == encoder.tabular.number_columns  # and no ids or weights
     if only_numbers and encoder.array_width in (None, len(columns)):
-        fields, table = json_numbers.read(data, columns) or ({}, None)
-        if table and "messages" not in fields and "images" not in fields:
-            reading.check_rows(len(table))
-            return iter([table]), envelopes.validated(fields, form)
+        numbers = json_numbers.read(data, columns)
+        if numbers and numbers.fields.keys().isdisjoint(envelopes.ROW_FIELDS):
+            reading.check_rows(len(numbers.matrix))
+            table = Table.of_numbers(numbers.matrix, numbers.names)
+            return iter([table]), envelopes.validated({"rows": [], **numbers.fields}, form)
     envelope = envelopes.read(data, form)
     return envelope.tables(body.size, reading), envelope
 

@@ -209,10 +209,10 @@ def headers(media_type: str, notes: list[Note]) -> dict[str, str]:
     return {"Meanmap-Notes": text}
 
 
-def negotiated(accept: str, offered: Sequence[str]) -> str:
+@lru_cache(64)
+def negotiated(accept: str, offered: tuple[str, ...]) -> str:
     """Return the first of the offered media types that `accept` names, or else the first."""
-    named = (item.partition(";")[0].strip() for item in accept.lower().split(","))
-    forms = (media_types.ALIASES.get(name, name) for name in named)
+    forms = map(media_types.named, accept.split(","))
     return next((form for form in forms if form in offered), offered[0])
 
 

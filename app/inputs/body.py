@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cached_property
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, Self
 
@@ -35,10 +34,9 @@ class Body:
     size: int
     content_type: str
 
-    @cached_property
+    @property
     def media_type(self) -> str:
-        stated = self.content_type.partition(";")[0].strip().lower()
-        return media_types.ALIASES.get(stated, stated)
+        return media_types.named(self.content_type)
 
     @property
     def charset(self) -> str | None:

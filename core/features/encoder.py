@@ -169,6 +169,12 @@ class Encoder:
     def takes_sparse(self) -> bool:
         return self.kinds.get(SPARSE) == "sparse"
 
+    @cached_property
+    def takes_only_numbers(self) -> bool:
+        """Whether every column is a number, and none of them also weighs or bins the rows."""
+        is_whole = self.array_width in (None, len(self.columns)) and not self.weight_columns
+        return is_whole and not self.bins and self.columns == self.tabular.number_columns
+
     def checked(self, table: Table, first_row: int = 1) -> Table:
         """Return the table with the columns that the model knows, or say what is wrong with it."""
         has_only_a_text = len(self.sparse_blocks) == 1 == len(self.columns)

@@ -114,15 +114,33 @@ class TabularEncoder:
             start += len(scaler)
         return matrix
 
+    def of_ordinary_numbers(self, numbers: Floats, names: Sequence[str]) -> Floats | None:
+        """Return the features of rows × `names`, for an encoder of nothing but numbers.
+
+        It is None if any number is missing or extreme, or any row is not familiar.
+        """
+        if not _surely_within(numbers, cells.MAX_NUMBER):
+            return None
+        matrix = np.zeros((len(numbers), len(self.means)), order="F")
+        features = matrix[:, : len(self.centers)]
+        in_order = numbers.take(_places(tuple(names), tuple(self.number_columns)), axis=1)
+        np.multiply(in_order - self.centers, self.scales, out=features)
+        is_ordinary = _surely_within(features, MAX_DEVIATIONS) and all(map(any, features.tolist()))
+        return matrix if is_ordinary else None
+
     def is_familiar(self, features: Floats) -> Mask:
         """Return which encoded rows have a number, a vector or a known category. A gap is 0."""
-        numbers = len(self.centers)
-        first_level = numbers + len(self.missing_indicators)
-        if (found := np.asarray(features[:, :numbers].any(axis=1))).all():
-            return found
+        found = np.asarray(features[:, : len(self.centers)].any(axis=1))
+        if len(self._filled_levels) and not found.all():
+            found |= features[:, self._filled_levels].any(axis=1)
+        return found
+
+    @cached_property
+    def _filled_levels(self) -> Ints:
+        """The positions of the vectors' features, and of every category's but the missing one's."""
+        first_level = len(self.centers) + len(self.missing_indicators)
         is_empty = [positions.get("", -1) for positions in self._positions.values()]
-        levels = np.setdiff1d(np.arange(first_level, features.shape[1]), is_empty)
-        return np.asarray(found | features[:, levels].any(axis=1))
+        return np.setdiff1d(np.arange(first_level, len(self.means)), is_empty)
 
     def selected_columns(self, means: Floats, variances: Floats, row_count: float) -> list[str]:
         """Return the columns by which a set seems to have been chosen, given its features' moments.
