@@ -1,6 +1,7 @@
 """How the service's processes share a machine's cores."""
 
 import os
+import sys
 
 import psutil
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -8,9 +9,12 @@ from threadpoolctl import threadpool_info, threadpool_limits
 NICENESS = 10
 
 
-def step_back(threads: int) -> None:
+def step_back(threads: int, idle_priority: bool) -> None:
     """Lower this process's priority and limit its threads, so that predictions come first."""
     os.nice(NICENESS)
+    if idle_priority and sys.platform == "linux":
+        # However nice a process is, a request may wait for the scheduler's next tick to stop it.
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     threadpool_limits(threads)
     os.environ["OMP_NUM_THREADS"] = str(threads)  # for PyTorch, which is loaded later if at all
 

@@ -55,6 +55,7 @@ class Limits(BaseModel):
     max_scratch_bytes: PositiveInt = 64 * 1024 * MIB
     dask_scheduler: str | None = None
     fit_threads: PositiveInt | None = None  # by default, the cores that are idle
+    idle_priority: bool = False
     max_cache_bytes: PositiveInt = 1024 * MIB
     http_timeout: PositiveFloat = 60
     spamd_max_bytes: PositiveInt = 64 * MIB

@@ -53,7 +53,7 @@ def create_app(settings: Settings) -> FastAPI:
         with closing(Database(settings.database_url)) as database, threadpool_limits(1):
             schema.require_current(database)
             backend = Backend.of(settings, database)
-            executor = RequestExecutor(settings.max_helper_bytes)
+            executor = RequestExecutor(settings)
             with backend.cache.kept_fresh(), closing(executor):
                 yield {"meanmap": AppState(settings, backend, executor, noticing_signals())}
 

@@ -33,6 +33,7 @@ from meanmap.app.errors import ApiError, TooLarge
 from meanmap.app.inputs.body import Body
 from meanmap.app.memory import limit_growth
 from meanmap.app.processes import when_parent_dies
+from meanmap.app.settings import Limits
 from meanmap.core.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -48,11 +49,11 @@ BATCH_BYTES = 256 * 2**10
 
 
 class RequestExecutor:
-    def __init__(self, max_helper_bytes: int) -> None:
+    def __init__(self, limits: Limits) -> None:
         # Apart, since an upload or a stream may hold its helper for minutes.
-        self._for_batches, self._for_uploads = _Pool(max_helper_bytes), _Pool(max_helper_bytes)
-        self._for_streams = _Pool(max_helper_bytes)
-        self._for_embedding = _Pool(max_helper_bytes, EMBEDDING_HELPERS, EMBEDDING_THREADS)
+        self._for_batches, self._for_uploads = _Pool(limits), _Pool(limits)
+        self._for_streams = _Pool(limits)
+        self._for_embedding = _Pool(limits, EMBEDDING_HELPERS, EMBEDDING_THREADS)
         self._turn = asyncio.Lock()  # batches side by side would only fight for the GIL
 
     async def answer(self, job: Callable[[Body], Result], body: Body, quick: bool) -> Result:
@@ -93,8 +94,8 @@ class _Pool:
     jobs of all the others.
     """
 
-    def __init__(self, max_bytes: int, size: int = MAX_HELPERS, threads_each: int = 1) -> None:
-        self._limits = max_bytes, threads_each
+    def __init__(self, limits: Limits, size: int = MAX_HELPERS, threads_each: int = 1) -> None:
+        self._limits = limits.max_helper_bytes, threads_each, limits.idle_priority
         self._threads = ThreadPoolExecutor(size)
         self._executors: dict[int, ProcessPoolExecutor] = {}  # by thread
         self._busy: set[psutil.Process] = set()
@@ -153,11 +154,11 @@ def _shared(file: IO[bytes]) -> Any:
     return DupFd(descriptor)
 
 
-def _start(max_bytes: int, threads: int) -> None:
+def _start(max_bytes: int, threads: int, idle_priority: bool) -> None:
     logs.configure("WARNING")
     when_parent_dies(lambda: os._exit(1))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # sent to the whole group; the server decides
-    step_back(threads)
+    step_back(threads, idle_priority)
     limit_growth(max_bytes)
 
 

@@ -43,7 +43,7 @@ def main(database_url: str, run: Run, limits: Limits, worker: Connection) -> Non
     when_parent_dies(lambda: os._exit(1))
     for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the worker decides
         signal.signal(stop, signal.SIG_IGN)
-    step_back(limits.fit_threads or idle_cores())
+    step_back(limits.fit_threads or idle_cores(), limits.idle_priority)
     worker.send(outcome(Database(database_url), run, limits, worker.send))
 
 

@@ -1,12 +1,16 @@
 """`meanmap serve` as its users run it."""
 
 import json
+import os
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
 
+from meanmap.app import media_types
+from tests.support import files
 from tests.support.api import assert_problem, ok
 from tests.support.data import mail_rows
 from tests.support.processes import all_gone, eventually, run, serving
@@ -50,6 +54,15 @@ def test_upload_fit_and_predict_and_the_same_after_a_restart(empty_url):
         family = server.family()
         server.process.kill()
         eventually(lambda: all_gone(family))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="SCHED_IDLE is Linux's")
+def test_idle_priority_is_for_helpers_and_not_for_the_api(tmp_path):
+    with serving(f"sqlite:///{tmp_path}/a.db", "--no-worker", idle_priority=True) as (api, server):
+        sent = {"content": files.parquet(ROWS), "headers": {"Content-Type": media_types.PARQUET}}
+        ok(api.http.post("/preview", **sent, timeout=None))
+        assert [os.sched_getscheduler(helper.pid) for helper in server.fits()] == [os.SCHED_IDLE]
+        assert os.sched_getscheduler(server.process.pid) == os.SCHED_OTHER
 
 
 def test_the_demo_prints_the_request_that_the_readme_shows(tmp_path):
