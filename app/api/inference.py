@@ -9,7 +9,7 @@ import numpy as np
 from pydantic_core import to_json
 
 from meanmap.app import media_types
-from meanmap.app.api import few_numbers, outputs
+from meanmap.app.api import few_rows, outputs
 from meanmap.app.api.embedding import embedded
 from meanmap.app.api.parts import Part, parts
 from meanmap.app.api.requests import (
@@ -47,7 +47,7 @@ class Answer:
 def predict(
     query: PredictQuery, accept: str, loaded: LoadedModel, limits: Limits, body: Body
 ) -> Answer:
-    if reply := few_numbers.predict(query, accept, loaded, limits, body):
+    if reply := few_rows.predict(query, accept, loaded, limits, body):
         return Answer(media_types.JSON, *reply)
     (predictions,) = batches(query, loaded, limits, body, notes := Notes())
     found = notes.written()

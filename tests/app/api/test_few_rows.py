@@ -1,4 +1,4 @@
-"""The short cuts for rows of numbers give the replies that the general path gives."""
+"""The short cuts for a message and for rows of numbers give the general path's replies."""
 
 import json
 
@@ -8,6 +8,7 @@ import pytest
 from meanmap import MeanMapClassifier
 from meanmap.app import media_types
 from meanmap.app.inputs.formats import json_numbers
+from tests.support import mail
 from tests.support.api import MODEL, assert_problem, ok
 
 ROWS = np.random.default_rng(0).normal(size=(200, 12)).round(3).tolist()
@@ -32,6 +33,14 @@ def test_an_option_that_changes_nothing_changes_no_byte(api, install, count):
     for cell in (0.5, 7, 2**63, 10**30, 1e9, 1e200, None, True, "1", [1], {}):
         rows = [*ROWS[1:count], [*ROWS[0][:11], cell]]
         assert api.predict(rows).content == api.predict(rows, lines=False).content
+
+
+def test_a_message_gets_the_same_reply_with_an_idle_option(api, install):
+    install(messages := mail.messages(20, 0.5))
+    for content in (messages[0], "Subject: ж\n\nж".encode(), b" ", b"GIF89a"):
+        sent = {"content": content, "headers": {"Content-Type": media_types.MESSAGE}}
+        plain = api.http.post("/predict?model=spam", **sent)
+        assert plain.content == api.http.post("/predict?model=spam&lines=false", **sent).content
 
 
 def test_a_row_of_the_fit_s_means_is_unfamiliar(api, install):
