@@ -9,6 +9,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from benchmarks import running
 from benchmarks.aggregates import sets
 from benchmarks.data import Task
+from meanmap.core.data.dataset import Partitions
 from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.features.encoded import Encoded
@@ -56,7 +57,9 @@ def _on_all_rows(task: Task, matrix: np.ndarray, new: np.ndarray) -> list[np.nda
     evidence = Evidence.disjoint(bags, task.problem.bags)
     loss, start = CountLoss(evidence, evidence.every_row), np.log(evidence.bags.prior)[:, None]
     weights, scores = np.ones((1, len(matrix)), "f"), np.tile(start, (1, 1, len(matrix)))
-    boosting = trees.boost(matrix, weights, scores, lambda now: loss(now)[1] * len(matrix), DEPTH)
+    boosting = trees.boost(
+        Partitions([matrix]), weights, scores, lambda now: loss(now)[1] * len(matrix), DEPTH
+    )
     _, (booster,) = next(islice(boosting, max(ROUNDS) - 1, None))
     forests = [trees.as_predictor(booster[:rounds], DEPTH) for rounds in ROUNDS]
     return [softmax(own + start).T for own in scores_of(forests, Encoded(new))]

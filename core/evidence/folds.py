@@ -95,6 +95,11 @@ class HeldOut:
     def beats_prior(self) -> bool:
         return self.z_score > MIN_Z_SCORE * NULL_DEVIATION
 
+    @property
+    def credit(self) -> float:
+        """The share of its apparent skill that is believed. A narrow win may still be luck."""
+        return float(np.clip(self.z_score / NULL_DEVIATION - MIN_Z_SCORE, 0, 1))
+
     @cached_property
     def z_score(self) -> float:
         """How clearly the probabilities rise with the proportions of their rows' bags."""

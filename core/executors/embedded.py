@@ -15,7 +15,7 @@ class EmbeddedExecutor:
     scratch: Scratch = field(default_factory=Scratch)
 
     def map(self, tasks: Sequence[tuple[Callable[[Any], Result], Part]]) -> Iterator[Result]:
-        return parallel_map(lambda task: task[0](task[1]()), tasks)
+        return parallel_map(lambda task: task[0](_rows(task[1])), tasks)
 
     def each(self, function: Callable[[Any], Result], items: Sequence[Any]) -> Iterator[Result]:
         return parallel_map(function, items)
@@ -28,6 +28,10 @@ class EmbeddedExecutor:
     ) -> list[Part]:
         written = parallel_map(lambda part: list(map(self.scratch.write, split(part()))), parts)
         return [partial(_read, pieces) for pieces in zip(*written, strict=True)]
+
+
+def _rows(part: Part) -> Any:
+    return list(map(_rows, part)) if isinstance(part, list) else part()
 
 
 def _read(pieces: Sequence[Callable[[], Arrays]]) -> list[Arrays]:

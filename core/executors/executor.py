@@ -9,6 +9,7 @@ Result = TypeVar("Result")
 
 Arrays = dict[str, np.ndarray[Any, Any]]
 # Some rows that are not in memory: a function that reads them, or what `keep` or `shuffle` gave.
+# `map` also takes a list of the latter.
 Part = Any
 
 

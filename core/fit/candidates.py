@@ -7,6 +7,7 @@ import numpy as np
 from meanmap.core.arrays import Floats
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.kernels import KernelSpec
+from meanmap.core.fit.learners.common_tokens import CommonTokens
 from meanmap.core.fit.learners.learner import Learner
 from meanmap.core.fit.learners.linear import LinearLearner
 from meanmap.core.fit.learners.self_training import SelfTraining
@@ -23,6 +24,7 @@ LOSSES: dict[str, LossFactory] = {
     "confident count likelihood": partial(CountLoss, confident=True),
 }
 LANDMARKS = 500
+SOLVER_STEPS = 18  # running to the minimum takes over twice the time, and predicts no better
 VECTOR_WEIGHTS = (0.0, 0.5)  # beside tokens; the candidates without tokens are the other extreme
 # So many columns of numbers, times the labels beyond the first, are taken for a vector.
 MIN_WIDE_COLUMNS, MIN_WIDE_COEFFICIENTS = 128, 2000
@@ -31,14 +33,21 @@ Pair = tuple[Learner, str]  # the text names one of the `LOSSES`
 
 
 def auto_candidates(
-    rows: Encoded, label_count: int, options: FitOptions, criterion: str
+    rows: Encoded, label_count: int, options: FitOptions, criterion: str, calibration: LossFactory
 ) -> list[Pair]:
     """Return the candidates for these rows, whose held-out scores the loss `criterion` judges."""
     pairs = _without_tokens(rows, label_count, options, criterion) if rows.dense.size else []
     if rows.sparse is not None:
         weights = VECTOR_WEIGHTS if rows.vector_width else (1.0,)
-        pairs += [(SelfTraining(LOSSES[criterion], weight), "mean map") for weight in weights]
+        pairs += [(SelfTraining(calibration, weight), "mean map") for weight in weights]
+        pairs.append((CommonTokens(_linear("linear", "l1")), criterion))
     return pairs
+
+
+def suits_a_forest(pairs: list[Pair], rows: Encoded) -> bool:
+    """Return whether trees are tried, and see all that the other candidates do."""
+    has_trees = any(isinstance(learner, Trees) for learner, _ in pairs)
+    return has_trees and rows.sparse is None and not rows.vector_width
 
 
 def _without_tokens(
@@ -50,11 +59,16 @@ def _without_tokens(
         return column_candidates(options)
     if rows.vector_width == rows.dense.shape[1]:
         return vector_candidates(options)
+    # Elsewhere the count likelihood does all that the mixture does, and needs no assumption.
+    with_mixture = criterion == "mixture likelihood" and label_count == 2
+    of_columns = [
+        pair for pair in column_candidates(options) if with_mixture or "mixture" not in pair[1]
+    ]
     if rows.vector_width:
-        return list(dict.fromkeys(column_candidates(options) + vector_candidates(options)))
+        return list(dict.fromkeys(of_columns + vector_candidates(options)))
     if _is_wide(rows.dense, label_count):  # but perhaps only a few of the columns matter
         return [*vector_candidates(options), (_linear("linear", "l1"), "count likelihood")]
-    return column_candidates(options)
+    return of_columns
 
 
 def column_candidates(options: FitOptions) -> list[Pair]:
@@ -88,7 +102,9 @@ def vector_candidates(options: FitOptions) -> list[Pair]:
 def _linear(kernel: KernelName, penalty: Penalty = "l2", whiten: bool = False) -> Learner:
     first, ratio, decay = (0.3, 3.0, 1.0) if penalty == "l2" else (0.5, 1.8, 0.5)
     spec, alphas = KernelSpec(kernel, 1, LANDMARKS), first / ratio ** np.arange(12)
-    return LinearLearner(spec, penalty, tuple(alphas), decay, whiten=whiten)
+    return LinearLearner(
+        spec, penalty, tuple(alphas), decay, whiten=whiten, enough_steps=SOLVER_STEPS
+    )
 
 
 def _is_one_category(dense: Floats) -> bool:

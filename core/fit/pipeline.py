@@ -100,7 +100,8 @@ def _from_bags(
     ensemble, search = _refitted(validation, prepared, options, progress)
 
     by_mean_map, bag_means = quantifiers.fit_mean_map_quantifier(sample, options)
-    by_likelihood = quantifiers.fit_likelihood_quantifier(search.held_out)
+    if by_likelihood := quantifiers.fit_likelihood_quantifier(search.held_out):
+        by_likelihood = quantifiers.centered(by_likelihood, ensemble, bags.prior, sample)
     quantification = by_mean_map, by_likelihood, quantifiers.fit_shift_test(sample)
     model = Model(bags.labels, bags.prior, encoder, ensemble, options.entropy, *quantification)
     # The finished model may estimate a target's proportions better than (15) did.

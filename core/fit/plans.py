@@ -10,26 +10,26 @@ import numpy as np
 from meanmap.core.arrays import Floats
 from meanmap.core.errors import Notice
 from meanmap.core.evidence.assumption import AssumptionTest
+from meanmap.core.evidence.bags import Bags
 from meanmap.core.evidence.evidence import Evidence
-from meanmap.core.evidence.folds import Folds
+from meanmap.core.evidence.folds import Folds, is_indispensable
 from meanmap.core.features.kernels import KernelSpec
 from meanmap.core.features.scaling import AsinhScaler
-from meanmap.core.fit.candidates import LOSSES, auto_candidates
+from meanmap.core.fit.candidates import LOSSES, auto_candidates, suits_a_forest
 from meanmap.core.fit.learners import trees
+from meanmap.core.fit.learners.forest import Forest
 from meanmap.core.fit.learners.learner import Learner
 from meanmap.core.fit.learners.linear import LinearLearner
 from meanmap.core.fit.losses.loss import LossFactory
 from meanmap.core.fit.losses.mean_map import MeanMapLoss, estimated_brier_score
+from meanmap.core.fit.stacking import ensemble_weights
 from meanmap.core.fit.training_set import TrainingSet
-from meanmap.core.model.links import LINKS, softmax
+from meanmap.core.model.links import LINKS
 from meanmap.core.options import FitOptions, Method
 
 MAX_VALIDATION_ROWS = 10_000
-
-# A candidate whose held-out log-likelihood is lower by this gets 1/e of the weight. Bayes would say
-# 1, but bags rank candidates so noisily that averaging over the near ones does better.
-ENSEMBLE_TEMPERATURE = 10.0
-MIN_ENSEMBLE_WEIGHT = 0.02
+MAX_COUNTED_BAG = 64  # rows, up to which a bag's counts are the better test of a model
+CLEAR_CHANGE = 1e-3  # in a held-out row's log-likelihood
 
 MEAN_MAP_WIDTHS = (1.0, 4.0, 0.25)
 MEAN_MAP_TOLERANCE = 1e-7
@@ -49,7 +49,11 @@ class Plan:
     validation: TrainingSet
     folds: Folds
     scoring: Callable[[Evidence], Callable[[Floats], float]]  # makes a loss of held-out scores
-    weigh: Callable[[Floats], Floats]  # from the candidates' losses to their weights
+    weigh: Callable[[Floats, Evidence], Floats]  # from the candidates' held-out scores
+    student: Candidate | None = None  # which the others teach, once they are weighed
+    clear_change: float = (
+        np.inf
+    )  # in the loss: a path ends on such a rise, or late without such a fall
     prepare: Callable[[TrainingSet], TrainingSet] = lambda data: data  # as `validation` was
     scaler: AsinhScaler | None = None  # that `prepare` applies
     max_bag_size: float = np.inf  # in a refit
@@ -77,21 +81,19 @@ def _auto(
     # The mixture is the sharper criterion under the assumption, and misleads without it.
     # Whoever asks how groups divide has real groupings, even if too few columns to show it.
     is_mixture = assumption.classes_agree and not options.crosstabs
-    criterion = "mixture likelihood" if is_mixture else "count likelihood"
-    likelihood = LOSSES[criterion]
-    pairs = auto_candidates(rows, len(evidence.bags.labels), options, criterion)
+    calibration = LOSSES["mixture likelihood" if is_mixture else "count likelihood"]
+    # Small bags' counts rank models better, but their saddle point misjudges a scale by a tenth.
+    by_counts = not is_mixture or _are_small(evidence.bags)
+    likelihood = LOSSES[criterion := "count likelihood" if by_counts else "mixture likelihood"]
+    pairs = auto_candidates(rows, len(evidence.bags.labels), options, criterion, calibration)
     others = [pair for pair in pairs if not isinstance(pair[0], trees.Trees)]
     usable = others if is_large or trees.WARNINGS else pairs
+    forest = Candidate("forest, soft labels", Forest(), likelihood)
     scaler = AsinhScaler.fit(rows.dense, rows.vector_width)
 
     def scoring(part: Evidence) -> Callable[[Floats], float]:
         loss = likelihood(part, part.every_row)  # which has a state, so none is shared
         return lambda scores: loss(scores[None])[0]
-
-    def weigh(losses: Floats) -> Floats:
-        weights = softmax(-losses[:, None] * evidence.weights.sum() / ENSEMBLE_TEMPERATURE)[:, 0]
-        weights[weights < MIN_ENSEMBLE_WEIGHT] = 0
-        return np.asarray(weights / weights.sum())
 
     return Plan(
         "auto",
@@ -99,15 +101,23 @@ def _auto(
         validation.map(scaler),
         folds,
         scoring,
-        weigh,
+        partial(ensemble_weights, likelihood, len(usable)),
+        student=forest if suits_a_forest(pairs, rows) and not is_large else None,
+        clear_change=CLEAR_CHANGE,
         prepare=lambda data: data.pooled().map(scaler),
         scaler=scaler,
         # A bag's count says no more for being of more rows, so at full size its loss would be far
         # weaker, against the penalty and any reward for confidence, than it was in validation.
         max_bag_size=evidence.bags.sizes.max(),
-        likelihood=likelihood,
+        likelihood=calibration,
         warnings=trees.WARNINGS if len(others) < len(pairs) else [],
     )
+
+
+def _are_small(bags: Bags) -> bool:
+    """Return whether most rows are in small bags, which folds leave whole."""
+    is_small = (bags.sizes <= MAX_COUNTED_BAG) & ~is_indispensable(bags)
+    return bool(np.average(is_small, weights=bags.sizes) > 0.5)
 
 
 def _mean_map(sample: TrainingSet, options: FitOptions) -> Plan:
@@ -130,13 +140,17 @@ def _mean_map(sample: TrainingSet, options: FitOptions) -> Plan:
         )
         for kernel in (kernels if folds else kernels[:1])
     ]
+
+    def scoring(part: Evidence) -> Callable[[Floats], float]:
+        return lambda scores: estimated_brier_score(part, LINKS[options.entropy](scores))
+
     return Plan(
         "mean_map",
         [Candidate(f"{learner}, mean map", learner, loss) for learner in learners],
         validation,
         folds or Folds.single(len(evidence)),
-        lambda part: lambda scores: estimated_brier_score(part, LINKS[options.entropy](scores)),
-        weigh=lambda losses: np.eye(len(losses))[losses.argmin()],
+        scoring,
+        weigh=lambda scores, part: np.eye(len(scores))[np.argmin([*map(scoring(part), scores)])],
     )
 
 

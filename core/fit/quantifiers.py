@@ -16,9 +16,12 @@ from meanmap.core.fit.losses.loss import matmul
 from meanmap.core.fit.plans import mean_map_kernels
 from meanmap.core.fit.training_set import TrainingSet
 from meanmap.core.model import quantifiers
+from meanmap.core.model.links import shift_prior, softmax
+from meanmap.core.model.predictors import Ensemble
 from meanmap.core.options import FitOptions
 
 REFIT_VARIANCE = 2.0  # the class means were measured on the folds' models, and not on the final one
+MAX_FACTOR = 10.0  # by which a model may be found to have misjudged a rare label
 PRIOR_ROWS = 8.0  # that calibration is worth for a label's mean, however little the bags say of it
 
 
@@ -63,6 +66,24 @@ def fit_likelihood_quantifier(held_out: HeldOut | None) -> quantifiers.Likelihoo
     mistakes = np.einsum("yzi,yzj,y->yij", gaps, gaps, 0.5 / (rows + PRIOR_ROWS)) / (len(rows) - 1)
     interval = replace(found, covariances=found.covariances + mistakes, noise=noise)
     return quantifiers.LikelihoodQuantifier(interval)
+
+
+def centered(
+    quantifier: quantifiers.LikelihoodQuantifier,
+    ensemble: Ensemble,
+    prior: Floats,
+    data: TrainingSet,
+) -> quantifiers.LikelihoodQuantifier:
+    """Return the quantifier for this model, which was fitted to the data and has this prior.
+
+    EM takes any gap between the model's mean probabilities and its prior for a shift, and the
+    weaker the model, the more it magnifies that gap.
+    """
+    pooled = data.pooled()
+    scores = np.hstack(pooled.partitions.map(ensemble).compute())
+    own = pooled.evidence.bags.prior.clip(1e-12)
+    means = np.average(shift_prior(softmax(scores).T, prior, own), 0, pooled.evidence.weights)
+    return replace(quantifier, factors=(own / means).clip(1 / MAX_FACTOR, MAX_FACTOR))
 
 
 def fit_shift_test(sample: TrainingSet) -> quantifiers.ShiftTest | None:

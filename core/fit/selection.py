@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import methodcaller
 from typing import Any, TypeVar
 
 import numpy as np
@@ -34,17 +35,22 @@ class Trial:
     refit: Callable[[Any], Fitted]  # of a `TrainingSet`, or what stands in for one
     scores: Floats  # labels × rows, held out
     loss: float
-    # The same with each fold's step chosen on the other folds, and those steps' losses there.
-    nested_scores: Floats
-    nested_losses: Floats
+    nested_scores: Floats  # those again for each fold, at the step that the other folds chose
+    fold_scores: Floats  # each fold's own model at that step, on all the rows
     weight: float = 0.0
 
 
 def cross_validate(plan: Plan, executor: Executor, progress: Progress) -> list[Trial]:
     work = partial(_best_step, plan)
-    trials = _each(work, plan.candidates, executor, progress, "trying", 0, 1)
-    weights = plan.weigh(np.array([trial.loss for trial in trials])).tolist()
-    return [replace(trial, weight=weight) for trial, weight in zip(trials, weights, strict=True)]
+    trials = _each(work, plan.candidates, executor, progress, "trying", 0, 0.9)
+    trials = _weighed(plan, trials)
+    if plan.student is None:
+        return trials
+    progress(0.9, f"trying {plan.student.name}")
+    of_folds = np.array([trial.fold_scores for trial in trials])
+    teachers = np.einsum("ft,tfyr->fyr", _nested_weights(plan, trials), of_folds)
+    taught = replace(plan.validation, teacher_scores=teachers)
+    return _weighed(plan, [*trials, _best_step(replace(plan, validation=taught), plan.student)])
 
 
 def nested_scores(plan: Plan, trials: list[Trial]) -> Floats:
@@ -52,9 +58,8 @@ def nested_scores(plan: Plan, trials: list[Trial]) -> Floats:
 
     The winner of a search looks better than it is on the rows that chose it.
     """
-    losses = np.array([trial.nested_losses for trial in trials]).T
-    weights = np.array(list(map(plan.weigh, losses)))[plan.folds.fold_of_row]
-    return np.asarray(np.einsum("rt,tyr->yr", weights, [trial.nested_scores for trial in trials]))
+    scores = [trial.nested_scores for trial in trials]
+    return plan.folds.held_out(np.einsum("ft,tfyr->fyr", _nested_weights(plan, trials), scores))
 
 
 def refit(
@@ -67,11 +72,29 @@ def refit(
     )
     offsets = np.log(prior / part.evidence.bags.prior)
 
-    def of_trial(trial: Trial) -> tuple[float, Fitted]:
-        return trial.weight, trial.refit(part)._replace(offsets=offsets)
+    teachers = [one for one in trials[: len(plan.candidates)] if one.weight]
+    work = methodcaller("refit", part)
+    fits = _each(work, teachers, EmbeddedExecutor(), progress, "fitting", 0.75, 0.9)
+    found = [(trial.weight, fitted) for trial, fitted in zip(teachers, fits, strict=True)]
+    if plan.student and (student := trials[-1]).weight:
+        progress(0.9, f"fitting {student.name}")
+        blocks = part.partitions.compute()
+        scores = np.hstack([sum(w * one.predictor(rows) for w, one in found) for rows in blocks])
+        taught = replace(part, teacher_scores=scores[None] / (1 - student.weight))
+        found.append((student.weight, student.refit(taught)))
+    return [(weight, fitted._replace(offsets=offsets)) for weight, fitted in found]
 
-    chosen = [one for one in trials if one.weight]
-    return _each(of_trial, chosen, EmbeddedExecutor(), progress, "fitting", 0.75, 0.95)
+
+def _nested_weights(plan: Plan, trials: list[Trial]) -> Floats:
+    """Return folds × trials: the weights that the other folds choose."""
+    of_folds = np.array([trial.nested_scores for trial in trials]).swapaxes(0, 1)
+    pairs, evidence = zip(of_folds, plan.folds.masks, strict=True), plan.validation.evidence
+    return np.array([plan.weigh(own[..., mask], evidence.take(mask)) for own, mask in pairs])
+
+
+def _weighed(plan: Plan, trials: list[Trial]) -> list[Trial]:
+    weights = plan.weigh(np.array([trial.scores for trial in trials]), plan.validation.evidence)
+    return [replace(one, weight=float(weight)) for one, weight in zip(trials, weights, strict=True)]
 
 
 def _best_step(plan: Plan, candidate: Candidate) -> Trial:
@@ -80,20 +103,22 @@ def _best_step(plan: Plan, candidate: Candidate) -> Trial:
     masks = np.vstack([evidence.every_row, folds.masks])
     scorings = [(plan.scoring(evidence.take(mask)), mask) for mask in masks]
     offsets = folds.prior_offsets(evidence) if plan.likelihood else 0
-    refits, scores, losses = [], [], []
+    refits, scores, losses, own = [], [], [], np.zeros(1, np.float32)
     for index, step in enumerate(learner.path(plan.validation, folds.masks, candidate.loss)):
         if index and _has_diverged(step.scores):
             break
-        refits.append(step.refit)
         scores.append(folds.held_out(step.scores) + offsets)
         losses.append([scoring(scores[-1][:, mask]) for scoring, mask in scorings])
         best, *of_folds = np.argmin(losses, axis=0)
-        is_worse = losses[-1][0] > losses[best][0] + (3e-3 if index < EARLY_STEPS else 1e-4)
-        if is_worse and index - best >= PATIENCE:
+        refits.append(step.refit)
+        own = np.where(np.equal(of_folds, index)[:, None, None], step.scores, own)
+        excess = losses[-1][0] - losses[best][0] - (3e-3 if index < EARLY_STEPS else 1e-4)
+        if excess > (0 if index - best >= PATIENCE else plan.clear_change):
             break
-    lowest, nested = np.min(losses, axis=0), folds.held_out(np.array(scores)[of_folds])
-    chosen = refits[best], scores[best], float(lowest[0])
-    return Trial(candidate.name, learner, *chosen, nested, lowest[1:])
+        if index > 2 * EARLY_STEPS and losses[-3][0] - losses[-1][0] < plan.clear_change < np.inf:
+            break
+    held_out = scores[best], float(losses[best][0]), np.array(scores)[of_folds]
+    return Trial(candidate.name, learner, refits[best], *held_out, own)
 
 
 def _has_diverged(scores: Floats) -> bool:

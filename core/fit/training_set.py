@@ -22,6 +22,7 @@ class TrainingSet:
     partitions: Partitions[Encoded]
     evidence: Evidence
     growth: int = 1  # how many models like its own will be averaged
+    teacher_scores: Floats | None = None  # models × labels × rows, for a learner that needs labels
     feature_maps: dict[Any, Any] = field(default_factory=dict, init=False)  # that learners share
 
     @cached_property

@@ -84,10 +84,11 @@ def validate(
 
 
 def _calibrated(plan: Plan, trials: list[Trial], options: FitOptions) -> Validation:
-    evidence = plan.validation.evidence
-    scores = np.sum([trial.weight * trial.scores for trial in trials], axis=0, dtype=float)
-    scale, shifts = fit_scale_and_shifts(scores, evidence, plan.likelihood)
-    probabilities = LINKS[options.entropy](scale * nested_scores(plan, trials) + shifts[:, None])
+    evidence, scores = plan.validation.evidence, nested_scores(plan, trials)
+    # The winners' own scores flatter the final model, and the nested ones understate it.
+    chosen = np.sum([trial.weight * trial.scores for trial in trials], axis=0, dtype=float)
+    scale, shifts = fit_scale_and_shifts((scores + chosen) / 2, evidence, plan.likelihood)
+    probabilities = LINKS[options.entropy](scale * scores + shifts[:, None])
     held_out = HeldOut(evidence, probabilities.T, is_calibrated=plan.likelihood is not None)
     return Validation(plan, trials, scale, shifts, held_out if plan.folds.masks[1:].size else None)
 

@@ -39,7 +39,7 @@ class KernelPredictor:
 
 
 @dataclass(frozen=True)
-class BoostedTrees:
+class TreeEnsemble:
     """The nodes of all the trees, side by side. A leaf is its own child."""
 
     roots: Ints
@@ -103,7 +103,7 @@ class Perceptron:
         return replace(self, layers=[*self.layers[:-1], factor * self.layers[-1]])
 
 
-Predictor = KernelPredictor | BoostedTrees | CellEffects | Perceptron
+Predictor = KernelPredictor | TreeEnsemble | CellEffects | Perceptron
 
 
 @dataclass(frozen=True)

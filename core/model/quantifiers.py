@@ -85,8 +85,10 @@ class LikelihoodQuantifier:
     """The EM method of Saerens, Latinne and Decaestecker. Its scores are calibrated p(y|x)/p(y)."""
 
     interval: DeltaMethodInterval
+    factors: Floats | None = None  # that give each label's scores a mean of 1 on the fit's rows
 
     def proportions(self, scores: Floats, rows: RowWeights) -> Floats:
+        scores = scores if self.factors is None else scores * self.factors[:, None]
         estimate, size = np.full(len(scores), 1 / len(scores)), rows.effective_size
         weights = rows.weights / rows.weights.sum()
         for _ in range(MAX_EM_STEPS):

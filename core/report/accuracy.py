@@ -29,8 +29,8 @@ def estimates(fit: FitSummary, is_sound: bool) -> Report:
     rates = Rates(held_out, probabilities.argmax(axis=1), len(prior))
     confusion = prior[:, None] * rates.likeliest  # true × predicted
     low, high = _interval(fit, rates, np.eye(len(prior)), np.trace(confusion), by_prior=True)
-    if not held_out.beats_prior:  # what skill it seems to have may be luck
-        confusion = np.outer(prior, confusion.sum(axis=0))
+    by_chance = np.outer(prior, confusion.sum(axis=0))
+    confusion = by_chance + held_out.credit * (confusion - by_chance)
     accuracy = float(np.trace(confusion))
     low, high = min(low, accuracy), max(high, accuracy)
     if high - low > 2 * MAX_MARGIN:

@@ -32,6 +32,7 @@ class LinearLearner:
     dtype: type = np.float32
     tolerance: float = 3e-4
     refit_tolerance: float = 3e-4
+    enough_steps: float = np.inf  # of the solver, from one point of the path to the next
 
     def __str__(self) -> str:
         return "whitened " * self.whiten + "sparse " * (self.penalty == "l1") + str(self.kernel)
@@ -54,7 +55,7 @@ class LinearLearner:
         if self.regularization:
             alphas = np.array([self.regularization / size])
         for step, alpha in enumerate(alphas):
-            solution = problem.solve(alpha, start, self.tolerance)
+            solution = problem.solve(alpha, start, self.tolerance, self.enough_steps)
             if step and not solution.converged:
                 return
             start = solution.coefficients if solution.converged else start
@@ -73,7 +74,8 @@ class LinearLearner:
         (objective, curvature), size = data.objective(feature_map, loss), data.size * data.growth
         alpha *= (fold_size / size) ** (1 if self.regularization else self.alpha_decay)
         problem = Problem(objective, self.penalty, curvature * feature_map.variances)
-        solution = problem.solve(alpha, of_folds.mean(axis=0, keepdims=True), self.refit_tolerance)
+        start, steps = of_folds.mean(axis=0, keepdims=True), self.enough_steps * size / fold_size
+        solution = problem.solve(alpha, start, self.refit_tolerance, max(steps, self.enough_steps))
         theta, regularization = solution.coefficients[0], self.regularization or float(alpha * size)
         norm = float(np.linalg.norm(theta[:, 1:]))
         penalized = PenalizedFit(self.kernel.name, regularization, norm)

@@ -19,14 +19,13 @@ from meanmap.core.features.kernels import LinearKernel
 from meanmap.core.fit.calibration import fit_scale_and_shifts
 from meanmap.core.fit.feature_map import FeatureMap
 from meanmap.core.fit.learners.learner import Fitted, Step
-from meanmap.core.fit.losses.likelihoods import CountLoss
+from meanmap.core.fit.losses.likelihoods import soft_labels
 from meanmap.core.fit.losses.loss import LossFactory, linear_objective, matmul, mean_weights
 from meanmap.core.fit.losses.mean_map import MeanMapLoss
 from meanmap.core.fit.solver import Problem
 from meanmap.core.fit.training_set import TrainingSet
 
 REGULARIZATIONS = (1.0, 0.3, 0.1, 0.025, 0.006)  # λ of (2) in each round, for rows of length 1
-SHARPENING = 2.0  # labels as unsure as their model would teach the next one that doubt as well
 FOLDS, REFIT_FOLDS = 3, 10  # more make better labels, which one model alone can afford
 MAX_ROWS_FOR_REFIT_FOLDS = 20_000  # beyond which a larger share of the rows teaches little more
 TOLERANCE = 1e-3
@@ -90,16 +89,8 @@ class SelfTraining:
             calibrated = scale * theta[-1]
             calibrated[:, 0] += shifts
             yield calibrated
-            labels = _soft_labels(scale * scores + shifts[:, None], evidence)
+            labels = soft_labels(
+                (scale * scores + shifts[:, None])[None], evidence, evidence.every_row
+            )
             weights = mean_weights(masks * evidence.weights)
             loss = MeanMapLoss(weights, weights * labels)  # which is then the log loss
-
-
-def _soft_labels(scores: Floats, evidence: Evidence) -> Floats:
-    """Return labels × rows, by Bayes' rule given the bag, and drawn to a small bag's exact counts.
-
-    A large bag's counts are not forced, since its proportions may be only roughly right.
-    """
-    odds = np.log((evidence.bags.proportions / evidence.bags.prior).clip(1e-12))
-    sharpened = SHARPENING * (scores + odds[evidence.bag_index].T)
-    return np.asarray(CountLoss(evidence, evidence.every_row).posteriors(sharpened[None])[0])

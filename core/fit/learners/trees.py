@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from meanmap.core.arrays import Floats, Ints, Mask
+from meanmap.core.data.dataset import Partitions
 from meanmap.core.errors import Notice
 from meanmap.core.fit.learners.learner import Fitted, Step
 from meanmap.core.fit.losses.loss import LossFactory
 from meanmap.core.fit.training_set import TrainingSet
 from meanmap.core.model.links import softmax
-from meanmap.core.model.predictors import BoostedTrees
+from meanmap.core.model.predictors import TreeEnsemble
 
 WARNINGS: list[Notice] = []  # says why, if trees cannot be fitted on this machine
 try:
@@ -63,7 +64,7 @@ class Trees:
         sizes = weights.sum(axis=1)[:, None, None]
         start = np.log(evidence.bags.prior, dtype=np.float32)[:, None]
         start = np.tile(start, (len(masks), 1, len(evidence)))
-        columns = data.rows.without_vectors
+        columns = Partitions[Floats]([data.rows.without_vectors])
         rounds = boost(columns, weights, start, lambda now: loss(now)[1] * sizes, self.depth)
         return islice(rounds, ROUNDS_PER_STEP * MAX_STEPS)
 
@@ -75,7 +76,7 @@ class Trees:
 
 
 def boost(
-    dense: Floats,
+    columns: Partitions[Floats],
     weights: Floats,
     start: Floats,
     gradient: Callable[[Floats], Floats],
@@ -89,8 +90,7 @@ def boost(
     `is_warm` is a fitted model's scores, whose gradients show the curvature at once.
     """
     outputs = 1 if start.shape[1] == 2 else start.shape[1]
-    no_labels = np.zeros((len(dense), outputs))
-    matrix = xgboost.QuantileDMatrix(dense, no_labels, max_bin=BINS, nthread=1)
+    matrix = _binned(columns, outputs)
     settings = {**SETTINGS, "max_depth": depth, "num_target": outputs}
     boosters = [xgboost.Booster(settings | {"seed": n}, [matrix]) for n in range(len(weights))]
     scores, curvature = start, _Curvature(weights[:, None], max_curvature, is_warm)
@@ -103,13 +103,13 @@ def boost(
         yield scores, boosters
 
 
-def as_predictor(booster: Any, depth: int) -> BoostedTrees:
+def as_predictor(booster: Any, depth: int) -> TreeEnsemble:
     trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
     roots = np.cumsum([0, *(len(tree["left_children"]) for tree in trees[:-1])])
     children, values = map(np.concatenate, zip(*map(_nodes, trees, roots), strict=True))
     features = np.concatenate([tree["split_indices"] for tree in trees])
     thresholds = np.concatenate([tree["split_conditions"] for tree in trees], dtype=np.float32)
-    return BoostedTrees(roots, features, thresholds, children, values.T.copy(), depth)
+    return TreeEnsemble(roots, features, thresholds, children, values.T.copy(), depth)
 
 
 class _Curvature:
@@ -141,6 +141,22 @@ class _Curvature:
             self._shares = shares.clip(0.005, self._max_share)
         self._last = scores, gradients
         return labelled * self._weights * self._shares
+
+
+def _binned(columns: Partitions[Floats], outputs: int) -> Any:
+    """Return XGBoost's matrix, of a byte for each cell. It loads one partition at a time."""
+
+    class Blocks(xgboost.DataIter):
+        def reset(self) -> None:
+            self.blocks = map(columns.load, columns.sources)
+
+        def next(self, input_data: Callable[..., None]) -> bool:
+            if (block := next(self.blocks, None)) is not None:
+                input_data(data=block, label=np.zeros((len(block), outputs), np.float32))
+            return block is not None
+
+    (blocks := Blocks()).reset()
+    return xgboost.QuantileDMatrix(blocks, max_bin=BINS, nthread=1)
 
 
 def _per_label(margins: Floats) -> Floats:

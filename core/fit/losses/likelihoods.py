@@ -19,6 +19,7 @@ FLOOR = 1e-12  # of a probability, so that a model which is sure and wrong has a
 # The standard deviation of a bag's own effect on its rows' log-odds. Allowing for one keeps the
 # few largest bags from deciding the fit.
 BAG_EFFECT_SD = 0.15
+SHARPENING = 2.0  # labels as unsure as their model would teach the next one that doubt as well
 MAX_NEWTON_STEPS = 30
 NEWTON_TOLERANCE = 1e-5  # of the divergence, for each count
 
@@ -154,6 +155,15 @@ class CountLoss(Loss):
         for bags, sums in parts:
             total[bags] += sums
         return np.moveaxis(total, 0, -1)
+
+
+def soft_labels(scores: Floats, evidence: Evidence, masks: Mask) -> Floats:
+    """Return each row's labels by Bayes' rule given its bag, drawn to a small bag's exact counts.
+
+    A large bag's counts are not forced, since its proportions may be only roughly right.
+    """
+    odds = np.log((evidence.bags.proportions / evidence.bags.prior).clip(FLOOR))
+    return CountLoss(evidence, masks).posteriors(SHARPENING * (scores + odds[evidence.bag_index].T))
 
 
 def _single(values: Floats) -> Floats:

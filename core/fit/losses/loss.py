@@ -81,10 +81,14 @@ def linear_objective(loss: Loss, features: Sequence[Matrix]) -> Objective:
 
 
 def matmul(stack: Floats, matrix: Matrix) -> Floats:
-    """Return `stack @ matrix` by one product, in the precision of the matrix."""
+    """Return `stack @ matrix` in the precision of the matrix."""
     flat = stack.reshape(-1, stack.shape[-1]).astype(matrix.dtype, copy=False)
-    # `@` keeps the GIL if its result is small, however long that takes.
-    product = np.dot(flat, matrix) if isinstance(matrix, np.ndarray) else flat @ matrix
+    if not isinstance(matrix, np.ndarray):
+        product = flat @ matrix
+    elif len(flat) <= 2:  # a product of matrices would first copy the large one
+        product = np.array([np.dot(row, matrix) for row in flat])
+    else:  # `@` keeps the GIL if its result is small, however long that takes
+        product = np.dot(flat, matrix)
     return np.ascontiguousarray(product).reshape(*stack.shape[:-1], -1)
 
 

@@ -37,7 +37,10 @@ def tree_path(
     sampled, start = objective.estimated_from(rows, scores), scores[..., rows]
     dense = np.vstack(partitions.take(rows).map(lambda part: part.dense.astype("f")).compute())
     weights, before = np.tile(sampled.weights, (2, 1)), sampled.risk(start)
-    boosting = trees.boost(dense, weights, start, lambda now: sampled(now)[1], DEPTH, MAX_CURVATURE)
+    columns = Partitions[Floats]([dense])
+    boosting = trees.boost(
+        columns, weights, start, lambda now: sampled(now)[1], DEPTH, MAX_CURVATURE
+    )
     for rounds, (now, boosters) in enumerate(islice(boosting, MAX_ROUNDS), 1):
         if rounds % ROUNDS_PER_STEP == 0:
             yield Correction(sampled.risk(now) - before, partial(result, boosters, rounds))

@@ -72,6 +72,7 @@ class Shuffled(NamedTuple):
     training: list[Part]  # which have every row, with a flag on those that are held out
     held: list[Part]  # which have those once more
     load: Loader
+    size: float  # the rows of a typical partition to train on
     offsets: Floats  # for intercepts, from the prior of all the rows to that without the held ones
 
 
@@ -94,7 +95,8 @@ def shuffle(
         np.array([sizes, sizes * np.nan_to_num(1 - deal.held_shares)]) @ bags.proportions
     )
     offsets = np.log(of_rest / of_rest.sum()) - np.log(of_all / of_all.sum())
-    return Shuffled(parts[: deal.count], parts[deal.count :], Loader(packing, bags.labels), offsets)
+    load, typical = Loader(packing, bags.labels), float(row_counts @ bags.is_stated) / deal.count
+    return Shuffled(parts[: deal.count], parts[deal.count :], load, typical, offsets)
 
 
 @dataclass(frozen=True)

@@ -16,14 +16,14 @@ from meanmap.core.fit.streaming import boosting
 from meanmap.core.fit.streaming.averaging import averaged
 from meanmap.core.fit.streaming.holdout import Holdout, is_worth_it
 from meanmap.core.fit.streaming.network import Network
-from meanmap.core.model.predictors import BoostedTrees, Predictor
+from meanmap.core.model.predictors import Predictor, TreeEnsemble
 
 RACED_PARTITIONS = 4  # on which the sample's winners show whether they deserve the rest
 MAX_RACED_TRIALS = 4
 MIN_EPOCHS, MAX_EPOCHS, EPOCHS_ROWS = 8, 40, 12_000_000  # as many epochs as see so many rows
 RATES = (1.0, 0.3, 0.1)  # the network takes the next once it has stopped gaining
 MIN_STEPS = 400  # without a gain, before it is taken to have stopped
-PATIENCE = 2  # turns of trees
+PATIENCE = 2  # turns of trees, once they have helped at all
 
 
 class Entry(NamedTuple):
@@ -116,15 +116,15 @@ class Race:
             gain, idle = holdout.stacked(np.array([scores, added]))[1], idle + 1
             if is_worth_it(gain, most):
                 best, most, idle = (count, scores + added), gain, 0
-            if idle == PATIENCE or count >= boosting.MAX_TREES:
+            if idle == (PATIENCE if best[0] else 1) or count >= boosting.MAX_TREES:
                 break
         return best
 
     def _with_trees(self, base: Sequence[Predictor], count: int) -> list[Predictor]:
         holdout = self.holdout
-        rounds, turns = boosting.schedule(count, len(holdout.shuffled.training))
+        rounds, turns = boosting.schedule(count, holdout.shuffled)
         growing = boosting.grow(
             base, holdout.loss, holdout.shuffled, holdout.executor, True, rounds
         )
-        grown: list[BoostedTrees] = list(islice(growing, turns))
+        grown: list[TreeEnsemble] = list(islice(growing, turns))
         return [*base, sum(grown[1:], grown[0])]

@@ -21,7 +21,7 @@ from meanmap.core.features.text.vocabulary import Vocabulary
 from meanmap.core.model.crosstab import Crosstab
 from meanmap.core.model.explanations import explain
 from meanmap.core.model.model import Model
-from meanmap.core.model.predictors import BoostedTrees, CellEffects, Ensemble, Perceptron
+from meanmap.core.model.predictors import CellEffects, Ensemble, Perceptron, TreeEnsemble
 
 MAX_MEMBERS, MAX_TREES, MAX_DEPTH, MAX_WIDTH = 50, 5000, 32, 2**24  # far above what a fit makes
 MAX_PATTERN_SIZE = 50_000
@@ -102,7 +102,7 @@ def _is_sound(part: object, encoder: Encoder) -> bool:
                 and crosses.sizes.tolist() == list(map(len, encoder.bins))
                 and crosses.patterns.size <= MAX_PATTERN_SIZE
             )
-        case BoostedTrees():
+        case TreeEnsemble():
             nodes = len(part.features)
             return (
                 part.roots.size <= MAX_TREES

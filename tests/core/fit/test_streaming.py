@@ -13,7 +13,7 @@ from meanmap import InputError, MeanMapClassifier
 from meanmap.core.evidence import stream
 from meanmap.core.executors.scratch import Scratch
 from meanmap.core.fit import candidates, preparation
-from meanmap.core.fit.streaming import network, partitions, race
+from meanmap.core.fit.streaming import boosting, network, partitions, race
 from tests.support.data import Task, blobs
 
 EFFECTS = np.random.default_rng(0).normal(0, 3, 400)
@@ -167,3 +167,14 @@ def test_scratch_has_a_limit_and_no_name(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
     del scratch, read
     assert psutil.Process().num_fds() <= descriptors
+
+
+@pytest.mark.parametrize("group_size", [2, 10])
+def test_trees_find_a_rule_whether_a_group_has_some_partitions_or_all(monkeypatch, group_size):
+    monkeypatch.setattr(boosting, "MAX_PARTITIONS", group_size)
+    monkeypatch.setattr(boosting, "MAX_TREES", 100)
+    rows, new = np.random.default_rng(0).uniform(size=(2, 20_000, 8))
+    labels, truth = ((20 * own[:, 0]).astype(int) % 2 for own in (rows, new))
+    model = fitted(rows, np.arange(len(rows)) // 4, labels)
+    assert model.report_["chosen"].endswith("trees")
+    assert model.score(new, truth) > 0.9
