@@ -25,6 +25,7 @@ LOSSES: dict[str, LossFactory] = {
 }
 LANDMARKS = 500
 SOLVER_STEPS = 18  # running to the minimum takes over twice the time, and predicts no better
+MAX_FOREST_LABELS = 30  # its size grows with them, by half a megabyte for each
 VECTOR_WEIGHTS = (0.0, 0.5)  # beside tokens; the candidates without tokens are the other extreme
 # So many columns of numbers, times the labels beyond the first, are taken for a vector.
 MIN_WIDE_COLUMNS, MIN_WIDE_COEFFICIENTS = 128, 2000
@@ -44,10 +45,11 @@ def auto_candidates(
     return pairs
 
 
-def suits_a_forest(pairs: list[Pair], rows: Encoded) -> bool:
+def suits_a_forest(pairs: list[Pair], rows: Encoded, label_count: int) -> bool:
     """Return whether trees are tried, and see all that the other candidates do."""
     has_trees = any(isinstance(learner, Trees) for learner, _ in pairs)
-    return has_trees and rows.sparse is None and not rows.vector_width
+    sees_all = rows.sparse is None and not rows.vector_width
+    return has_trees and sees_all and label_count <= MAX_FOREST_LABELS
 
 
 def _without_tokens(

@@ -51,9 +51,7 @@ class Plan:
     scoring: Callable[[Evidence], Callable[[Floats], float]]  # makes a loss of held-out scores
     weigh: Callable[[Floats, Evidence], Floats]  # from the candidates' held-out scores
     student: Candidate | None = None  # which the others teach, once they are weighed
-    clear_change: float = (
-        np.inf
-    )  # in the loss: a path ends on such a rise, or late without such a fall
+    clear_change: float | None = None  # in the loss, by which a path may be ended sooner
     prepare: Callable[[TrainingSet], TrainingSet] = lambda data: data  # as `validation` was
     scaler: AsinhScaler | None = None  # that `prepare` applies
     max_bag_size: float = np.inf  # in a refit
@@ -76,6 +74,7 @@ def _auto(
         return None
     validation = sample.pooled().subsample(MAX_VALIDATION_ROWS, options.seed).for_folds()
     rows, evidence = validation.rows, validation.evidence
+    label_count = len(evidence.bags.labels)
     if not np.ptp(rows.sketch, axis=0).any() or not (folds := Folds.split(evidence)):
         return None
     # The mixture is the sharper criterion under the assumption, and misleads without it.
@@ -85,7 +84,7 @@ def _auto(
     # Small bags' counts rank models better, but their saddle point misjudges a scale by a tenth.
     by_counts = not is_mixture or _are_small(evidence.bags)
     likelihood = LOSSES[criterion := "count likelihood" if by_counts else "mixture likelihood"]
-    pairs = auto_candidates(rows, len(evidence.bags.labels), options, criterion, calibration)
+    pairs = auto_candidates(rows, label_count, options, criterion, calibration)
     others = [pair for pair in pairs if not isinstance(pair[0], trees.Trees)]
     usable = others if is_large or trees.WARNINGS else pairs
     forest = Candidate("forest, soft labels", Forest(), likelihood)
@@ -102,7 +101,7 @@ def _auto(
         folds,
         scoring,
         partial(ensemble_weights, likelihood, len(usable)),
-        student=forest if suits_a_forest(pairs, rows) and not is_large else None,
+        student=forest if suits_a_forest(pairs, rows, label_count) and not is_large else None,
         clear_change=CLEAR_CHANGE,
         prepare=lambda data: data.pooled().map(scaler),
         scaler=scaler,

@@ -41,9 +41,9 @@ class Trial:
 
 
 def cross_validate(plan: Plan, executor: Executor, progress: Progress) -> list[Trial]:
+    """Return the weighed trials of the candidates, and last that of any student."""
     work = partial(_best_step, plan)
-    trials = _each(work, plan.candidates, executor, progress, "trying", 0, 0.9)
-    trials = _weighed(plan, trials)
+    trials = _weighed(plan, _each(work, plan.candidates, executor, progress, "trying", 0, 0.9))
     if plan.student is None:
         return trials
     progress(0.9, f"trying {plan.student.name}")
@@ -112,13 +112,22 @@ def _best_step(plan: Plan, candidate: Candidate) -> Trial:
         best, *of_folds = np.argmin(losses, axis=0)
         refits.append(step.refit)
         own = np.where(np.equal(of_folds, index)[:, None, None], step.scores, own)
-        excess = losses[-1][0] - losses[best][0] - (3e-3 if index < EARLY_STEPS else 1e-4)
-        if excess > (0 if index - best >= PATIENCE else plan.clear_change):
-            break
-        if index > 2 * EARLY_STEPS and losses[-3][0] - losses[-1][0] < plan.clear_change < np.inf:
+        if _has_ended(np.array(losses)[:, 0], plan.clear_change):
             break
     held_out = scores[best], float(losses[best][0]), np.array(scores)[of_folds]
     return Trial(candidate.name, learner, refits[best], *held_out, own)
+
+
+def _has_ended(losses: Floats, clear_change: float | None) -> bool:
+    """Return whether a path with these held-out losses so far is unlikely to improve."""
+    index, best = len(losses) - 1, losses.argmin()
+    excess = losses[index] - losses[best] - (3e-3 if index < EARLY_STEPS else 1e-4)
+    if excess > 0 and index - best >= PATIENCE:
+        return True
+    if clear_change is None:
+        return False
+    has_levelled = index > 2 * EARLY_STEPS and losses[-3] - losses[-1] < clear_change
+    return bool(excess > clear_change or has_levelled)
 
 
 def _has_diverged(scores: Floats) -> bool:

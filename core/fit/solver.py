@@ -116,4 +116,4 @@ def _lbfgs(
     free = extras["bounds"].lb < result.x if "bounds" in extras else True
     steepest = np.where(free, np.abs(result.jac), -result.jac).max()
     is_close = result.success or steepest < max(30 * gtol, NEGLIGIBLE_GRADIENT)
-    return result.x, bool(is_close or result.nit >= enough_steps)
+    return result.x, bool(is_close or result.nit + 1 > enough_steps)
