@@ -96,6 +96,6 @@ def _scored(
             lines.append(table.line_numbers)
             yield table
 
-    probabilities, is_unfamiliar = model.predict(remembered(), prior)
+    probabilities, is_unfamiliar, _ = model.predict(remembered(), prior)
     note_unfamiliar(reading.notes, lines, is_unfamiliar)
     return probabilities, np.concatenate(truth), RowWeights.concat(weights), reading.notes

@@ -136,7 +136,7 @@ def _predictions(
         probabilities: Floats = np.empty((0, len(model.labels)))
         is_unfamiliar: Mask = np.empty(0, bool)
     else:
-        probabilities, is_unfamiliar = model.predict(kept or remembered(), prior, known)
+        probabilities, is_unfamiliar, _ = model.predict(kept or remembered(), prior, known)
     predictions = outputs.Predictions(
         model=query.model,
         version=loaded.number,

@@ -127,7 +127,7 @@ class Listener:
         return loaded
 
     def _judged(self, request: Request, loaded: LoadedModel) -> bytes:
-        [probabilities], [is_unfamiliar] = loaded.model.predict([as_table([request.message])])
+        [probabilities], [is_unfamiliar], _ = loaded.model.predict([as_table([request.message])])
         probability = float(probabilities[loaded.model.labels.index(self._spamd.label)])
         metrics.count_predictions(
             self._spamd.model, {loaded.model.labels[probabilities.argmax()]: 1}

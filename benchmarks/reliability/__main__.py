@@ -1,5 +1,5 @@
 from benchmarks import reliability, running
-from benchmarks.reliability import feedback, intervals, misstated, unknown
+from benchmarks.reliability import drift, feedback, intervals, misstated, unknown
 
 running.main(
     reliability.__doc__,
@@ -12,5 +12,6 @@ running.main(
         "two-bags": misstated.two_bags,
         "swapped": misstated.swapped,
         "feedback": feedback.main,
+        "drift": drift.main,
     },
 )

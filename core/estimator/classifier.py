@@ -30,10 +30,10 @@ from meanmap.core.fit import pipeline
 from meanmap.core.fit.losses.likelihoods import FLOOR, CountLoss
 from meanmap.core.fit.selection import Progress
 from meanmap.core.model.crosstab import find_crosstab
+from meanmap.core.model.estimates import ProportionsEstimate
 from meanmap.core.model.evaluation import Evaluation
 from meanmap.core.model.explanations import Reason, explain
 from meanmap.core.model.file import archive
-from meanmap.core.model.model import ProportionsEstimate
 
 MAX_FILE_BYTES = 4 * 2**30  # unpacked
 

@@ -15,6 +15,8 @@ BLOCK_ROWS = 4096  # that are worked on at once
 SKETCH_WIDTH = 61
 MAX_DEVIATIONS = 3.0
 
+_RANDOM = np.random.default_rng()
+
 
 @dataclass(frozen=True)
 class Encoded:
@@ -71,6 +73,26 @@ class Encoded:
     def clipped_sketch(self) -> Floats:
         """The sketch without its long tails, for tests that compare the means of sets of rows."""
         return self.sketch.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+
+
+class Reservoir:
+    """Keeps a uniform sample of the rows in its blocks: those with the lowest random keys."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._keys = size, np.empty(0)
+        self._blocks: list[Encoded] = []
+
+    def add(self, block: Encoded) -> None:
+        keys = _RANDOM.random(len(block))
+        if len(self._keys) >= self._size:
+            chosen = np.flatnonzero(keys < np.partition(self._keys, self._size - 1)[self._size - 1])
+            block, keys = block.take(chosen), keys[chosen]
+        self._blocks.append(block)
+        self._keys = np.append(self._keys, keys)
+
+    def rows(self) -> Encoded:
+        rows = Encoded.concat(self._blocks)
+        return rows if len(rows) <= self._size else rows.take(self._keys.argsort()[: self._size])
 
 
 class EncodedLabelled(NamedTuple):

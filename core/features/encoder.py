@@ -88,6 +88,11 @@ class Encoder:
         """The columns that a row must have."""
         if self.takes_sparse:
             return positions(self.array_width or 0)
+        return self.columns_read
+
+    @cached_property
+    def columns_read(self) -> list[str]:
+        """The same, but with a sparse matrix as one column."""
         return list(dict.fromkeys([*self.tabular.columns, *self.sparse_blocks]))
 
     @cached_property

@@ -7,6 +7,7 @@ from itertools import compress, count
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.data import booleans, cells, dates
@@ -134,6 +135,14 @@ class TabularEncoder:
         if len(self._filled_levels) and not found.all():
             found |= features[:, self._filled_levels].any(axis=1)
         return found
+
+    def filled_counts(self, features: Floats) -> Floats:
+        """Return how many features show a known value, as rows × `columns`."""
+        shown = np.append(np.arange(len(self.centers)), self._filled_levels)
+        entries = np.ones(len(shown)), (shown, self.column_of_feature[shown])
+        return np.asarray(
+            (features != 0) @ csr_array(entries, (len(self.means), len(self.columns)))
+        )
 
     @cached_property
     def _filled_levels(self) -> Ints:

@@ -26,6 +26,7 @@ from meanmap.core.fit.learned import Learned
 from meanmap.core.fit.learners.linear import LinearLearner
 from meanmap.core.fit.preparation import Prepared, is_large, prepare
 from meanmap.core.fit.selection import Progress, refit
+from meanmap.core.fit.shift_tests import fit_shift_tests
 from meanmap.core.fit.stagewise.learn import from_aggregates
 from meanmap.core.fit.streaming.learn import from_stream
 from meanmap.core.fit.streaming.mean_map import StreamedMeanMap
@@ -102,7 +103,7 @@ def _from_bags(
     by_mean_map, bag_means = quantifiers.fit_mean_map_quantifier(sample, options)
     if by_likelihood := quantifiers.fit_likelihood_quantifier(search.held_out):
         by_likelihood = quantifiers.centered(by_likelihood, ensemble, bags.prior, sample)
-    quantification = by_mean_map, by_likelihood, quantifiers.fit_shift_test(sample)
+    quantification = by_mean_map, by_likelihood, *fit_shift_tests(encoder, sample)
     model = Model(bags.labels, bags.prior, encoder, ensemble, options.entropy, *quantification)
     # The finished model may estimate a target's proportions better than (15) did.
     bags = bags.with_estimates(quantifiers.estimate_targets(sample, model.quantify))

@@ -7,7 +7,6 @@ import numpy as np
 
 from meanmap.core.arrays import Floats
 from meanmap.core.data.weights import RowWeights
-from meanmap.core.evidence.assumption import PooledVariance
 from meanmap.core.evidence.evidence import Evidence
 from meanmap.core.evidence.folds import MIN_Z_SCORE, Folds, HeldOut
 from meanmap.core.features.encoded import Encoded
@@ -84,15 +83,6 @@ def centered(
     own = pooled.evidence.bags.prior.clip(1e-12)
     means = np.average(shift_prior(softmax(scores).T, prior, own), 0, pooled.evidence.weights)
     return replace(quantifier, factors=(own / means).clip(1 / MAX_FACTOR, MAX_FACTOR))
-
-
-def fit_shift_test(sample: TrainingSet) -> quantifiers.ShiftTest | None:
-    features, evidence = sample.rows.clipped_sketch, sample.evidence
-    if evidence.bags.is_underdetermined or not (pooled := PooledVariance.of(features, evidence)):
-        return None
-    weights, unmixing = evidence.class_weights, evidence.bags.unmixing
-    noise = unmixing / evidence.effective_sizes @ unmixing.T
-    return quantifiers.ShiftTest(weights @ features, noise, pooled.variance, pooled.dimensions)
 
 
 def with_targets_estimated(sample: TrainingSet, options: FitOptions) -> TrainingSet:

@@ -10,42 +10,25 @@ from meanmap.core.arrays import Floats, Mask
 from meanmap.core.data.table import Table
 from meanmap.core.data.weights import RowWeights
 from meanmap.core.errors import InputError, Notice, listed
-from meanmap.core.features.encoded import BLOCK_ROWS, Encoded
+from meanmap.core.features.encoded import BLOCK_ROWS, Encoded, Reservoir
 from meanmap.core.features.encoder import Encoder
 from meanmap.core.model import links, quantifiers
+from meanmap.core.model.drift import WINDOW_ROWS, ColumnTest, Drift
+from meanmap.core.model.estimates import (
+    MISLEADING,
+    UNINFORMATIVE,
+    ProportionsEstimate,
+    SetEstimator,
+)
 from meanmap.core.model.predictors import Ensemble
 from meanmap.core.model.raking import rake
 from meanmap.core.options import EntropyName
-
-MAX_INFORMATIVE_WIDTH = 0.5
-# A fit's warnings that bear on a set's proportions. After the first kind, those may be anything.
-UNINFORMATIVE = {"no_better_than_prior", "proportions_too_alike", "too_few_rows"}
-MISLEADING = {
-    "aggregate_totals_differ",
-    "aggregates_contradict",
-    "bag_contradicts_others",
-    "bags_differ_beyond_labels",
-    "cells_unknown",
-    "checks_contradict_estimate",
-    "counts_differ_from_rows",
-    "identifier_column",
-    "proportions_doubtful",
-    "underdetermined",
-}
 
 
 class Predictions(NamedTuple):
     probabilities: Floats  # rows × labels
     is_unfamiliar: Mask  # the rows with nothing that the model knows, whose answer is a guess
-
-
-@dataclass(frozen=True)
-class ProportionsEstimate:
-    row_count: int
-    proportions: dict[str, float]
-    intervals: dict[str, tuple[float, float]]
-    confidence: float
-    warnings: list[Notice]
+    sample: Encoded  # all the rows, or `WINDOW_ROWS` of them at random
 
 
 @dataclass(frozen=True)
@@ -60,6 +43,7 @@ class Model:
     mean_map_quantifier: quantifiers.MeanMapQuantifier
     likelihood_quantifier: quantifiers.LikelihoodQuantifier | None  # only if it is calibrated
     shift_test: quantifiers.ShiftTest | None
+    column_test: ColumnTest | None = None
     warnings: dict[str, str] = field(default_factory=dict)  # by code; `proportions` repeats them
 
     def probabilities(self, tables: Iterable[Table], prior: Floats | None = None) -> Floats:
@@ -74,21 +58,21 @@ class Model:
     ) -> Predictions:
         """Return the rows' probabilities, scaled to add up to any `proportions` of them all."""
         known = None if proportions is None else self._in_order(proportions, "proportions")
-        blocks, weights = [], []
+        blocks, weights, reservoir = [], [], Reservoir(WINDOW_ROWS)
         for table, first_row in _numbered(tables):
             for block in self.encoder.blocks(table, first_row):
                 probabilities = self.link(self.predictor(block), prior)
-                blocks.append(Predictions(probabilities, self.encoder.is_unfamiliar(block)))
+                blocks.append((probabilities, self.encoder.is_unfamiliar(block)))
+                reservoir.add(block)
             if known is not None:
                 weights.append(self.encoder.row_weights(table, first_row))
-        found = blocks[0]
-        if len(blocks) > 1:
-            found = Predictions(*map(np.concatenate, zip(*blocks, strict=True)))
-        if known is None:
-            return found
-        totals = RowWeights.concat(weights).nonempty().weights
-        raked = rake(found.probabilities, totals, np.zeros(len(totals), np.int64), known[None])
-        return found._replace(probabilities=raked)
+        joined = map(np.concatenate, zip(*blocks, strict=True)) if blocks[1:] else blocks[0]
+        probabilities, is_unfamiliar = joined
+        if known is not None:
+            totals = RowWeights.concat(weights).nonempty().weights
+            one_set = np.zeros(len(totals), np.int64)
+            probabilities = rake(probabilities, totals, one_set, known[None])
+        return Predictions(probabilities, is_unfamiliar, reservoir.rows())
 
     def link(self, scores: Floats, prior: Floats | None = None) -> Floats:
         """Return the probabilities, as rows × labels, of the predictor's scores."""
@@ -116,8 +100,8 @@ class Model:
 
     def quantify(self, rows: Encoded, weights: RowWeights) -> Floats:
         """Return the label proportions of encoded rows, by the best quantifier that it has."""
-        quantifier = self.likelihood_quantifier or self.mean_map_quantifier
-        return quantifier.proportions(self._scores_for(quantifier, rows), weights)
+        best = self._estimator()
+        return best.quantifier.proportions(best.scores(rows), weights)
 
     def proportions(
         self, tables: Iterable[Table], confidence: float = 0.95, method: str = "auto"
@@ -134,34 +118,19 @@ class Model:
         if not 0 < confidence < 1 or method not in ("auto", "mean_map"):
             detail = "`confidence` must lie between 0 and 1, and `method` be auto or mean_map."
             raise InputError("invalid_options", detail)
-        quantifier = (method == "auto" and self.likelihood_quantifier) or self.mean_map_quantifier
-        parts, sums, weights = [], [], []
-        for block, own in blocks:
-            parts.append(self._scores_for(quantifier, block))
-            sums.append([own.weights @ (sketch := block.clipped_sketch), own.weights @ sketch**2])
-            weights.append(own)
-        scores, rows = np.hstack(parts), RowWeights.concat(weights).nonempty()
-        estimate, moments = quantifier.proportions(scores, rows), np.sum(sums, axis=0)
-        intervals = quantifier.intervals(scores, rows, estimate, confidence)
-        warnings = [*self._warnings(intervals, moments / rows.weights.sum(), rows.effective_size)]
-        warnings += [
-            Notice(code=code, message=f"From the fit: {text}")
-            for code, text in self.warnings.items()
-        ]
-        if any(warning["code"] in {*UNINFORMATIVE, "selected_by_columns"} for warning in warnings):
-            intervals[:] = 0, 1
-        return ProportionsEstimate(
-            row_count=round(rows.counts.sum()),
-            proportions=dict(zip(self.labels, estimate.tolist(), strict=True)),
-            intervals=dict(zip(self.labels, map(tuple, intervals.tolist()), strict=True)),
-            confidence=confidence,
-            warnings=warnings,
-        )
+        return self._estimator(confidence, method).of_rows(blocks)
 
-    def _scores_for(self, quantifier: object, rows: Encoded) -> Floats:
-        if quantifier is self.mean_map_quantifier:
-            return self.mean_map_quantifier.predictor(rows)
-        return (self.link(self.predictor(rows)) / self.prior).T
+    def summarize(self, rows: Encoded) -> Floats:
+        """Return the row count, and other sums from which `drift` works. They can be added up."""
+        return self._estimator().summarize(rows)
+
+    def drift(self, summary: Floats) -> Drift:
+        """Return the proportions of the summarised rows, and whether they are a known mixture."""
+        return self._estimator().of_summary(summary)
+
+    def _estimator(self, confidence: float = 0.95, method: str = "auto") -> SetEstimator:
+        quantifier = (method == "auto" and self.likelihood_quantifier) or self.mean_map_quantifier
+        return SetEstimator(self, quantifier, confidence)
 
     def _weighted(self, tables: Iterable[Table]) -> Iterator[tuple[Encoded, RowWeights]]:
         blocks = (block for table in tables for block in table.blocks(BLOCK_ROWS))
@@ -175,31 +144,6 @@ class Model:
             )
             raise InputError(f"invalid_{what}", detail)
         return np.array([stated[label] for label in self.labels])
-
-    def _warnings(self, intervals: Floats, moments: Floats, row_count: float) -> Iterator[Notice]:
-        mean, variances = moments[0], moments[1] - moments[0] ** 2
-        variance, width = float(variances.sum()), len(self.encoder.tabular.means)
-        if columns := self.encoder.tabular.selected_columns(mean[:width], variances, row_count):
-            yield Notice(
-                code="selected_by_columns",
-                message=f"All these rows have the same {listed(columns)}. A set that was chosen by "
-                "the model's columns is no sample of its labels, so this estimate does not hold. "
-                "For a group of the fit's rows, fit with `crosstabs`. For new rows, average their "
-                "predicted probabilities.",
-            )
-        if self.shift_test and self.shift_test.rejects(mean, variance, row_count, intervals[:, 1]):
-            yield Notice(
-                code="not_a_mixture",
-                message="These rows look like no mixture of the labels that the model learned, so "
-                "the proportions and their intervals may be wrong. Look for a new kind of row, or "
-                "a change in how the columns are recorded.",
-            )
-        if len(wide := np.flatnonzero(np.ptp(intervals, axis=1) > MAX_INFORMATIVE_WIDTH)):
-            yield Notice(
-                code="wide_intervals",
-                message=f"The intervals of {listed(self.labels[index] for index in wide)} are too "
-                "wide to say much. Send more rows, or fit on more rows in bags that differ more.",
-            )
 
 
 def _numbered(tables: Iterable[Table]) -> Iterator[tuple[Table, int]]:

@@ -11,7 +11,6 @@ from scipy.special import chdtrc, ndtri
 
 from meanmap.core.arrays import Floats
 from meanmap.core.data.weights import RowWeights
-from meanmap.core.evidence.duplicates import effective_row_count
 from meanmap.core.features.encoded import Encoded
 from meanmap.core.model.predictors import KernelPredictor
 
@@ -31,11 +30,8 @@ class DeltaMethodInterval:
     covariances: Floats  # labels × scores × scores
     noise: Floats  # the class means' errors have the covariance Σᵧ noise[y] ⊗ covariances[y]
 
-    def around(
-        self, estimate: Floats, scores: Floats, rows: RowWeights, confidence: float
-    ) -> Floats:
-        """Return labels × (low, high), for the noise of these rows and that of the class means."""
-        row_count = effective_row_count(scores.min(axis=0), rows)
+    def around(self, estimate: Floats, row_count: float, confidence: float) -> Floats:
+        """Return labels × (low, high), for the noise of so many rows and of the class means."""
         contrasts = self.means - self.means.mean(axis=0)
         if np.linalg.matrix_rank(contrasts, tol=1e-9) < len(self.means) - 1:
             return np.tile([0.0, 1.0], (len(estimate), 1))
@@ -67,7 +63,7 @@ class MeanMapQuantifier:
         )
 
     def intervals(
-        self, scores: Floats, rows: RowWeights, estimate: Floats, confidence: float
+        self, estimate: Floats, mean_scores: Floats, row_count: float, confidence: float
     ) -> Floats:
         """Return the interval around an unbiased estimate, stretched to reach that of (15).
 
@@ -75,8 +71,8 @@ class MeanMapQuantifier:
         """
         if self.interval is None:
             return np.tile([0.0, 1.0], (len(estimate), 1))
-        unbiased = nearest_mixture(self.interval.means, np.average(scores, 1, rows.weights))
-        low, high = self.interval.around(unbiased, scores, rows, confidence).T
+        unbiased = nearest_mixture(self.interval.means, mean_scores)
+        low, high = self.interval.around(unbiased, row_count, confidence).T
         return np.column_stack([np.minimum(low, estimate), np.maximum(high, estimate)])
 
 
@@ -99,9 +95,9 @@ class LikelihoodQuantifier:
         return np.asarray(expected / expected.sum())
 
     def intervals(
-        self, scores: Floats, rows: RowWeights, estimate: Floats, confidence: float
+        self, estimate: Floats, mean_scores: Floats, row_count: float, confidence: float
     ) -> Floats:
-        return self.interval.around(estimate, scores, rows, confidence)
+        return self.interval.around(estimate, row_count, confidence)
 
 
 @dataclass(frozen=True)
@@ -116,14 +112,18 @@ class ShiftTest:
     def rejects(self, mean: Floats, variance: float, row_count: float, highest: Floats) -> bool:
         """Test a set by its mean and total variance, and the tops of its proportions' intervals."""
         mixture = nearest_mixture(self.class_means, mean)
-        # The class means' noise depends on the true mixture, so take the worst that is plausible.
-        extremes = np.diag(highest) + (1 - highest[:, None]) * mixture
-        noise = np.einsum("ey,yz,ez->e", extremes, self.noise, extremes).max()
+        noise = plausible_noise(self.noise, mixture, highest)
         expected = max(variance, self.variance) * (1 / row_count + noise)
         statistic = self.dimensions * np.sum((mean - mixture @ self.class_means) ** 2) / expected
         return (
             row_count >= MIN_SHIFT_ROWS and chdtrc(self.dimensions, statistic) < SHIFT_SIGNIFICANCE
         )
+
+
+def plausible_noise(noise: Floats, mixture: Floats, highest: Floats) -> float:
+    """Return the variance of a mixture of class means, at the worst proportions that may hold."""
+    extremes = np.diag(highest) + (1 - highest[:, None]) * mixture
+    return float(np.einsum("ey,yz,ez->e", extremes, noise, extremes).max())
 
 
 def as_prior(estimate: Floats, row_count: float) -> Floats:

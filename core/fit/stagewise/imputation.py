@@ -13,6 +13,7 @@ from meanmap.core.evidence.folds import HeldOut
 from meanmap.core.evidence.proportions import LabelProportions
 from meanmap.core.features.encoder import Encoder
 from meanmap.core.fit import quantifiers
+from meanmap.core.fit.shift_tests import fit_shift_tests
 from meanmap.core.fit.stagewise.stages import Stages
 from meanmap.core.fit.training_set import TrainingSet
 from meanmap.core.model.model import Model
@@ -44,8 +45,8 @@ def with_quantifiers(
     imputed = TrainingSet(Partitions.of([encoded]), _imputed(stages, few))
     by_mean_map, _ = quantifiers.fit_mean_map_quantifier(imputed, options)
     both = _widened(by_mean_map, prior), by_likelihood and _widened(by_likelihood, prior)
-    shift_test = quantifiers.fit_shift_test(imputed)
-    return Model(labels, prior, encoder, ensemble, "shannon", *both, shift_test)
+    tests = fit_shift_tests(encoder, imputed)
+    return Model(labels, prior, encoder, ensemble, "shannon", *both, *tests)
 
 
 def _imputed(stages: Stages, rows: Ints) -> Evidence:

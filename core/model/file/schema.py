@@ -9,16 +9,17 @@ from dataclasses import fields
 from typing import Any
 
 from meanmap.core.data import bins, crosses, embeddings
-from meanmap.core.features import encoder, kernels, levels, scaling, tabular, vectors
+from meanmap.core.features import conditions, encoder, kernels, levels, scaling, tabular, vectors
 from meanmap.core.features.text import vocabulary
-from meanmap.core.model import crosstab, model, predictors, quantifiers
+from meanmap.core.model import crosstab, drift, model, predictors, quantifiers
 
 FORMAT = 2
 
 RECORDS: dict[str, tuple[type, str]] = {
     "model": (
         model.Model,
-        "labels prior encoder predictor entropy by_mean_map by_likelihood shift_test warnings",
+        "labels prior encoder predictor entropy by_mean_map by_likelihood shift_test "
+        "column_test warnings",
     ),
     "encoder": (encoder.Encoder, "row_kind array_width kinds tabular sparse_blocks bins embedder"),
     "embedder": (embeddings.Embedder, "name revision"),
@@ -45,6 +46,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     "likelihood_quantifier": (quantifiers.LikelihoodQuantifier, "interval factors"),
     "interval": (quantifiers.DeltaMethodInterval, "means covariances noise"),
     "shift_test": (quantifiers.ShiftTest, "class_means noise variance dimensions"),
+    "column_test": (drift.ColumnTest, "conditions shares class_shares noise dispersions"),
+    "conditions": (conditions.Conditions, "features thresholds columns phrases tokens"),
     "crosstab": (crosstab.Crosstab, "by groups labels overall per_bag bags warnings"),
     "estimates": (crosstab.Estimates, "groups counts intervals bounds"),
 }

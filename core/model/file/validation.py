@@ -13,11 +13,13 @@ from meanmap.core.data.embeddings import Embedder, Embeddings
 from meanmap.core.data.table import Table
 from meanmap.core.errors import Notice
 from meanmap.core.evidence.proportions import check_name
+from meanmap.core.features.conditions import Conditions
 from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.kernels import MAX_LANDMARKS, RadialKernel
 from meanmap.core.features.pretrained.files import REVISION
 from meanmap.core.features.scaling import AsinhScaler
 from meanmap.core.features.text.vocabulary import Vocabulary
+from meanmap.core.model import drift
 from meanmap.core.model.crosstab import Crosstab
 from meanmap.core.model.explanations import explain
 from meanmap.core.model.model import Model
@@ -25,6 +27,7 @@ from meanmap.core.model.predictors import CellEffects, Ensemble, Perceptron, Tre
 
 MAX_MEMBERS, MAX_TREES, MAX_DEPTH, MAX_WIDTH = 50, 5000, 32, 2**24  # far above what a fit makes
 MAX_PATTERN_SIZE = 50_000
+MAX_CONDITIONS = 250  # for a feature or a column
 
 
 def validate_model(model: Model, bags: list[str], report: dict[str, Any]) -> None:
@@ -94,6 +97,13 @@ def _is_sound(part: object, encoder: Encoder) -> bool:
             return len(part.landmarks) <= MAX_LANDMARKS and part.width > 0
         case Vocabulary():
             return part.weights.shape == (len(part.names),) and bool((part.weights >= 1).all())
+        case Conditions(columns=columns):
+            json.dumps(part.phrases, ensure_ascii=False).encode()
+            return (
+                len(part.features) == len(columns) == len(part.phrases)
+                and len(columns) + len(part.tokens) <= MAX_CONDITIONS * (width + len(set(columns)))
+                and set(columns) <= set(encoder.columns_read)
+            )
         case RangeBins():
             return part.starts.shape == part.ends.shape == (len(part),)
         case CellEffects(crosses=crosses):
@@ -129,5 +139,7 @@ def _try_out(model: Model) -> None:
     if probabilities.shape != (3, len(model.labels)) or not np.allclose(probabilities.sum(1), 1):
         raise ValueError
     explain(model, rows.slice(0, 1))
+    summary = model.summarize(model.encoder(rows)) * drift.WINDOW_ROWS
+    json.dumps(vars(model.drift(summary)), allow_nan=False)
     for method in ("auto", "mean_map"):
         json.dumps(vars(model.proportions([rows], method=method)), allow_nan=False)

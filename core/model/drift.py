@@ -1,0 +1,101 @@
+"""Tests whether rows are still a mixture of the known labels, from sums that keep no row."""
+
+from dataclasses import dataclass
+from typing import TypedDict
+
+import numpy as np
+from scipy.special import ndtri
+
+from meanmap.core.arrays import Floats, Mask
+from meanmap.core.data.weights import RowWeights
+from meanmap.core.features.conditions import Conditions
+from meanmap.core.model.quantifiers import MIN_SHIFT_ROWS, nearest_mixture, plausible_noise
+
+WINDOW_ROWS = 1000  # that count as recent traffic
+SIGNIFICANCE = 1e-4  # of all the conditions together
+MIN_GAP = 0.02  # between a share and the one expected; less is not worth an alarm
+STRETCH = 1.25  # of the class means from their middle, in case the bags' proportions were off
+SCORE_BINS = 16  # for each likeliest label
+
+
+class MovedColumn(TypedDict):
+    name: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Drift:
+    row_count: int
+    proportions: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+    is_mixture: bool | None  # None if the rows are too few, or the model has no test
+    columns: list[MovedColumn]
+
+
+@dataclass(frozen=True)
+class ColumnTest:
+    """Tests each condition's share against the mixture of labels that fits the others best."""
+
+    conditions: Conditions
+    shares: Floats  # among the fit's rows
+    class_shares: Floats  # labels × conditions; unbiased, and so not always between 0 and 1
+    noise: Floats  # labels × labels: the covariance of those, in units of a row's
+    dispersions: Floats  # by which each varies more among the bags than their labels explain
+
+    def moved(self, shares: Floats, row_count: float, highest: Floats) -> list[MovedColumn]:
+        """Return the columns that no mixture explains, given the tops of the labels' intervals."""
+        if row_count < MIN_SHIFT_ROWS:
+            return []
+        columns, limit = np.array(self.conditions.columns), -ndtri(SIGNIFICANCE / 2 / len(shares))
+        # A column that moved pulls the mixture along, which would then misfit innocent ones.
+        is_trusted = np.ones(len(shares), bool)
+        while True:
+            expected, scores = self._misfits(shares, row_count, highest, is_trusted)
+            if scores[worst := np.argmax(scores * is_trusted)] < limit or not is_trusted[worst]:
+                break
+            is_trusted &= columns != columns[worst]
+            if is_trusted.mean() < 0.5:  # too much has moved to say what the mixture is
+                break
+        found: dict[str, MovedColumn] = {}
+        for at in np.argsort(-scores, kind="stable")[: np.sum(scores >= limit)]:
+            name, phrase = self.conditions.columns[at], self.conditions.phrases[at]
+            message = f"{shares[at]:.0%} of the rows {phrase}, and {expected[at]:.0%} should."
+            found.setdefault(name, MovedColumn(name=name, message=message))
+        return [*found.values()]
+
+    def _misfits(
+        self, shares: Floats, row_count: float, highest: Floats, used: Mask
+    ) -> tuple[Floats, Floats]:
+        """Return the shares of the mixture nearest in the `used` conditions, and the z-scores."""
+        corners = self.shares + STRETCH * (self.class_shares - self.shares)
+        units = np.sqrt(_variance(self.shares) + MIN_GAP)
+        mixture = nearest_mixture((corners / units)[:, used], (shares / units)[used])
+        expected = (mixture @ corners).clip(0, 1)
+        of_rows = np.maximum(_variance(expected), _variance((expected + shares) / 2))
+        noise = plausible_noise(self.noise, mixture, highest) * self.dispersions
+        variances = of_rows / row_count + np.maximum(of_rows, _variance(self.shares)) * noise
+        gaps = np.abs(shares - expected)
+        # With Yates's correction, for conditions that few rows meet.
+        return expected, (gaps >= MIN_GAP) * (gaps - 0.5 / row_count) / np.sqrt(variances + 1e-12)
+
+
+def binned_scores(scores: Floats) -> Floats:
+    """Return a histogram of labels × rows by the top label and its lead, as (1 + labels) × bins.
+
+    Each bin has its count and then its sums, so the histograms of two sets can be added.
+    """
+    sizes = np.abs(scores) + 1e-300
+    doubt = 1 - sizes.max(axis=0) / sizes.sum(axis=0)
+    steps = np.minimum(-2 * np.log(doubt + 1e-9), SCORE_BINS - 1).astype(int)
+    bins, count = scores.argmax(axis=0) * SCORE_BINS + steps, len(scores) * SCORE_BINS
+    return np.array([np.bincount(bins, own, count) for own in [np.ones(len(bins)), *scores]])
+
+
+def typical_scores(histogram: Floats) -> tuple[Floats, RowWeights]:
+    """Return the mean scores of each bin that has rows, and how many rows each stands for."""
+    counts, *sums = histogram[:, histogram[0] > 0]
+    return np.array(sums) / counts, RowWeights(counts, counts)
+
+
+def _variance(shares: Floats) -> Floats:
+    return shares * (1 - shares)
