@@ -120,10 +120,19 @@ class Preview(TypedDict):
     notes: Notes
 
 
+class BagsPreview(TypedDict):
+    """`row_counts` has each bag that the upload would create or replace."""
+
+    row_counts: Annotated[dict[str, int], Example({"inbox": 2500})]
+    skipped: Annotated[list[str], Example([])]
+    notes: Notes
+
+
 class Model(TypedDict):
     """It is `fittable` if a fit with the default options would be accepted.
 
     `declared_kinds` are the counts and weights that uploads named. Every fit takes them as such.
+    `inferred_kinds` are what a default fit would take, but free text shows as a category.
     `embeddings` are those that the server allows as the fit option `embedding`.
     """
 
@@ -132,6 +141,7 @@ class Model(TypedDict):
     row_kind: RowKind
     columns: Annotated[list[str], Example(["links", "sender"])]
     declared_kinds: Annotated[dict[str, str], Example({})]
+    inferred_kinds: Kinds
     embeddings: Annotated[list[str], Example(["facebook/dinov2-small"])]
     active_version: VersionNumber | None
     fittable: bool
@@ -164,6 +174,16 @@ class Version(TypedDict):
     created_at: Timestamp
     started_at: Timestamp | None
     finished_at: Timestamp | None
+
+
+class Column(TypedDict):
+    """`categories` are those that the version knows, the commonest first, up to a limit."""
+
+    name: Annotated[str, Example("sender")]
+    kind: Annotated[str, Example("category")]
+    example: Annotated[str | None, Example("known")]
+    categories: Annotated[list[str], Example(["known", "unknown"])]
+    category_count: Annotated[int, Example(2)]
 
 
 class Pruned(TypedDict):

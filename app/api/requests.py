@@ -252,6 +252,9 @@ class TwoTablesForm(ReadingQuery, ResultsOptions):
     proportions_sheet: str | None = None
     """If it differs from `sheet`."""
 
+    proportions_decimal: Mark | Literal["auto"] | None = None
+    """If it differs from `decimal`. `auto` takes the mark that the results show."""
+
     other_bags: OtherBags = "keep"
     """What to do if the model has bags to learn from that these tables do not replace."""
 

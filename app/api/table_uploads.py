@@ -52,8 +52,8 @@ def _from_form(limits: Limits, form: forms.Form, chunks: IO[bytes]) -> NewBags:
     given = {name: values for name, values in form.fields.items() if any(values)}
     options = envelopes.from_form(given, TwoTablesForm)
     is_one = _is_one_table(form, options)
-    reading, sheet = options.for_upload(limits), options.proportions_sheet or options.sheet
-    of_results = lines.reading_for(options, replace(reading, sheet=sheet), is_one)
+    reading = options.for_upload(limits)
+    of_results = lines.reading_for(options, _as_results_are_written(options, reading), is_one)
 
     with concerning(BOTH if is_one else RESULTS):
         file = form.files["rows" if is_one else "proportions"]
@@ -103,7 +103,15 @@ def _is_one_table(form: forms.Form, options: TwoTablesForm) -> bool:
     if options.key_columns != options.bag_column or options.proportions_sheet:
         detail = "`proportions_bag_column` and `proportions_sheet` are for a second file."
         raise Invalid("invalid_request", detail)
+    if options.proportions_decimal:
+        raise Invalid("invalid_request", "`proportions_decimal` is for a second file.")
     return True
+
+
+def _as_results_are_written(options: TwoTablesForm, reading: Reading) -> Reading:
+    mark = options.proportions_decimal or options.decimal
+    sheet = options.proportions_sheet or options.sheet
+    return replace(reading, sheet=sheet, decimal=None if mark == "auto" else mark)
 
 
 def _reading_of_rows(options: TwoTablesForm, reading: Reading, matching: Matching) -> Reading:

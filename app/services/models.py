@@ -43,6 +43,7 @@ def _reply(session: Session, model: Model, limits: Limits) -> replies.Model:
         "row_kind": model.row_kind,
         "columns": columns,
         "declared_kinds": {**(model.declared_kinds or {})},
+        "inferred_kinds": {**checked.columns},
         "embeddings": limits.embeddings,
         "active_version": model.active_version,
         "fittable": not checked.problems,

@@ -7,10 +7,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from meanmap.app import replies
-from meanmap.app.api import openapi, previews
+from meanmap.app.api import openapi, previews, table_uploads, uploads
 from meanmap.app.api.dependencies import State, Upload
 from meanmap.app.api.problems import documented
-from meanmap.app.api.requests import PreviewQuery, RowsBody
+from meanmap.app.api.requests import NoQuery, PreviewQuery, RowsBody
 from meanmap.app.errors import TooLarge, Unsupported
 
 router = APIRouter(tags=["bags"], responses=documented(TooLarge, Unsupported))
@@ -24,3 +24,11 @@ def preview(query: Annotated[PreviewQuery, Query()], body: Upload, state: State)
     if query.results:
         reading = replace(reading, purpose="results")
     return state.executor.read(partial(previews.of_body, reading, query.kinds), body)
+
+
+@router.post("/preview/bags", openapi_extra=openapi.many_bags())
+def preview_bags(_: NoQuery, body: Upload, state: State) -> replies.BagsPreview:
+    """The bags that an upload of many would make of this body. Nothing is stored."""
+    read = partial(table_uploads.many_bags, state.settings)
+    with uploads.packed(read, body, state.executor) as (new, upload):
+        return {"row_counts": upload.filled, "skipped": new.skipped, "notes": new.notes}

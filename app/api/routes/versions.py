@@ -23,7 +23,7 @@ from meanmap.app.api.requests import (
     WaitQuery,
 )
 from meanmap.app.errors import Busy, Conflict, NotFound, TooLarge, Unsupported
-from meanmap.app.services import pruning, versions
+from meanmap.app.services import columns, pruning, versions
 from meanmap.app.services.idempotency import Idempotency
 
 router = APIRouter(prefix="/models/{model}", tags=["versions"], responses=documented(NotFound))
@@ -79,6 +79,14 @@ async def get_version(
     ):
         await asyncio.sleep(min(POLL_SECONDS, left))
     return await run_in_threadpool(versions.get, state.backend, model, version)
+
+
+@router.get("/versions/{version}/columns", responses=documented(Conflict))
+def list_columns(
+    model: ModelInPath, version: VersionInPath, _: NoQuery, state: State
+) -> replies.Page[replies.Column]:
+    """Each column's kind, a typical value, and the categories that the version knows."""
+    return {"items": columns.of_version(state.backend, model, version), "next_cursor": None}
 
 
 @router.post("/versions/{version}/cancel", responses=documented(Conflict))

@@ -29,7 +29,7 @@ def test_every_example_is_a_request_that_works(fitted):
         for media_type, content in operation.get("requestBody", {}).get("content", {}).items()
         if "example" in content
     ]
-    assert len(examples) == 23
+    assert len(examples) == 24
     for method, path, media_type, example in examples:
         fitted.upload(5)
         response = fitted.http.request(

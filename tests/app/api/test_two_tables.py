@@ -97,3 +97,18 @@ def test_counts_that_are_not_those_of_the_rows_get_no_estimate_of_accuracy(api, 
     assert report["warnings"][0]["code"] == "counts_differ_from_rows"
     assert "4 rows, and counts that add up to 45" in report["warnings"][0]["message"]
     assert report["estimated_accuracy"] is None
+
+
+def test_a_preview_names_the_bags_and_stores_nothing(api):
+    files = {"rows": ROWS, "proportions": RESULTS}
+    found = ok(api.http.post("/preview/bags", files=files, data=FIELDS))
+    assert found["row_counts"] == {name: count for name, (count, _) in STORED.items()}
+    assert ok(api.http.get("/models"))["items"] == []
+
+
+@pytest.mark.parametrize(("mark", "line"), [("comma", b"1.200;3600"), ("auto", b"1,5;4,5")])
+def test_each_table_may_have_its_own_decimal_mark(api, mark, line):
+    rows = b"county;ward;age\nA;1;2.709\nB;1;4.5\n"
+    results = b"county;ward;yes;no\nA;1;%s\nB;1;1;3\n" % line
+    reply = send(api, rows, results, decimal="point", proportions_decimal=mark)
+    assert stored(ok(reply)["items"])["A/1"] == (1, {"yes": 0.25, "no": 0.75})
