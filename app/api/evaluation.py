@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from meanmap.app import media_types
 from meanmap.app.api.inference import Answer, note_unfamiliar, rows_in, stated_prior
-from meanmap.app.api.requests import EvaluateQuery, PredictBody
+from meanmap.app.api.requests.predictions import EvaluateQuery, PredictBody
 from meanmap.app.errors import Invalid
 from meanmap.app.inputs import forms
 from meanmap.app.inputs.body import Body

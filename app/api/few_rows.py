@@ -7,7 +7,7 @@ import orjson
 
 from meanmap.app import media_types
 from meanmap.app.api import outputs
-from meanmap.app.api.requests import PredictQuery
+from meanmap.app.api.requests.predictions import PredictQuery
 from meanmap.app.inputs.body import Body
 from meanmap.app.inputs.formats import json_numbers
 from meanmap.app.inputs.reading import Reading

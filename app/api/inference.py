@@ -12,14 +12,9 @@ from meanmap.app import media_types
 from meanmap.app.api import few_rows, outputs
 from meanmap.app.api.embedding import embedded
 from meanmap.app.api.parts import Part, parts
-from meanmap.app.api.requests import (
-    EstimateQuery,
-    PredictQuery,
-    RowsBody,
-    ScaledPredictBody,
-    Statement,
-    one_statement,
-)
+from meanmap.app.api.requests.predictions import EstimateQuery, PredictQuery, ScaledPredictBody
+from meanmap.app.api.requests.rows import RowsBody
+from meanmap.app.api.requests.statements import Statement, one_statement
 from meanmap.app.errors import Invalid
 from meanmap.app.inputs import envelopes
 from meanmap.app.inputs.body import Body

@@ -10,8 +10,9 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from meanmap.app import media_types
-from meanmap.app.api import access, requests
+from meanmap.app.api import access
 from meanmap.app.api.problems import Problem
+from meanmap.app.api.requests import bags, predictions, rows, versions
 from meanmap.app.inputs.body import READABLE, TABLES
 
 REFERENCE = "#/components/schemas/{model}"
@@ -20,20 +21,20 @@ _FILE = {"type": "string", "format": "binary"}
 _ROWS = [{"links": 7, "sender": "unknown"}, {"links": 0, "sender": "colleague"}]
 _CSV = "links,sender\n7,unknown\n0,colleague\n"
 _EXAMPLES: dict[type[BaseModel], dict[str, Any]] = {
-    requests.BagBody: {"proportions": {"spam": 0.1, "ham": 0.9}, "rows": _ROWS},
-    requests.BagsBody: {
+    bags.BagBody: {"proportions": {"spam": 0.1, "ham": 0.9}, "rows": _ROWS},
+    bags.BagsBody: {
         "bags": [
             {"name": "trap", "proportions": {"spam": 1}, "rows": _ROWS[:1]},
             {"name": "inbox", "proportions": {"spam": "50%"}, "rest": "ham", "rows": _ROWS},
         ]
     },
-    requests.RowsBody: {"rows": _ROWS},
-    requests.PredictBody: {"rows": _ROWS},
-    requests.ScaledPredictBody: {"rows": _ROWS},
-    requests.ProportionsBody: {"proportions": {"spam": 0.15, "ham": 0.85}},
-    requests.FitBody: {"target": "inbox"},
-    requests.ActiveBody: {"version": 1},
-    requests.PruneBody: {"keep": 5},
+    rows.RowsBody: {"rows": _ROWS},
+    predictions.PredictBody: {"rows": _ROWS},
+    predictions.ScaledPredictBody: {"rows": _ROWS},
+    bags.ProportionsBody: {"proportions": {"spam": 0.15, "ham": 0.85}},
+    versions.FitBody: {"target": "inbox"},
+    versions.ActiveBody: {"version": 1},
+    versions.PruneBody: {"keep": 5},
 }
 
 
@@ -50,16 +51,16 @@ def body(
 
 
 def many_bags() -> dict[str, Any]:
-    form = requests.TwoTablesForm.model_json_schema()
+    form = bags.TwoTablesForm.model_json_schema()
     form["properties"] = {"rows": _FILE, "proportions": _FILE, **form["properties"]}
-    extra = body(requests.BagsBody)
+    extra = body(bags.BagsBody)
     schema = {**form, "required": ["rows"]}
     extra["requestBody"]["content"][media_types.MULTIPART] = {"schema": schema}
     return extra
 
 
 def aggregate() -> dict[str, Any]:
-    extra = body(requests.RowsBody, tables=True)
+    extra = body(rows.RowsBody, tables=True)
     content = extra["requestBody"]["content"]
     for media_type in set(READABLE) - set(TABLES):
         del content[media_type]
@@ -69,7 +70,7 @@ def aggregate() -> dict[str, Any]:
 
 
 def labelled_rows() -> dict[str, Any]:
-    extra = body(requests.PredictBody, tables=True)
+    extra = body(predictions.PredictBody, tables=True)
     form = {
         "type": "object",
         "description": "A file for each label.",

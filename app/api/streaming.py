@@ -16,7 +16,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 from meanmap.app import metrics, replies
 from meanmap.app.api import inference, outputs, problems
-from meanmap.app.api.requests import PredictQuery
+from meanmap.app.api.requests.predictions import PredictQuery
 from meanmap.app.errors import TooLarge
 from meanmap.app.inputs.body import Body
 from meanmap.app.inputs.notes import Notes

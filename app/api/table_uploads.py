@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import IO
 
 from meanmap.app import media_types
-from meanmap.app.api.requests import AggregateQuery, TwoTablesForm
+from meanmap.app.api.requests.bags import AggregateQuery, TwoTablesForm
 from meanmap.app.api.uploads import NewBags, json_bags, tables_in
 from meanmap.app.errors import Invalid
 from meanmap.app.inputs import envelopes, forms

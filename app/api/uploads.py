@@ -7,15 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import IO
 
 from meanmap.app.api.executor import RequestExecutor
-from meanmap.app.api.requests import (
-    BagBody,
-    BagQuery,
-    BagsBody,
-    ReadingQuery,
-    RowsBody,
-    one_role,
-    one_statement,
-)
+from meanmap.app.api.requests.bags import BagBody, BagQuery, BagsBody, one_role
+from meanmap.app.api.requests.rows import ReadingQuery, RowsBody
+from meanmap.app.api.requests.statements import one_statement
 from meanmap.app.errors import Invalid
 from meanmap.app.inputs.body import Body, spool
 from meanmap.app.inputs.labelled import LabelColumn

@@ -9,13 +9,8 @@ from meanmap.app import replies
 from meanmap.app.api import openapi, table_uploads
 from meanmap.app.api.dependencies import State, Upload
 from meanmap.app.api.problems import documented
-from meanmap.app.api.requests import (
-    AggregateInPath,
-    AggregateQuery,
-    ModelInPath,
-    NoQuery,
-    PageQuery,
-)
+from meanmap.app.api.requests.bags import AggregateQuery
+from meanmap.app.api.requests.common import AggregateInPath, ModelInPath, NoQuery, PageQuery
 from meanmap.app.errors import NotFound, TooLarge, Unsupported
 from meanmap.app.services import aggregates
 

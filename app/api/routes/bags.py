@@ -10,20 +10,22 @@ from meanmap.app import replies
 from meanmap.app.api import openapi, table_uploads, uploads
 from meanmap.app.api.dependencies import OPTIONS_LIMITS, Options, State, Upload
 from meanmap.app.api.problems import documented
-from meanmap.app.api.requests import (
+from meanmap.app.api.requests.bags import (
     BagBody,
-    BagInPath,
     BagQuery,
+    ProportionsBody,
+    ProportionsQuery,
+    one_role,
+)
+from meanmap.app.api.requests.common import (
+    BagInPath,
     IdempotencyKey,
     ModelInPath,
     NoQuery,
     PageQuery,
-    ProportionsBody,
-    ProportionsQuery,
-    RowsBody,
-    one_role,
-    one_statement,
 )
+from meanmap.app.api.requests.rows import RowsBody
+from meanmap.app.api.requests.statements import one_statement
 from meanmap.app.errors import Conflict, Invalid, NotFound, TooLarge, Unsupported
 from meanmap.app.services import bags
 from meanmap.app.services.idempotency import Idempotency

@@ -8,7 +8,8 @@ from meanmap.app import media_types, replies
 from meanmap.app.api import crosstab_outputs
 from meanmap.app.api.dependencies import State
 from meanmap.app.api.problems import documented
-from meanmap.app.api.requests import CrosstabQuery, ModelInPath, VersionInPath
+from meanmap.app.api.requests.common import ModelInPath, VersionInPath
+from meanmap.app.api.requests.versions import CrosstabQuery
 from meanmap.app.errors import Conflict, NotFound
 from meanmap.app.services import crosstabs
 

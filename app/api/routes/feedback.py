@@ -9,7 +9,8 @@ from meanmap.app import replies
 from meanmap.app.api import openapi, uploads
 from meanmap.app.api.dependencies import State, Upload
 from meanmap.app.api.problems import documented
-from meanmap.app.api.requests import FeedbackQuery, ForgetQuery, RowsBody
+from meanmap.app.api.requests.bags import FeedbackQuery, ForgetQuery
+from meanmap.app.api.requests.rows import RowsBody
 from meanmap.app.errors import NotFound, TooLarge, Unsupported
 from meanmap.app.services import feedback
 

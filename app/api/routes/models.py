@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from meanmap.app import replies
 from meanmap.app.api.dependencies import State
 from meanmap.app.api.problems import documented
-from meanmap.app.api.requests import ModelInPath, NoQuery, PageQuery
+from meanmap.app.api.requests.common import ModelInPath, NoQuery, PageQuery
 from meanmap.app.errors import NotFound
 from meanmap.app.services import models
 

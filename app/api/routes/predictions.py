@@ -16,14 +16,14 @@ from meanmap.app.api import evaluation, inference, openapi, streaming
 from meanmap.app.api.dependencies import AppState, received, state_of
 from meanmap.app.api.inference import Answer
 from meanmap.app.api.problems import documented
-from meanmap.app.api.requests import (
+from meanmap.app.api.requests.predictions import (
     EstimateQuery,
     EvaluateQuery,
     PredictQuery,
-    RowsBody,
     ScaledPredictBody,
     ServingQuery,
 )
+from meanmap.app.api.requests.rows import RowsBody
 from meanmap.app.errors import Conflict, NotFound, TooLarge, Unsupported
 from meanmap.app.inputs.body import Body
 from meanmap.app.services.model_cache import LoadedModel

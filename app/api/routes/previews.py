@@ -10,7 +10,8 @@ from meanmap.app import replies
 from meanmap.app.api import openapi, previews, table_uploads, uploads
 from meanmap.app.api.dependencies import State, Upload
 from meanmap.app.api.problems import documented
-from meanmap.app.api.requests import NoQuery, PreviewQuery, RowsBody
+from meanmap.app.api.requests.common import NoQuery
+from meanmap.app.api.requests.rows import PreviewQuery, RowsBody
 from meanmap.app.errors import TooLarge, Unsupported
 
 router = APIRouter(tags=["bags"], responses=documented(TooLarge, Unsupported))

@@ -7,13 +7,8 @@ from fastapi import APIRouter, Query, Response
 from meanmap.app import media_types, replies
 from meanmap.app.api.dependencies import State, Upload
 from meanmap.app.api.problems import documented
-from meanmap.app.api.requests import (
-    IdempotencyKey,
-    ImportQuery,
-    ModelInPath,
-    NoQuery,
-    VersionInPath,
-)
+from meanmap.app.api.requests.common import IdempotencyKey, ModelInPath, NoQuery, VersionInPath
+from meanmap.app.api.requests.versions import ImportQuery
 from meanmap.app.errors import Conflict, NotFound, TooLarge, Unsupported
 from meanmap.app.inputs import model_files
 from meanmap.app.inputs.reading import check_size

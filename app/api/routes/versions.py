@@ -11,14 +11,11 @@ from meanmap.app import replies
 from meanmap.app.api import openapi
 from meanmap.app.api.dependencies import OPTIONS_LIMITS, Options, State
 from meanmap.app.api.problems import documented
-from meanmap.app.api.requests import (
+from meanmap.app.api.requests.common import IdempotencyKey, ModelInPath, NoQuery, VersionInPath
+from meanmap.app.api.requests.versions import (
     ActiveBody,
     FitBody,
-    IdempotencyKey,
-    ModelInPath,
-    NoQuery,
     PruneBody,
-    VersionInPath,
     VersionsQuery,
     WaitQuery,
 )

@@ -9,7 +9,7 @@ import pytest
 
 from meanmap import Client
 from meanmap.app import media_types
-from meanmap.app.api.requests import FitBody
+from meanmap.app.api.requests.versions import FitBody
 from meanmap.app.settings import Settings
 from meanmap.app.store import runs
 from meanmap.app.store.database import Database

@@ -11,7 +11,7 @@ import pytest
 from meanmap import InputError
 from meanmap.app import media_types
 from meanmap.app.api import table_uploads
-from meanmap.app.api.requests import AggregateQuery
+from meanmap.app.api.requests.bags import AggregateQuery
 from meanmap.app.errors import TooLarge
 from meanmap.app.inputs.body import Body
 from meanmap.app.settings import Limits

@@ -1,0 +1,1 @@
+"""What clients send: names, queries and JSON envelopes. Anything unknown is refused."""
