@@ -23,19 +23,19 @@ class Unauthorized(ApiError):
 
 
 class Forbidden(ApiError):
-    """The key does not open this route or, with no keys, the request is not from this machine."""
+    """The key does not open this route or model. With no keys, the request is not a local one."""
 
     status = 403
 
 
 class NotFound(ApiError):
-    """There is no such model, bag, aggregate or version."""
+    """There is no such model, bag, aggregate, version or key."""
 
     status = 404
 
 
 class Conflict(ApiError):
-    """The version is not in a state that allows this."""
+    """The version, or the set of keys, is not in a state that allows this."""
 
     status = 409
 

@@ -5,12 +5,12 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from tempfile import TemporaryDirectory
 from threading import Thread
-from typing import cast
+from typing import TypeVar, cast
 
 import uvicorn
 from psycopg.errors import InsufficientPrivilege, InvalidSchemaName
@@ -23,8 +23,10 @@ from meanmap.app.memory import limit_malloc_arenas
 from meanmap.app.processes import STOP_PATIENCE, kept_running
 from meanmap.app.settings import Settings, Spamd, read_settings
 from meanmap.app.startup import StartupError
-from meanmap.app.store import schema
+from meanmap.app.store import keys, schema
 from meanmap.app.store.database import OUTAGES, Database, cause, is_disk_full, retry, sqlstate
+
+Result = TypeVar("Result")
 
 DATABASE_PATIENCE = 10  # seconds; it may be starting along with us
 # With several processes, uvicorn kills one that is silent this long. Its default of 5 seconds is
@@ -35,9 +37,7 @@ HEALTH_CHECK_TIMEOUT = 120
 def migrate() -> None:
     settings = read_settings()
     logs.configure(settings.log_level)
-    deadline = time.monotonic() + DATABASE_PATIENCE
-    with closing(Database(settings.database_url)) as database, _reaching_the_database():
-        retry(lambda: schema.migrate(database), lambda: time.monotonic() > deadline)
+    _with_database(settings, schema.migrate)
 
 
 def work() -> None:
@@ -61,7 +61,10 @@ def serve(
     if open_:
         os.environ["MEANMAP_NO_AUTH"] = "true"  # for the processes that answer
     settings = read_settings()
-    if not (settings.has_keys or settings.no_auth or is_loopback(host)):
+    logs.configure(settings.log_level)
+    if not (
+        settings.has_keys or settings.no_auth or is_loopback(host) or _has_stored_keys(settings)
+    ):
         raise StartupError(
             f"Anyone who reaches {host} could read and delete every model. "
             "Set MEANMAP_ADMIN_KEYS, or pass --no-auth if that is safe here."
@@ -97,6 +100,20 @@ def serve(
             timeout_graceful_shutdown=STOP_PATIENCE,
             timeout_worker_healthcheck=HEALTH_CHECK_TIMEOUT,
         )
+
+
+def _has_stored_keys(settings: Settings) -> bool:
+    def ask(database: Database) -> bool:
+        with database.reading() as session:
+            return keys.has_table(session) and keys.was_any_made(session)
+
+    return _with_database(settings, ask)
+
+
+def _with_database(settings: Settings, action: Callable[[Database], Result]) -> Result:
+    deadline = time.monotonic() + DATABASE_PATIENCE
+    with closing(Database(settings.database_url)) as database, _reaching_the_database():
+        return retry(lambda: action(database), lambda: time.monotonic() > deadline)
 
 
 @contextmanager

@@ -10,7 +10,16 @@ from datetime import UTC, datetime
 
 import orjson
 
-request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+# A request's id and its key's name, which each of its lines has.
+request_fields: ContextVar[dict[str, str] | None] = ContextVar("request_fields", default=None)
+
+_audit = logging.getLogger("meanmap.audit")
+_audit.setLevel(logging.INFO)
+
+
+def audit(message: str, /, **fields: object) -> None:
+    """Log a change to what is stored, at any level of logging."""
+    _audit.info(message, extra={"fields": fields})
 
 
 def configure(level: str) -> None:
@@ -35,8 +44,8 @@ class _Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         time, fields = datetime.fromtimestamp(record.created, UTC), getattr(record, "fields", {})
-        if found := request_id.get():
-            fields = {"request_id": found, **fields}
+        if found := request_fields.get():
+            fields = {**found, **fields}
         if record.exc_info and (error := record.exc_info[1]):
             # Not the exception's message, which may quote a row.
             frames = "".join(traceback.format_tb(error.__traceback__))

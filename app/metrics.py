@@ -6,7 +6,7 @@
 import errno
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -23,6 +23,7 @@ from meanmap.app.store.database import OUTAGES, Database
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120)
 MAX_SERIES_BYTES = 2**16  # what a new series may take in its file, with ample room for its labels
+FOR_ANY_KEY = ("meanmap_database_up", "meanmap_workers")  # the others add up all models
 
 _own = CollectorRegistry()
 _requests = Counter("meanmap_requests", "Requests.", ["method", "route", "status"], registry=_own)
@@ -51,14 +52,17 @@ def count_predictions(model: str, counts: Mapping[str, int]) -> None:
             _series(_predictions, model, label).inc(count)
 
 
-def exposition(database: Database, worker_timeout: float) -> bytes:
+def exposition(
+    database: Database, worker_timeout: float, is_shown: Callable[[str], bool] | None
+) -> bytes:
+    """Return every series, or only those of the models that are shown."""
     registry = CollectorRegistry()
     registry.register(_Stored(database, worker_timeout))
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
         registry.register(_own)
-    return generate_latest(registry)
+    return generate_latest(_OfModels(registry, is_shown) if is_shown else registry)
 
 
 @lru_cache(4096)  # finding a series costs more than adding to it
@@ -81,6 +85,20 @@ def _reserve(path: str) -> None:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     finally:
         os.close(file)
+
+
+@dataclass(frozen=True)
+class _OfModels(Collector):
+    source: Collector
+    is_shown: Callable[[str], bool]
+
+    def collect(self) -> Iterator[Metric]:
+        for metric in self.source.collect():
+            if metric.name not in FOR_ANY_KEY:
+                of_models = (sample for sample in metric.samples if "model" in sample.labels)
+                metric.samples = [one for one in of_models if self.is_shown(one.labels["model"])]
+            if metric.samples:
+                yield metric
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ class Example:
 
 RowKind = Literal["table", "text", "mail", "image"]
 Role = Literal["train", "feedback", "check"]
+KeyRole = Literal["admin", "predict", "feedback", "metrics"]
 OtherBags = Literal["keep", "error", "delete"]
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
 Timestamp = Annotated[str, Example("2026-01-31T12:00:00Z", format="date-time")]
@@ -307,6 +308,21 @@ class Evaluation(TypedDict):
     labels: dict[str, Rates]
     thresholds: dict[str, list[Threshold]]
     notes: Notes
+
+
+class Key(TypedDict):
+    """`models` are names, or patterns with `*` for any text."""
+
+    name: Annotated[str, Example("mail-team")]
+    role: KeyRole
+    models: Annotated[list[str], Example(["mail-*"])]
+    created_at: Timestamp
+
+
+class NewKey(Key):
+    """`key` is the secret, which is not stored and never shown again."""
+
+    key: Annotated[str, Example("meanmap_9f2c…")]
 
 
 class Health(TypedDict):

@@ -1,10 +1,19 @@
 """Settings, read from MEANMAP_* environment variables. docs/deployment.md explains them."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from meanmap.app.memory import usable_memory
@@ -14,6 +23,9 @@ from meanmap.core.features.pretrained.choice import DEFAULT_FOR_IMAGES
 
 MIB = 2**20
 BYTES_IN_MEMORY = 2 * MIB  # of a body or an upload; more wait on disk
+# A prefix that began as a route does could not be told from one that a gateway has stripped.
+TOP_ROUTES = {"console", "docs", "evaluate", "feedback", "health", "keys", "metrics", "models"}
+TOP_ROUTES |= {"openapi.json", "predict", "preview", "proportions", "v2"}
 
 
 def _split(keys: object) -> object:
@@ -25,6 +37,15 @@ def _split(keys: object) -> object:
 def _sources(names: object) -> object:
     """An empty variable counts as unset, so it takes a word to allow none."""
     return [] if isinstance(names, str) and names.strip().lower() == "none" else _split(names)
+
+
+def _prefix(path: str) -> str:
+    path = f"/{path.strip('/')}".rstrip("/")
+    if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", path, re.ASCII):
+        raise ValueError("Give a path such as /ml/meanmap, of letters, digits and -._~")
+    if path and (first := path.split("/")[1]) in TOP_ROUTES:
+        raise ValueError(f"/{first} is one of meanmap's own routes. Begin with another word")
+    return path
 
 
 def _default_database_url() -> str:
@@ -70,6 +91,7 @@ class Settings(BaseSettings, Limits):
     admin_keys: Keys = []
     predict_keys: Keys = []
     no_auth: bool = False
+    root_path: Annotated[str, AfterValidator(_prefix)] = ""
     log_level: Annotated[
         Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)
     ] = "INFO"
@@ -97,4 +119,5 @@ def read_settings() -> Settings:
         return Settings()
     except ValidationError as error:
         first = error.errors()[0]
-        raise StartupError(f"MEANMAP_{str(first['loc'][0]).upper()}: {first['msg']}.") from None
+        name, message = str(first["loc"][0]).upper(), first["msg"].removeprefix("Value error, ")
+        raise StartupError(f"MEANMAP_{name}: {message}.") from None

@@ -1,15 +1,18 @@
-"""Who may make a request: the holder of a key or, with no keys, a program on this machine."""
+"""Who makes a request: the holder of a key or, with no keys, a program on this machine."""
 
-import hmac
 import ipaddress
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
+from starlette.types import Scope
+
+from meanmap.app.api.dependencies import AppState
 from meanmap.app.errors import Forbidden, Unauthorized
+from meanmap.app.services.key_cache import Key, KeyCache
 from meanmap.app.settings import Settings
 
-FOR_PREDICT_KEYS = ("/predict", "/proportions")
+ANONYMOUS = Key(None, "admin")  # where the route, or the whole service, needs no key
 OPEN = ("/", "/docs", "/openapi.json")  # they hold nothing of any model
-OPEN_FOLDERS = ("/health/", "/console/")
+OPEN_FOLDERS = ("/health/", "/v2/health/", "/console/", "/docs/")
 # What proxies and tunnels add to a request, and no client sends by itself.
 PROXY_HEADERS = frozenset(
     b"forwarded via x-forwarded-for x-forwarded-host x-forwarded-port x-forwarded-prefix "
@@ -20,18 +23,14 @@ PROXY_HEADERS = frozenset(
 )
 
 
-def check(settings: Settings, path: str, http_version: str, headers: Mapping[bytes, bytes]) -> None:
-    if settings.has_keys:
-        if not is_open(path):
-            _check_key(settings, path, headers.get(b"authorization", b""))
-        return
-    if not settings.no_auth and _is_forwarded(http_version, headers) and not is_open(path):
-        raise Forbidden(
-            "forwarded_request",
-            "This request seems to come through a proxy, and with no keys only this machine is "
-            "served. Set MEANMAP_ADMIN_KEYS, or pass --no-auth if the proxy checks who calls.",
-        )
-    _check_browser(settings, path, headers)
+async def key_of(scope: Scope, headers: Mapping[bytes, bytes]) -> Key:
+    """Return the caller's key, or refuse the request."""
+    state: AppState = scope["state"]["meanmap"]
+    if not state.backend.keys.is_key_needed:
+        _check_is_local(state.settings, scope["path"], scope["http_version"], headers)
+    elif not is_open(scope["path"]):
+        return await _presented(state.backend.keys, headers.get(b"authorization", b""))
+    return ANONYMOUS
 
 
 def is_open(path: str) -> bool:
@@ -45,22 +44,25 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _check_key(settings: Settings, path: str, authorization: bytes) -> None:
-    scheme, _, key = authorization.partition(b" ")
+async def _presented(keys: KeyCache, authorization: bytes) -> Key:
+    scheme, _, secret = authorization.partition(b" ")
     if scheme.lower() != b"bearer":
         raise Unauthorized("missing_key", "A key is needed. Send `Authorization: Bearer KEY`.")
-    key = key.strip()
-    is_admin, predicts = _among(key, settings.admin_keys), _among(key, settings.predict_keys)
-    if not is_admin and not predicts:
-        raise Unauthorized("invalid_key", "The key is not one of this service's.")
-    if not is_admin and path not in FOR_PREDICT_KEYS:
-        detail = "This key opens only /predict and /proportions. Use an admin key."
-        raise Forbidden("admin_key_needed", detail)
+    if (key := keys.find(secret.strip()) or await keys.find_new(secret.strip())) is None:
+        raise Unauthorized("invalid_key", "The key is not one of this service's, or was revoked.")
+    return key
 
 
-def _among(key: bytes, keys: Iterable[str]) -> bool:
-    """Return whether the key is one of these. All are compared, in constant time."""
-    return True in [hmac.compare_digest(key, known.encode()) for known in keys]
+def _check_is_local(
+    settings: Settings, path: str, http_version: str, headers: Mapping[bytes, bytes]
+) -> None:
+    if not settings.no_auth and _is_forwarded(http_version, headers) and not is_open(path):
+        raise Forbidden(
+            "forwarded_request",
+            "This request seems to come through a proxy, and with no keys only this machine is "
+            "served. Set MEANMAP_ADMIN_KEYS, or pass --no-auth if the proxy checks who calls.",
+        )
+    _check_browser(settings, path, headers)
 
 
 def _is_forwarded(http_version: str, headers: Mapping[bytes, bytes]) -> bool:

@@ -23,9 +23,11 @@ from meanmap.app.api.routes import (
     crosstabs,
     feedback,
     health,
+    keys,
     models,
     predictions,
     previews,
+    reference,
     transfers,
     versions,
 )
@@ -54,7 +56,7 @@ def create_app(settings: Settings) -> FastAPI:
             schema.require_current(database)
             backend = Backend.of(settings, database)
             executor = RequestExecutor(settings)
-            with backend.cache.kept_fresh(), closing(executor):
+            with backend.keys.kept_fresh(), backend.cache.kept_fresh(), closing(executor):
                 yield {"meanmap": AppState(settings, backend, executor, noticing_signals())}
 
     app = FastAPI(
@@ -62,6 +64,8 @@ def create_app(settings: Settings) -> FastAPI:
         version=version("meanmap"),
         description=DESCRIPTION,
         lifespan=lifespan,
+        servers=[{"url": settings.root_path}] if settings.root_path else None,
+        docs_url=None,
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # ours does those
         generate_unique_id_function=lambda route: route.name,
@@ -78,10 +82,12 @@ def create_app(settings: Settings) -> FastAPI:
         crosstabs,
         transfers,
         models,
+        keys,
         health,
     ):
         app.include_router(routes.router)
-    console.install(app)
+    console.install(app, settings.root_path)
+    reference.install(app, settings.root_path)
     app.add_middleware(prediction_shortcut)
     app.add_middleware(RequestMiddleware, settings)
     problems.install(app)

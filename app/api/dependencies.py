@@ -16,6 +16,7 @@ from meanmap.app.errors import Unsupported
 from meanmap.app.inputs.body import Body, spool
 from meanmap.app.inputs.reading import check_size
 from meanmap.app.services.backend import Backend
+from meanmap.app.services.key_cache import Key
 from meanmap.app.settings import Limits, Settings
 from meanmap.core.errors import quoted
 
@@ -36,7 +37,13 @@ async def state_of(request: Request) -> AppState:
     return state
 
 
+async def _caller(request: Request) -> Key:
+    key: Key = request.auth
+    return key
+
+
 State = Annotated[AppState, Depends(state_of)]
+Caller = Annotated[Key, Depends(_caller)]
 
 
 async def received(request: Request, limit: int, files: ExitStack) -> Body:

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from meanmap.app import logs, metrics
-from meanmap.app.api import access, problems
+from meanmap.app.api import access, permissions, problems
 from meanmap.app.settings import Settings
 
 logger = logging.getLogger(__name__)
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+# Any other request that may have a body counts as a write, so that a new route is audited too.
+STORES_NOTHING = re.compile("/predict|/proportions|/evaluate|/preview(/bags)?|/v2/.*")
 _USABLE_ID = re.compile(rb"[\w.:-]{1,64}")
 
 
@@ -29,7 +31,9 @@ class RequestMiddleware:
         began, headers, status = time.perf_counter(), dict(scope["headers"]), 0
         given = headers.get(b"x-request-id", b"")
         request_id = given if _USABLE_ID.fullmatch(given) else b"%016x" % random.getrandbits(64)
-        logs.request_id.set(request_id.decode())
+        logs.request_fields.set(logged := {"request_id": request_id.decode()})
+        if prefix := self.settings.root_path:
+            scope["path"] = _without(prefix, scope["path"])
 
         async def stamped(message: Message) -> None:
             nonlocal status
@@ -40,10 +44,13 @@ class RequestMiddleware:
             await send(message)
 
         try:
-            access.check(self.settings, scope["path"], scope["http_version"], headers)
+            scope["auth"] = key = await access.key_of(scope, headers)
+            if key.name:
+                logged["key"] = key.name
+            permissions.check(key, scope["path"], scope["query_string"])
             await self.app(scope, receive, stamped)
         except Exception as error:
-            reply = problems.reply_to(error)
+            reply = problems.reply_to(error, scope["path"])
             if reply.status_code == 500:
                 logger.exception("A request failed")
             if not status:
@@ -52,11 +59,20 @@ class RequestMiddleware:
             _record(scope, status, time.perf_counter() - began)
 
 
+def _without(prefix: str, path: str) -> str:
+    """Return the route's path, whether or not the gateway has stripped its prefix."""
+    return (path.removeprefix(prefix) or "/") if f"{path}/".startswith(f"{prefix}/") else path
+
+
 def _record(scope: Scope, status: int, seconds: float) -> None:
     # Metrics name the route's pattern, since each new label is a series for ever.
-    route = getattr(scope.get("route"), "path_format", "other")
+    route, path = getattr(scope.get("route"), "path_format", "other"), scope["path"][:300]
     method = scope["method"] if scope["method"] in METHODS else "other"
     metrics.count_request(method, route, status, seconds)
-    level = logging.DEBUG if route.startswith(("/health", "/metrics")) else logging.INFO
-    fields = {"method": method, "path": scope["path"][:300], "status": status}
-    logger.log(level, "Request", extra={"fields": {**fields, "seconds": round(seconds, 4)}})
+    fields = {"method": method, "path": path, "status": status, "seconds": round(seconds, 4)}
+    if method in METHODS[1:] and not STORES_NOTHING.fullmatch(path):
+        models = permissions.models_named(scope["path"], scope["query_string"])
+        logs.audit("Request", **fields, model=models[-1][:100] if models else None)
+    else:
+        is_probe = route.startswith(("/health", "/metrics", "/v2/health"))
+        logger.log(logging.DEBUG if is_probe else logging.INFO, "Request", extra={"fields": fields})

@@ -12,7 +12,7 @@ from pydantic.json_schema import models_json_schema
 from meanmap.app import media_types
 from meanmap.app.api import access
 from meanmap.app.api.problems import Problem
-from meanmap.app.api.requests import bags, predictions, rows, versions
+from meanmap.app.api.requests import bags, keys, predictions, rows, versions
 from meanmap.app.inputs.body import READABLE, TABLES
 
 REFERENCE = "#/components/schemas/{model}"
@@ -35,6 +35,7 @@ _EXAMPLES: dict[type[BaseModel], dict[str, Any]] = {
     versions.FitBody: {"target": "inbox"},
     versions.ActiveBody: {"version": 1},
     versions.PruneBody: {"keep": 5},
+    keys.KeyBody: {"name": "mail-team", "role": "admin", "models": ["mail-*"]},
 }
 
 

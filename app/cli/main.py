@@ -13,6 +13,7 @@ from meanmap.app.cli import (
     bags,
     crosstabs,
     fits,
+    keys,
     labelled,
     models,
     service,
@@ -43,6 +44,7 @@ _PANELS: dict[str, list[Any]] = {
     "Ask": [answers.predict, answers.proportions, labelled.evaluate, crosstabs.crosstab],
     "Manage": [models.models, models.delete, versions.versions, versions.activate, versions.prune],
     "Move": [versions.export, versions.import_],
+    "Keys": [keys.keys, keys.create_key, keys.revoke_key],
     "Run the service": [service.serve, service.worker, service.migrate],
 }
 for panel, commands in _PANELS.items():

@@ -47,10 +47,14 @@ def version_path(model: str, version: int) -> str:
     return f"{model_path(model)}/versions/{int(version)}"
 
 
+def key_path(name: str) -> str:
+    return f"/keys/{_segment(name, 'key')}"
+
+
 def _segment(name: object, what: str) -> str:
     """HTTP libraries fold `bags/..` into the model's own URL, where DELETE means far more."""
     parts = str(name).split("/")
-    if {"", ".", ".."} & set(parts) or (what == "model" and parts[1:]):
+    if {"", ".", ".."} & set(parts) or (what in ("model", "key") and parts[1:]):
         raise ServiceError("invalid_request", f"{name!r} cannot be the {what}'s name.")
     return quote(str(name), safe="")
 

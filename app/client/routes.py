@@ -8,7 +8,7 @@ import io
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,6 +20,7 @@ from meanmap.app.client.arguments import (
     aggregate_path,
     bag_path,
     by_text,
+    key_path,
     model_path,
     version_path,
 )
@@ -161,6 +162,24 @@ class Routes(Uploads, Answers):
         body = Payload(io.BytesIO(data), media_types.ZIP)
         query = {"activate": activate}
         return self._json(Call("POST", f"{model_path(model)}/import", query, body=body, once=True))
+
+    @operation
+    def create_key(
+        self, name: str, role: replies.KeyRole, models: str | Sequence[str] | None = None
+    ) -> Steps[replies.NewKey]:
+        """Make a key for the models that match, or for all. Only this reply has the `key`."""
+        body: dict[str, Any] = {"name": name, "role": role}
+        if models is not None:
+            body["models"] = [models] if isinstance(models, str) else list(models)
+        return self._json(Call("POST", "/keys", json=body))
+
+    @operation
+    def keys(self) -> Steps[list[replies.Key]]:
+        return self._all("/keys")
+
+    @operation
+    def revoke_key(self, name: str) -> Steps[None]:
+        yield from self._send(Call("DELETE", key_path(name)))
 
     @operation
     def health(self, probe: Literal["live", "ready", "workers"] = "ready") -> Steps[dict[str, Any]]:

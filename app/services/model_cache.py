@@ -4,12 +4,13 @@ import logging
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from threading import Event, Lock, Thread
+from threading import Lock
 
 from sqlalchemy.orm import Session
 
+from meanmap.app.background import repeating
 from meanmap.app.errors import ApiError
 from meanmap.app.services.lookups import get_model, get_ready_version
 from meanmap.app.store import versions
@@ -61,21 +62,8 @@ class ModelCache:
                 logger.warning("Serving loaded versions without the database: %s", cause(error))
             self._database_is_up = False
 
-    @contextmanager
-    def kept_fresh(self) -> Iterator[None]:
-        stopping = Event()
-
-        def keep_fresh() -> None:
-            while not stopping.wait(REFRESH_SECONDS):
-                self.refresh()
-
-        thread = Thread(target=keep_fresh, daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            stopping.set()
-            thread.join(5)
+    def kept_fresh(self) -> AbstractContextManager[None]:
+        return repeating(self.refresh, REFRESH_SECONDS)
 
     @contextmanager
     def _turn(self) -> Iterator[Session]:

@@ -4,6 +4,7 @@ from sqlalchemy.orm import Session
 
 from meanmap.app import replies
 from meanmap.app.services.backend import Backend
+from meanmap.app.services.key_cache import Key
 from meanmap.app.services.lookups import get_model, get_version
 from meanmap.app.services.preflight import preflight, with_declared_kinds
 from meanmap.app.settings import Limits
@@ -13,9 +14,9 @@ from meanmap.app.store.tables import Model, timestamp
 from meanmap.core.options import FitOptions
 
 
-def page(backend: Backend, paging: Paging) -> replies.Page[replies.Model]:
+def page(backend: Backend, paging: Paging, key: Key) -> replies.Page[replies.Model]:
     with backend.database.reading() as session:
-        found = models.page(session, paging)
+        found = models.page(session, paging, key.covers if key.is_limited else None)
         items = [_reply(session, model, backend.settings) for model in found.rows]
         return {"items": items, "next_cursor": found.next_cursor}
 

@@ -1,5 +1,6 @@
 """The verb TELL, by which `spamc -L` says that a message is spam or ham, or takes that back."""
 
+from meanmap.app import logs
 from meanmap.app.errors import ApiError
 from meanmap.app.services import feedback
 from meanmap.app.services.backend import Backend
@@ -30,6 +31,7 @@ def tell(backend: Backend, spamd: Spamd, labels: list[str], request: Request) ->
         raise Refused(Status.EX_CONFIG, f"the model takes no feedback: {error.code}") from None
     except OUTAGES:
         raise Refused(Status.EX_TEMPFAIL, "the database cannot be reached") from None
+    logs.audit("Feedback over spamd", model=spamd.model, label=label)
     return f"SPAMD/1.1 0 EX_OK\r\n{done}\r\n".encode()
 
 

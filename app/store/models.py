@@ -1,6 +1,6 @@
 """Queries on models. Every write to a model's bags or versions begins with `lock`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -17,8 +17,13 @@ def find(session: Session, name: str) -> Model | None:
     return session.scalar(sa.select(Model).where(Model.name == name))
 
 
-def page(session: Session, paging: Paging) -> Page[Model]:
-    return paging.of(session, sa.select(Model), Model.id)
+def page(session: Session, paging: Paging, is_listed: Callable[[str], bool] | None) -> Page[Model]:
+    query = sa.select(Model)
+    if is_listed:  # not by LIKE, which on SQLite ignores case
+        later = sa.select(Model.name).where(Model.id > paging.after).order_by(Model.id)
+        names = list(filter(is_listed, session.scalars(later)))
+        query = query.where(Model.name.in_(names[: paging.limit + 1]))
+    return paging.of(session, query, Model.id)
 
 
 def lock(session: Session, name: str) -> Model | None:

@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from meanmap.app import logs
 from meanmap.app.replies import Status
 from meanmap.app.store import aggregates, blobs, embeddings, rows
 from meanmap.app.store.tables import (
@@ -89,6 +90,12 @@ def begin(session: Session, run: Run) -> bool:
     return True
 
 
+def address(session: Session, version_id: uuid.UUID) -> dict[str, Any]:
+    """Return the `model` and the `version` by which the log names a fit."""
+    query = sa.select(Model.name.label("model"), Version.number.label("version")).join(Version)
+    return dict(session.execute(query.where(Version.id == version_id)).mappings().one())
+
+
 def is_wanted(session: Session, run: Run) -> bool:
     return session.scalar(sa.select(Version.id).where(_is(run))) is not None
 
@@ -161,6 +168,20 @@ def finish(
     version.stage = "done" if status == "ready" else status
     version.error = None if why is None else {"code": why.code, "detail": why.detail}
     sweep(session, model)
+    if version.run_id or status != "ready":  # else it was imported
+        sa.event.listen(session, "after_commit", lambda _: _log_end(model, version), once=True)
+
+
+def _log_end(model: Model, version: Version) -> None:
+    reason = version.error or version.held_back
+    logs.audit(
+        "Fit ended",
+        model=model.name,
+        version=version.number,
+        outcome=version.status,
+        code=reason and reason["code"],
+        active=model.active_version == version.number,
+    )
 
 
 def _objection(session: Session, model: Model, fitted: FitResult) -> Failure | None:

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from meanmap.app.replies import Role, RowKind, Status
+from meanmap.app.replies import KeyRole, Role, RowKind, Status
 from meanmap.core.options import ColumnKind
 
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
@@ -48,6 +48,7 @@ class Base(DeclarativeBase):
         str: sa.Text,
         Status: sa.Text,
         Role: sa.Text,
+        KeyRole: sa.Text,
         RowKind: sa.Text,
         datetime: sa.DateTime(timezone=True),
     }
@@ -257,6 +258,20 @@ class IdempotencyRecord(Base):
     fingerprint: Mapped[str]
     reply: Mapped[dict[str, Any]] = mapped_column(Json)
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class StoredKey(Base):
+    """A revoked key stays, so that a service which has had keys never opens again."""
+
+    __tablename__ = "meanmap_keys"  # a database that is shared may well have a table `keys`
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    digest: Mapped[bytes]
+    role: Mapped[KeyRole]
+    models: Mapped[list[str]] = mapped_column(Json)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    revoked_at: Mapped[datetime | None]
 
 
 class Worker(Base):

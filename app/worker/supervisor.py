@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from threading import Event
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psutil
 from sqlalchemy.orm import Session
@@ -46,16 +46,18 @@ class Supervisor:
 
     def fit(self, version_id: uuid.UUID) -> None:
         run = Run(version_id, uuid.uuid4())
-        if self.stopping.is_set() or not self._write(lambda session: runs.begin(session, run)):
+
+        def begin(session: Session) -> dict[str, Any] | None:
+            return runs.address(session, version_id) if runs.begin(session, run) else None
+
+        if self.stopping.is_set() or not (address := self._write(begin)):
             return
-        logger.info("Fit %s began", version_id)
+        logger.info("Fit began", extra={"fields": address})
         if (outcome := self._run_child(run)) is None:
             self._write(lambda session: runs.give_back(session, run))
-            logger.info("Fit %s was stopped", version_id)
+            logger.info("Fit was stopped", extra={"fields": address})
         else:
             self._end(run, outcome)
-            ending = f"failed: {outcome.code}" if isinstance(outcome, Failure) else "ended"
-            logger.info("Fit %s %s", version_id, ending)
 
     def _end(self, run: Run, outcome: FitResult | Failure) -> None:
         try:

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from meanmap.app import metrics, replies
-from meanmap.app.api.dependencies import State
+from meanmap.app.api.dependencies import Caller, State
 from meanmap.app.api.problems import documented
 from meanmap.app.services import health
 
@@ -35,7 +35,8 @@ def live_workers(state: State) -> replies.Workers:
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def read_metrics(state: State) -> Response:
-    """For Prometheus."""
-    text = metrics.exposition(state.backend.database, state.settings.worker_timeout)
+def read_metrics(key: Caller, state: State) -> Response:
+    """For Prometheus. A key that is limited to some models gets only their series."""
+    is_shown = key.covers if key.is_limited else None
+    text = metrics.exposition(state.backend.database, state.settings.worker_timeout, is_shown)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

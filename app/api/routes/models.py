@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from meanmap.app import replies
-from meanmap.app.api.dependencies import State
+from meanmap.app.api.dependencies import Caller, State
 from meanmap.app.api.problems import documented
 from meanmap.app.api.requests.common import ModelInPath, NoQuery, PageQuery
 from meanmap.app.errors import NotFound
@@ -15,8 +15,11 @@ router = APIRouter(prefix="/models", tags=["models"], responses=documented())
 
 
 @router.get("")
-def list_models(query: Annotated[PageQuery, Query()], state: State) -> replies.Page[replies.Model]:
-    return models.page(state.backend, query.paging)
+def list_models(
+    query: Annotated[PageQuery, Query()], key: Caller, state: State
+) -> replies.Page[replies.Model]:
+    """Those that the key may use."""
+    return models.page(state.backend, query.paging, key)
 
 
 @router.get("/{model}", responses=documented(NotFound))

@@ -9,6 +9,7 @@ from meanmap.app.api.dependencies import State, Upload
 from meanmap.app.api.problems import documented
 from meanmap.app.api.requests.common import IdempotencyKey, ModelInPath, NoQuery, VersionInPath
 from meanmap.app.api.requests.versions import ImportQuery
+from meanmap.app.api.routes.versions import location
 from meanmap.app.errors import Conflict, NotFound, TooLarge, Unsupported
 from meanmap.app.inputs import model_files
 from meanmap.app.inputs.reading import check_size
@@ -53,5 +54,5 @@ def import_version(
     idempotency = Idempotency(idempotency_key, f"import {query.activate} {body.digest()}")
     artifact = model_files.read(body, state.settings)
     reply = versions.import_artifact(state.backend, model, artifact, query.activate, idempotency)
-    response.headers["Location"] = f"/models/{model}/versions/{reply['version']}"
+    response.headers["Location"] = location(state, reply)
     return reply

@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from meanmap.app import replies
 from meanmap.app.api import openapi
-from meanmap.app.api.dependencies import OPTIONS_LIMITS, Options, State
+from meanmap.app.api.dependencies import OPTIONS_LIMITS, AppState, Options, State
 from meanmap.app.api.problems import documented
 from meanmap.app.api.requests.common import IdempotencyKey, ModelInPath, NoQuery, VersionInPath
 from meanmap.app.api.requests.versions import (
@@ -26,6 +26,10 @@ from meanmap.app.services.idempotency import Idempotency
 router = APIRouter(prefix="/models/{model}", tags=["versions"], responses=documented(NotFound))
 
 POLL_SECONDS = 0.2
+
+
+def location(state: AppState, version: replies.Version) -> str:
+    return f"{state.settings.root_path}/models/{version['model']}/versions/{version['version']}"
 
 
 @router.post(
@@ -46,7 +50,7 @@ def fit(
     options = body.envelope(FitBody, OPTIONS_LIMITS)
     idempotency = Idempotency(idempotency_key, f"fit {options.fingerprint()}")
     reply = versions.request_fit(state.backend, model, options, idempotency, options.like)
-    response.headers["Location"] = f"/models/{model}/versions/{reply['version']}"
+    response.headers["Location"] = location(state, reply)
     return reply
 
 
