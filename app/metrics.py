@@ -1,4 +1,4 @@
-"""Prometheus metrics. Those of fits and workers come from the database, so every replica has them.
+"""Prometheus metrics. Those of fits, workers and drift are read from the database.
 
 `meanmap serve` names a folder, before this module loads, in which its processes pool their counts.
 """
@@ -18,8 +18,9 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from meanmap.app.store import versions, workers
+from meanmap.app.store import drift, versions, workers
 from meanmap.app.store.database import OUTAGES, Database
+from meanmap.app.store.tables import DriftWindow, in_utc
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120)
 MAX_SERIES_BYTES = 2**16  # what a new series may take in its file, with ample room for its labels
@@ -118,6 +119,7 @@ class _Stored(Collector):
         with self.database.reading() as session:
             alive = workers.alive(session, self.worker_timeout)
             counts, latest = versions.count_by_status(session), versions.latest_fits(session)
+            windows = drift.in_use(session)
         yield GaugeMetricFamily("meanmap_workers", "Workers with a recent heartbeat.", alive)
         yield GaugeMetricFamily("meanmap_queued_fits", "Fits that wait.", counts["queued"])
         yield _gauge("meanmap_versions", "Versions.", "status", counts.items())
@@ -127,6 +129,33 @@ class _Stored(Collector):
         )
         when = ((model, ended.timestamp()) for model, _, ended in latest)
         yield _gauge("meanmap_last_fit_timestamp_seconds", "When that ended.", "model", when)
+        yield from _drift_gauges(windows)
+
+
+def _drift_gauges(windows: Iterable[tuple[str, int, DriftWindow]]) -> Iterable[Metric]:
+    def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
+        return GaugeMetricFamily(
+            f"meanmap_drift_{name}", meaning, labels=["model", "version", *labels]
+        )
+
+    gauges = rows, latest, proportions, detected, moved = (
+        gauge("window_rows", "Recent rows that are summarised."),
+        gauge("last_row_timestamp_seconds", "When the last of them was scored."),
+        gauge("label_proportion", "Their estimated label proportions.", "label"),
+        gauge("detected", "Whether they look like no mixture of the known labels."),
+        gauge("column_moved", "1 for each column that no such mixture explains.", "column"),
+    )
+    for model, number, window in windows:
+        version, report = [model, str(number)], window.report
+        rows.add_metric(version, report["row_count"])
+        latest.add_metric(version, in_utc(window.last_at).timestamp())
+        for label, proportion in report["proportions"].items():
+            proportions.add_metric([*version, label], proportion)
+        if report["is_mixture"] is not None:
+            detected.add_metric(version, int(not report["is_mixture"]))
+        for column in report["columns"]:
+            moved.add_metric([*version, column["name"]], 1)
+    return gauges
 
 
 def _gauge(name: str, meaning: str, label: str, values: Iterable[tuple[str, float]]) -> Metric:

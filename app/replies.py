@@ -250,6 +250,28 @@ class Estimate(TypedDict):
     notes: Notes
 
 
+class MovedColumn(TypedDict):
+    name: Annotated[str, Example("links")]
+    message: str
+
+
+class Drift(TypedDict):
+    """`is_mixture` is false if the rows have drifted, and null if they could not be tested.
+
+    Until there is traffic to report on, `row_count` is 0, and the times and estimates are null.
+    """
+
+    model: ModelName
+    version: VersionNumber
+    row_count: Annotated[int, Example(1000)]
+    first_at: Timestamp | None
+    last_at: Timestamp | None
+    proportions: ByLabel | None
+    intervals: Annotated[dict[str, list[float]], Example({"spam": [0.08, 0.12]})] | None
+    is_mixture: bool | None
+    columns: Annotated[list[MovedColumn], Example([])]
+
+
 class CrosstabCell(TypedDict):
     """`proportion` is within the group, and `bounds` are what the totals alone allow it.
 

@@ -21,10 +21,12 @@ from meanmap.app.api.routes import (
     bags,
     console,
     crosstabs,
+    drift,
     feedback,
     health,
     keys,
     models,
+    open_inference,
     predictions,
     previews,
     reference,
@@ -56,7 +58,7 @@ def create_app(settings: Settings) -> FastAPI:
             schema.require_current(database)
             backend = Backend.of(settings, database)
             executor = RequestExecutor(settings)
-            with backend.keys.kept_fresh(), backend.cache.kept_fresh(), closing(executor):
+            with backend.keys.kept_fresh(), backend.serving(), closing(executor):
                 yield {"meanmap": AppState(settings, backend, executor, noticing_signals())}
 
     app = FastAPI(
@@ -80,9 +82,11 @@ def create_app(settings: Settings) -> FastAPI:
         previews,
         versions,
         crosstabs,
+        drift,
         transfers,
         models,
         keys,
+        open_inference,
         health,
     ):
         app.include_router(routes.router)

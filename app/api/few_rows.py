@@ -8,6 +8,7 @@ import orjson
 from meanmap.app import media_types
 from meanmap.app.api import outputs
 from meanmap.app.api.requests.predictions import PredictQuery
+from meanmap.app.api.scored import Scored
 from meanmap.app.inputs.body import Body
 from meanmap.app.inputs.formats import json_numbers
 from meanmap.app.inputs.reading import Reading
@@ -21,8 +22,8 @@ MAX_BYTES = {media_types.JSON: 4096, media_types.MESSAGE: 32_768}
 
 def predict(
     query: PredictQuery, accept: str, loaded: LoadedModel, limits: Limits, body: Body
-) -> tuple[bytes, dict[str, int]] | None:
-    """Return the reply in JSON and its labels' counts, or None if it needs the general path."""
+) -> tuple[bytes, Scored] | None:
+    """Return the reply in JSON and what it scored, or None if it needs the general path."""
     if not (
         query.model_fields_set <= {"model", "version"}
         and 0 < body.size <= MAX_BYTES.get(body.media_type, 0)
@@ -39,7 +40,7 @@ def predict(
         rows.append({"label": label, "probabilities": dict(zip(model.labels, row, strict=True))})
         counts[label] = counts.get(label, 0) + 1
     reply = {"model": query.model, "version": loaded.number, "predictions": rows}
-    return orjson.dumps(reply), counts
+    return orjson.dumps(reply), Scored(counts, encoded)
 
 
 def _numbers(encoder: Encoder, limits: Limits, body: Body) -> Encoded | None:

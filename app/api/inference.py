@@ -15,6 +15,7 @@ from meanmap.app.api.parts import Part, parts
 from meanmap.app.api.requests.predictions import EstimateQuery, PredictQuery, ScaledPredictBody
 from meanmap.app.api.requests.rows import RowsBody
 from meanmap.app.api.requests.statements import Statement, one_statement
+from meanmap.app.api.scored import Scored
 from meanmap.app.errors import Invalid
 from meanmap.app.inputs import envelopes
 from meanmap.app.inputs.body import Body
@@ -35,7 +36,7 @@ Envelope = TypeVar("Envelope", bound=RowsBody)
 class Answer:
     media_type: str
     content: bytes
-    label_counts: dict[str, int] = field(default_factory=dict)
+    scored: Scored | None = None  # only a prediction counts as traffic
     headers: dict[str, str] = field(default_factory=dict)
 
 
@@ -47,7 +48,7 @@ def predict(
     (predictions,) = batches(query, loaded, limits, body, notes := Notes())
     found = notes.written()
     media_type, content = predictions.written(accept, found)
-    return Answer(media_type, content, predictions.counts(), outputs.headers(media_type, found))
+    return Answer(media_type, content, predictions.scored(), outputs.headers(media_type, found))
 
 
 def batches(
@@ -78,6 +79,14 @@ def batches(
     prior = model.prior_for((part.table for part in first_pass), stated, query.adapt)
     for batch in [found] if is_whole else ([part] for part in found):
         yield _predictions(batch, query, loaded, prior, known, notes)
+
+
+def of_tables(
+    tables: Iterable[Table], query: PredictQuery, loaded: LoadedModel, reading: Reading
+) -> outputs.Predictions:
+    """Return the answers for rows that another protocol has read, under the version's prior."""
+    found = parts(tables, query.id_column, loaded.model.encoder, reading)
+    return _predictions(found, query, loaded, None, None, reading.notes)
 
 
 def _reading(
@@ -130,8 +139,9 @@ def _predictions(
     if kept == []:  # every row is bad
         probabilities: Floats = np.empty((0, len(model.labels)))
         is_unfamiliar: Mask = np.empty(0, bool)
+        sample = None
     else:
-        probabilities, is_unfamiliar, _ = model.predict(kept or remembered(), prior, known)
+        probabilities, is_unfamiliar, sample = model.predict(kept or remembered(), prior, known)
     predictions = outputs.Predictions(
         model=query.model,
         version=loaded.number,
@@ -143,6 +153,7 @@ def _predictions(
         id_type=id_type,
         lines=np.concatenate(lines) if query.lines else None,
         explanations=explanations if query.explain else None,
+        sample=sample,
     )
     if query.keep_going:
         predictions = predictions.with_errors(errors)

@@ -11,6 +11,7 @@ from pydantic.json_schema import models_json_schema
 
 from meanmap.app import media_types
 from meanmap.app.api import access
+from meanmap.app.api.open_inference.messages import InferenceRequest
 from meanmap.app.api.problems import Problem
 from meanmap.app.api.requests import bags, keys, predictions, rows, versions
 from meanmap.app.inputs.body import READABLE, TABLES
@@ -35,6 +36,12 @@ _EXAMPLES: dict[type[BaseModel], dict[str, Any]] = {
     versions.FitBody: {"target": "inbox"},
     versions.ActiveBody: {"version": 1},
     versions.PruneBody: {"keep": 5},
+    InferenceRequest: {
+        "inputs": [
+            {"name": "links", "shape": [2], "datatype": "FP64", "data": [7, 0]},
+            {"name": "sender", "shape": [2], "datatype": "BYTES", "data": ["unknown", "colleague"]},
+        ]
+    },
     keys.KeyBody: {"name": "mail-team", "role": "admin", "models": ["mail-*"]},
 }
 

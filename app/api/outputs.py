@@ -16,11 +16,13 @@ import polars as pl
 from pydantic_core import to_json
 
 from meanmap.app import media_types
+from meanmap.app.api.scored import Scored
 from meanmap.app.replies import Note
 from meanmap.app.store import chunks
 from meanmap.core.arrays import Floats, Ints, Mask
 from meanmap.core.data.cells import Column, as_list
 from meanmap.core.data.table import Table
+from meanmap.core.features.encoded import Encoded
 from meanmap.core.model.explanations import Reason
 
 FORMS = (media_types.JSON, media_types.CSV, media_types.PARQUET)
@@ -44,6 +46,7 @@ class Predictions:
     id_type: pl.DataType | None
     lines: Ints | None
     explanations: list[list[Reason]] | None
+    sample: Encoded | None  # none if every row is bad
     errors: list[str | None] | None = None  # a row that has one has no answer
 
     def with_errors(self, errors: list[str | None]) -> Self:
@@ -58,10 +61,11 @@ class Predictions:
             spread = replace(spread, explanations=[[] if bad else next(reasons) for bad in errors])
         return replace(spread, errors=errors)
 
-    def counts(self) -> dict[str, int]:
+    def scored(self) -> Scored | None:
         answered = self._likeliest if self.errors is None else self._likeliest[self._is_good]
-        counts = np.bincount(answered).tolist()
-        return {label: count for label, count in zip(self.labels, counts, strict=False) if count}
+        counts = zip(self.labels, np.bincount(answered).tolist(), strict=False)
+        by_label = {label: count for label, count in counts if count}
+        return None if self.sample is None else Scored(by_label, self.sample)
 
     def written(self, accept: str, notes: list[Note]) -> tuple[str, bytes]:
         """Return the media type and the content: the first form that `accept` names, or JSON."""

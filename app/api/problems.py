@@ -69,6 +69,12 @@ def documented(*refusals: type[ApiError]) -> dict[int | str, dict[str, Any]]:
     }
 
 
+def documented_for_protocol() -> dict[int | str, dict[str, Any]]:
+    """Return the `responses` of a route under `/v2`."""
+    error = {"model": ProtocolError, "description": "The request failed."}
+    return {"4XX": error, "5XX": error}
+
+
 def install(app: FastAPI) -> None:
     known = (
         ApiError,

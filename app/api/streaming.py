@@ -10,13 +10,13 @@ import base64
 import json
 import logging
 import socket
-from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from meanmap.app import metrics, replies
+from meanmap.app import replies
 from meanmap.app.api import inference, outputs, problems
 from meanmap.app.api.requests.predictions import PredictQuery
+from meanmap.app.api.scored import Scored
 from meanmap.app.errors import TooLarge
 from meanmap.app.inputs.body import Body
 from meanmap.app.inputs.notes import Notes
@@ -28,8 +28,6 @@ logger = logging.getLogger(__name__)
 BYTES_PER_LINE = 2**20  # of content
 MAX_SILENCE = 10  # seconds, after which an empty line keeps proxies from hanging up
 
-LabelCounts = dict[str, int]
-
 
 def write(
     query: PredictQuery,
@@ -38,18 +36,20 @@ def write(
     limits: Limits,
     channel: socket.socket,
     body: Body,
-) -> LabelCounts:
+) -> Scored | None:
     """Write the reply's lines. Once nobody reads them, the next one fails and ends the work."""
 
     def send(line: object) -> None:
         channel.sendall(json.dumps(line).encode() + b"\n")
 
-    notes, counts, row_count = Notes(), Counter[str](), 0
+    notes, row_count = Notes(), 0
+    scored: Scored | None = None
 
     def counted() -> Iterator[outputs.Predictions]:
-        nonlocal row_count
+        nonlocal row_count, scored
         for batch in inference.batches(query, loaded, limits, body, notes):
-            counts.update(batch.counts())
+            if latest := batch.scored():
+                scored = scored.merged(latest) if scored else latest
             row_count += len(batch.probabilities)
             yield batch
 
@@ -64,15 +64,15 @@ def write(
             model=query.model,
             version=loaded.number,
             row_count=row_count,
-            error_count=row_count - counts.total(),
+            error_count=row_count - (scored.row_count if scored else 0),
             notes=notes.written(),
         )
         send({"summary": summary})
-    return counts
+    return scored
 
 
 async def relayed(
-    run: Callable[[socket.socket], Awaitable[LabelCounts]], model: str, files: ExitStack
+    run: Callable[[socket.socket], Awaitable[None]], files: ExitStack
 ) -> AsyncIterator[bytes]:
     """Yield the lines that `run` writes, and then any error. The files close when it ends."""
     ours, theirs = socket.socketpair()
@@ -82,7 +82,7 @@ async def relayed(
     async def outcome() -> bytes:
         try:
             with files:
-                metrics.count_predictions(model, await run(theirs))
+                await run(theirs)
         except Exception as error:
             reply = problems.reply_to(error)
             if reply.status_code == 500 and not writer.is_closing():

@@ -123,6 +123,11 @@ class Routes(Uploads, Answers):
         return self._json(Call("GET", version_path(model, version)))
 
     @operation
+    def drift(self, model: str, *, version: int | None = None) -> Steps[replies.Drift]:
+        """The label proportions of recent traffic, and whether that traffic has drifted."""
+        return self._json(Call("GET", f"{model_path(model)}/drift", {"version": version}))
+
+    @operation
     def cancel(self, model: str, version: int) -> Steps[replies.Version]:
         return self._json(Call("POST", f"{version_path(model, version)}/cancel"))
 

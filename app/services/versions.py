@@ -1,5 +1,6 @@
 """Requests fits, and manages the versions that they make."""
 
+from contextlib import suppress
 from typing import Literal
 
 from sqlalchemy.orm import Session
@@ -10,8 +11,10 @@ from meanmap.app.inputs.names import check_aggregate_name
 from meanmap.app.services.backend import Backend
 from meanmap.app.services.idempotency import Idempotency
 from meanmap.app.services.lookups import get_model, get_ready_version, get_version
+from meanmap.app.services.model_cache import Address, LoadedModel
 from meanmap.app.services.preflight import preflight, with_declared_kinds
 from meanmap.app.store import aggregates, models, runs, versions
+from meanmap.app.store.database import OUTAGES
 from meanmap.app.store.pages import Paging
 from meanmap.app.store.tables import UNFINISHED, Model, Version, timestamp
 from meanmap.core.features.pretrained import choice
@@ -96,6 +99,14 @@ def page(
         found = versions.page(session, model, paging, {"bag": bag, "aggregate": aggregate})
         items = [_reply(session, model, version) for version in found.rows]
         return {"items": items, "next_cursor": found.next_cursor}
+
+
+def with_siblings(backend: Backend, address: Address) -> tuple[LoadedModel, list[int]]:
+    """Return the version, and the numbers of its model's ready ones as far as they are known."""
+    loaded = backend.cache.find(address) or backend.cache.load(address)
+    with suppress(*OUTAGES), backend.database.reading() as session:
+        return loaded, versions.ready_numbers(session, get_model(session, address[0]))
+    return loaded, [loaded.number]
 
 
 def has_ended(backend: Backend, name: str, number: int) -> bool:

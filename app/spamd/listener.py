@@ -33,7 +33,7 @@ def listen(settings: Settings, spamd: Spamd, listening: socket.socket) -> None:
     when_parent_dies(lambda: signal.raise_signal(signal.SIGTERM))
     with closing(Database(settings.database_url)) as database, threadpool_limits(1):
         backend = Backend.of(settings, database)
-        with backend.cache.kept_fresh():
+        with backend.serving():
             asyncio.run(Listener(backend, spamd).serve(listening))
 
 
@@ -127,7 +127,10 @@ class Listener:
         return loaded
 
     def _judged(self, request: Request, loaded: LoadedModel) -> bytes:
-        [probabilities], [is_unfamiliar], _ = loaded.model.predict([as_table([request.message])])
+        [probabilities], [is_unfamiliar], sample = loaded.model.predict(
+            [as_table([request.message])]
+        )
+        self._backend.drift.record(loaded, sample)
         probability = float(probabilities[loaded.model.labels.index(self._spamd.label)])
         metrics.count_predictions(
             self._spamd.model, {loaded.model.labels[probabilities.argmax()]: 1}

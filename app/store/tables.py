@@ -248,6 +248,18 @@ class VersionAggregate(Base):
     cells_id: Mapped[int] = mapped_column(default=0)  # 0 for a version that was imported
 
 
+class DriftWindow(Base):
+    """The version's recent traffic, as sums over at least a hundred rows each."""
+
+    __tablename__ = "drift_windows"
+
+    version_id: Mapped[uuid.UUID] = _child_of("versions.id", primary_key=True)
+    summaries: Mapped[bytes] = mapped_column(deferred=True)
+    report: Mapped[dict[str, Any]] = mapped_column(Json)  # kept, so that readers load no model
+    first_at: Mapped[datetime]
+    last_at: Mapped[datetime]
+
+
 class IdempotencyRecord(Base):
     """The reply to a request that carried an Idempotency-Key."""
 

@@ -31,6 +31,11 @@ def page(
     return paging.of(session, _of(model).where(*conditions), Version.number)
 
 
+def ready_numbers(session: Session, model: Model) -> list[int]:
+    query = _of(model).with_only_columns(Version.number).where(Version.status == "ready")
+    return sorted(session.scalars(query))
+
+
 def names_used(session: Session, version: Version, kind: runs.Source) -> list[str]:
     used = runs.SOURCES[kind]
     return sorted(session.scalars(sa.select(used.name).where(used.version_id == version.id)))

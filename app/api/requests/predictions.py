@@ -20,6 +20,10 @@ class ServingQuery(ReadingQuery):
     version: int | None = Field(None, ge=1, le=MAX_VERSION)
     """By default, the active one."""
 
+    @property
+    def address(self) -> tuple[str, int | None]:
+        return self.model, self.version
+
     @classmethod
     def parse(cls, query: bytes) -> Self:
         given = parse_qs(query.decode(errors="replace"), keep_blank_values=True)

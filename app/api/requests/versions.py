@@ -97,3 +97,8 @@ class CrosstabQuery(Strict):
 
     per_bag: bool = False
     """Give a table for each bag."""
+
+
+class DriftQuery(Strict):
+    version: int | None = Field(None, ge=1, le=MAX_VERSION)
+    """By default, the active one."""

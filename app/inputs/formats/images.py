@@ -31,7 +31,10 @@ def from_base64(texts: object, reading: Reading) -> Iterator[Table]:
     if not texts:
         raise InputError("no_rows", "There are no rows. Send at least one.")
     reading.check_rows(len(texts))
-    files = envelopes.from_base64(texts, "Image", "invalid_image")
+    return from_bytes(envelopes.from_base64(texts, "Image", "invalid_image"), reading)
+
+
+def from_bytes(files: Iterable[bytes], reading: Reading) -> Iterator[Table]:
     return _tables(((None, data) for data in files), reading)
 
 

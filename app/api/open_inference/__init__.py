@@ -1,0 +1,1 @@
+"""The Open Inference Protocol: tensors in and out, around the same prediction as `/predict`."""
