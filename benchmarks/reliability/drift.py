@@ -117,4 +117,4 @@ def _drift(model: Model, rows: pl.DataFrame) -> Drift:
 
 
 def _model(classifier: MeanMapClassifier) -> Model:
-    return classifier._model  # noqa: SLF001  drift belongs to the service, and not the estimator
+    return classifier._model  # drift belongs to the service, and not the estimator

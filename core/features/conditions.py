@@ -14,7 +14,7 @@ from meanmap.core.features.encoded import Encoded
 from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.text.vocabulary import Vocabulary
 
-QUANTILES = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+QUANTILES = (0, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1)
 MIN_LEVEL_SHARE = 0.01
 MAX_SPARSE_FEATURES = 100  # of a column, the commonest
 
@@ -62,14 +62,17 @@ class Conditions:
 
 
 def _of_dense(encoder: Encoder, dense: Floats) -> Iterator[Condition]:
-    """Leave dates out, since those of new rows are always later."""
     tabular = encoder.tabular
     for at, name in enumerate(tabular.number_columns):
         for cut in _cuts(dense[dense[:, at] != 0, at]) if tabular.scales[at] else ():
             value = round(cut / tabular.scales[at] + tabular.centers[at], 9) + 0
             yield at, cut + 1e-9, name, f"are above {value:.6g}"
-    at = len(tabular.number_columns) + dates.FEATURE_COUNT * len(tabular.date_columns)
-    at += len(tabular.missing_indicators)
+    for name, at in zip(
+        tabular.date_columns, tabular.date_features[:: dates.FEATURE_COUNT], strict=True
+    ):
+        # New rows are always later, which matters once a trend is carried far.
+        yield at, dense[:, at].max() + np.ptp(dense[:, at]), name, "are far later than the fit's"
+    at = len(tabular.centers) + len(tabular.missing_indicators)
     for name, levels in tabular.levels.items():
         for level in levels:
             if level and tabular.means[at] >= MIN_LEVEL_SHARE:

@@ -80,6 +80,10 @@ class TabularEncoder:
         owners = np.arange(len(widths)).repeat(np.array(widths, dtype=int))
         return np.insert(owners, len(self.centers), owners[self.missing_indicators])
 
+    @property
+    def date_features(self) -> range:
+        return range(len(self.number_columns), len(self.centers))
+
     @cached_property
     def vector_width(self) -> int:
         return sum(map(len, self.vectors.values()))

@@ -33,7 +33,9 @@ def fit_shift_tests(
         unmixing @ bag_shares,
     )
     dispersions = _dispersions(evidence, bag_shares, class_shares, shares)
-    return together, ColumnTest(conditions, shares, class_shares, noise, dispersions)
+    prior = np.average(evidence.bags.proportions, 0, evidence.bags.sizes).clip(1e-9)
+    pooled_rows = float(evidence.effective_sizes.sum()), prior, shares
+    return together, ColumnTest(conditions, *pooled_rows, class_shares, noise, dispersions)
 
 
 def _dispersions(evidence: Evidence, of_bags: Floats, of_labels: Floats, shares: Floats) -> Floats:

@@ -4,15 +4,17 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import gammaincinv, ndtri
 
 from meanmap.core.arrays import Floats, Mask
 from meanmap.core.data.weights import RowWeights
+from meanmap.core.errors import Notice
 from meanmap.core.features.conditions import Conditions
 from meanmap.core.model.quantifiers import MIN_SHIFT_ROWS, nearest_mixture, plausible_noise
 
 WINDOW_ROWS = 1000  # that count as recent traffic
 SIGNIFICANCE = 1e-4  # of all the conditions together
+BOUND_CONFIDENCE = 0.999  # that a share is no higher than the fit's rows make it seem
 MIN_GAP = 0.02  # between a share and the one expected; less is not worth an alarm
 STRETCH = 1.25  # of the class means from their middle, in case the bags' proportions were off
 SCORE_BINS = 16  # for each likeliest label
@@ -30,6 +32,7 @@ class Drift:
     intervals: dict[str, tuple[float, float]]
     is_mixture: bool | None  # None if the rows are too few, or the model has no test
     columns: list[MovedColumn]
+    warnings: list[Notice]  # as of any set's proportions; to be shown with them
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,9 @@ class ColumnTest:
     """Tests each condition's share against the mixture of labels that fits the others best."""
 
     conditions: Conditions
-    shares: Floats  # among the fit's rows
+    row_count: float  # of the fit, as far as they are independent
+    prior: Floats  # the labels' proportions among those rows
+    shares: Floats  # of those rows, that meet each condition
     class_shares: Floats  # labels × conditions; unbiased, and so not always between 0 and 1
     noise: Floats  # labels × labels: the covariance of those, in units of a row's
     dispersions: Floats  # by which each varies more among the bags than their labels explain
@@ -74,9 +79,19 @@ class ColumnTest:
         of_rows = np.maximum(_variance(expected), _variance((expected + shares) / 2))
         noise = plausible_noise(self.noise, mixture, highest) * self.dispersions
         variances = of_rows / row_count + np.maximum(of_rows, _variance(self.shares)) * noise
-        gaps = np.abs(shares - expected)
-        # With Yates's correction, for conditions that few rows meet.
-        return expected, (gaps >= MIN_GAP) * (gaps - 0.5 / row_count) / np.sqrt(variances + 1e-12)
+        # Noisy class means allow nearly anything, but what the fit's rows rarely do stays rare.
+        limits = 1 - self._ceiling(1 - self.shares, highest), self._ceiling(self.shares, highest)
+        allowed = shares.clip(*limits)
+        of_bounds = _z(shares - allowed, _variance((shares + allowed) / 2) / row_count, row_count)
+        scores = np.maximum(_z(shares - expected, variances, row_count), of_bounds)
+        return expected.clip(*limits), scores * (np.abs(shares - expected) >= MIN_GAP)
+
+    def _ceiling(self, shares: Floats, highest: Floats) -> Floats:
+        """Return the most that these shares become, if their rows' labels grew the most."""
+        order = np.argsort(-highest / self.prior)
+        upper = gammaincinv(shares * self.row_count + 1, BOUND_CONFIDENCE) / self.row_count
+        steps = (np.append(0, of_labels[order].cumsum()) for of_labels in (self.prior, highest))
+        return np.asarray(np.interp(upper, *steps).clip(upper, 1))
 
 
 def binned_scores(scores: Floats) -> Floats:
@@ -95,6 +110,11 @@ def typical_scores(histogram: Floats) -> tuple[Floats, RowWeights]:
     """Return the mean scores of each bin that has rows, and how many rows each stands for."""
     counts, *sums = histogram[:, histogram[0] > 0]
     return np.array(sums) / counts, RowWeights(counts, counts)
+
+
+def _z(gaps: Floats, variances: Floats, row_count: float) -> Floats:
+    """Return the z-scores with Yates's correction, for conditions that few rows meet."""
+    return np.asarray((np.abs(gaps) - 0.5 / row_count).clip(0) / np.sqrt(variances + 1e-12))
 
 
 def _variance(shares: Floats) -> Floats:

@@ -78,7 +78,8 @@ class SetEstimator:
         is_mixture = SHIFTED.isdisjoint(warning["code"] for warning in found.warnings)
         is_tested = count >= quantifiers.MIN_SHIFT_ROWS and model.shift_test
         verdict = is_mixture if is_tested or not is_mixture else None
-        return drift.Drift(found.row_count, found.proportions, found.intervals, verdict, columns)
+        figures = found.row_count, found.proportions, found.intervals
+        return drift.Drift(*figures, verdict, columns, found.warnings)
 
     def _sums(self, rows: Encoded, weights: Floats) -> Floats:
         """Return those of the clipped sketch, its squares and the column test's conditions."""
@@ -123,6 +124,9 @@ class SetEstimator:
                 "For a group of the fit's rows, fit with `crosstabs`. For new rows, average their "
                 "predicted probabilities.",
             )
+        # Later dates move every row away from the class means, but hardly change its probabilities.
+        if test and model.column_test and self.quantifier is model.likelihood_quantifier:
+            test = test.without(tabular.date_features, mean)
         if moved or (test and test.rejects(mean, variance, row_count, intervals[:, 1])):
             where = listed(column["name"] for column in moved) if moved else "the columns"
             yield Notice(

@@ -3,7 +3,8 @@
 The scores are labels × rows. `fit/quantifiers.py` fits the classes here.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.optimize import nnls
@@ -108,6 +109,12 @@ class ShiftTest:
     noise: Floats  # labels × labels: the class means' covariance, in units of a row's
     variance: float  # this and the next are as in `PooledVariance`
     dimensions: float
+
+    def without(self, features: range, mean: Floats) -> Self:
+        """Return the test that finds nothing amiss in these features of this mean."""
+        class_means = self.class_means.copy()
+        class_means[:, features] = mean[features]
+        return replace(self, class_means=class_means)
 
     def rejects(self, mean: Floats, variance: float, row_count: float, highest: Floats) -> bool:
         """Test a set by its mean and total variance, and the tops of its proportions' intervals."""

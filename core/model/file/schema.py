@@ -46,7 +46,10 @@ RECORDS: dict[str, tuple[type, str]] = {
     "likelihood_quantifier": (quantifiers.LikelihoodQuantifier, "interval factors"),
     "interval": (quantifiers.DeltaMethodInterval, "means covariances noise"),
     "shift_test": (quantifiers.ShiftTest, "class_means noise variance dimensions"),
-    "column_test": (drift.ColumnTest, "conditions shares class_shares noise dispersions"),
+    "column_test": (
+        drift.ColumnTest,
+        "conditions row_count prior shares class_shares noise dispersions",
+    ),
     "conditions": (conditions.Conditions, "features thresholds columns phrases tokens"),
     "crosstab": (crosstab.Crosstab, "by groups labels overall per_bag bags warnings"),
     "estimates": (crosstab.Estimates, "groups counts intervals bounds"),

@@ -102,6 +102,7 @@ def _is_sound(part: object, encoder: Encoder) -> bool:
             return (
                 len(part.features) == len(columns) == len(part.phrases)
                 and len(columns) + len(part.tokens) <= MAX_CONDITIONS * (width + len(set(columns)))
+                and part.features.dtype.kind == part.tokens.dtype.kind == "i"
                 and set(columns) <= set(encoder.columns_read)
             )
         case RangeBins():
