@@ -207,12 +207,13 @@ class Reason(TypedDict):
 
 
 class Prediction(TypedDict):
-    """It has `id`, `line` and `explanation` only with `id_column`, `lines` and `explain`.
+    """It has `id`, `headers`, `line` and `explanation` only if they were asked for.
 
     It has `unfamiliar` if the row holds nothing that the model knows, or if that was asked for.
     """
 
     id: NotRequired[str | int | float | None]
+    headers: NotRequired[dict[str, str | None]]
     line: NotRequired[int]
     label: Annotated[str, Example("ham")]
     probabilities: ByLabel

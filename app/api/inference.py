@@ -68,7 +68,7 @@ def batches(
     if query.explain and not is_whole:
         tables = _cut(tables, max_explained_rows(model))
     stated = None if known else stated_prior(query, envelope)
-    found: Iterable[Part] = parts(tables, query.id_column, encoder, reading)
+    found: Iterable[Part] = parts(tables, query.id_column, encoder, reading, query.header)
     first_pass = found
     if query.adapt and encoder.embedder:  # to embed them once
         first_pass = found = list(found)
@@ -122,6 +122,7 @@ def _predictions(
     ids: list[Any] = []
     lines: list[Ints] = []
     errors: list[str | None] = []
+    headers: list[dict[str, str | None]] = []
 
     def remembered() -> Iterator[Table]:
         """Yield the tables, and keep of each only what the reply repeats."""
@@ -130,6 +131,7 @@ def _predictions(
             ids.extend(part.ids)
             lines.append(part.lines)
             errors.extend(part.errors or ())
+            headers.extend(part.headers)
             id_type = part.id_type
             if len(part.table):
                 yield part.table
@@ -153,6 +155,7 @@ def _predictions(
         id_type=id_type,
         lines=np.concatenate(lines) if query.lines else None,
         explanations=explanations if query.explain else None,
+        headers=headers,
         sample=sample,
     )
     if query.keep_going:

@@ -48,6 +48,7 @@ class Predictions:
     explanations: list[list[Reason]] | None
     sample: Encoded | None  # none if every row is bad
     errors: list[str | None] | None = None  # a row that has one has no answer
+    headers: Sequence[dict[str, str | None]] = ()  # of messages
 
     def with_errors(self, errors: list[str | None]) -> Self:
         """Return these answers, which are the good rows', with gaps for the bad ones."""
@@ -104,6 +105,7 @@ class Predictions:
                 templates[row] = b'"label":null,"probabilities":null,"error":' + _literal(error)
         extras = {
             b"id": (self.ids or [])[rows],
+            b"headers": self.headers[rows],
             b"line": [] if self.lines is None else self.lines[rows].tolist(),
             b"explanation": (self.explanations or [])[rows],
         }
@@ -147,6 +149,9 @@ class Predictions:
 
     def _columns(self) -> dict[str, Column]:
         columns: dict[str, Column] = {} if self.ids is None else {"id": self.ids}
+        for name in self.headers[0] if self.headers else ():
+            values = [found[name] for found in self.headers]
+            columns[f"header_{name}"] = pl.Series(values, dtype=pl.String)
         if self.lines is not None:
             columns["line"] = pl.Series(self.lines)
         columns["label"] = self._answered(pl.Series(self.labels).gather(self._likeliest))

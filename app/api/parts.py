@@ -1,6 +1,6 @@
 """The rows to predict, a table at a time: those to answer, those that are bad, and their ids."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -25,16 +25,22 @@ class Part(NamedTuple):
     ids: list[Any]
     id_type: pl.DataType | None  # where the file gives the column one
     errors: list[str | None] | None  # if the reading keeps going
+    headers: list[dict[str, str | None]]  # of messages, if any were asked for
 
 
 def parts(
-    tables: Iterable[Table], id_column: str | None, encoder: Encoder, reading: Reading
+    tables: Iterable[Table],
+    id_column: str | None,
+    encoder: Encoder,
+    reading: Reading,
+    header_names: Sequence[str] = (),
 ) -> Iterator[Part]:
     """Yield a part for each table. Unless the reading keeps going, its first bad row is raised."""
     first_row, bad_rows = 1, reading.bad_rows
     try:
         for table in tables:
             lines, (ids, id_type), errors = table.line_numbers, _ids(table, id_column), None
+            headers = _headers(table, header_names) if header_names else []
             if bad_rows is not None:
                 for line, error in bad_cells(encoder, table):
                     bad_rows.setdefault(line, error)
@@ -44,7 +50,7 @@ def parts(
                     break
             if encoder.embedder and len(table):
                 (table,) = embedded([table], encoder, reading.limits, first_row)
-            yield Part(table, lines, ids, id_type, errors)
+            yield Part(table, lines, ids, id_type, errors, headers)
             first_row += len(lines)
     except InputError:
         if reading.keeps_going or not bad_rows:  # else a bad row came first, and may be the cause
@@ -62,12 +68,18 @@ def _without(table: Table, bad_rows: dict[int, InputError]) -> tuple[Table, list
     return table, [error.detail if error else None for error in found]
 
 
+def _headers(table: Table, names: Sequence[str]) -> list[dict[str, str | None]]:
+    if table.kind != "mail":
+        raise Invalid("invalid_request", "Only mail has a `header`. Use `id_column`.")
+    messages = map(mime.parse, as_list(table.columns[MESSAGE]))
+    return [{name: one.header(name.lower()).strip() or None for name in names} for one in messages]
+
+
 def _ids(table: Table, name: str | None) -> tuple[list[Any], pl.DataType | None]:
     if name is None:
         return [], None
     if table.kind == "mail":
-        messages = map(mime.parse, as_list(table.columns[MESSAGE]))
-        return [message.header(name.lower()).strip() or None for message in messages], None
+        return [found[name] for found in _headers(table, [name])], None
     if table.kind == "image":
         if name != FILE_NAME:
             detail = f"Images have no column {quoted(name)}. Set `id_column` to {FILE_NAME}."

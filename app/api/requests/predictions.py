@@ -61,6 +61,9 @@ class PredictQuery(PriorQuery):
     id_column: str | None = None
     """What to echo as each prediction's `id`: a column, a header of mail, or an image's `name`."""
 
+    header: list[str] = Field([], max_length=20, examples=[["Subject", "From"]])
+    """Of mail, the headers to echo as each prediction's `headers`."""
+
     lines: bool = False
     """Also give each row's `line` in its file or, in JSON and Parquet, its number."""
 

@@ -23,3 +23,4 @@ def test_a_version_describes_its_columns_to_an_admin_alone(api, work):
         ("id", "ignore", None, [], 0),
     ]
     assert api.http.get(path, headers={"Authorization": "Bearer clerk"}).status_code == 403
+    assert_problem(api.predict(rows, header="Subject"), 422, "invalid_request", "Only mail")

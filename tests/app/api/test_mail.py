@@ -39,6 +39,12 @@ def test_mail_gives_the_same_answer_in_every_form(api, work):
         "/predict?model=spam&id_column=Subject", json=encoded(b"subject:\n a\n\nb", b"To: c\n\n")
     )
     assert [row["id"] for row in ok(named)["predictions"]] == ["a", None]
+    echo, sent = "/predict?model=spam&header=Subject&header=To", encoded(b"Subject: =1%s\n\nb")
+    [echoed] = ok(api.http.post(echo, json=sent))["predictions"]
+    assert echoed["headers"] == {"Subject": "=1%s", "To": None}
+    table = api.http.post(echo, json=sent, headers={"Accept": "text/csv"}).text.splitlines()
+    assert table[0].startswith("header_Subject,header_To,label,")
+    assert table[1].startswith("'=1%s,,")
 
     mailbox = as_mbox(mail.messages(100, 0.4, seed=3))
     low, high = ok(api.http.post("/proportions?model=spam", content=mailbox, headers=MBOX))[
