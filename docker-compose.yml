@@ -55,6 +55,7 @@ services:
       <<: *database
       MEANMAP_ADMIN_KEYS: ${MEANMAP_ADMIN_KEYS:?choose a key for the API}
       MEANMAP_PREDICT_KEYS: ${MEANMAP_PREDICT_KEYS:-}
+      MEANMAP_ROOT_PATH: ${MEANMAP_ROOT_PATH:-}
     ports:
       - 127.0.0.1:8000:8000
 

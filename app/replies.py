@@ -271,6 +271,7 @@ class Drift(TypedDict):
     intervals: Annotated[dict[str, list[float]], Example({"spam": [0.08, 0.12]})] | None
     is_mixture: bool | None
     columns: Annotated[list[MovedColumn], Example([])]
+    warnings: Annotated[list[Notice], Example([])]
 
 
 class CrosstabCell(TypedDict):

@@ -45,3 +45,4 @@ def drift(
     terminal.say(f"\n{VERDICTS[found['is_mixture']]}")
     for column in found["columns"]:
         terminal.say(f"  {column['name']}: {column['message']}")
+    terminal.warn(one for one in found["warnings"] if one["code"] != "not_a_mixture")  # said above

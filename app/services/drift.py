@@ -23,5 +23,6 @@ def get(backend: Backend, name: str, number: int | None) -> replies.Drift:
         intervals=None,
         is_mixture=None,
         columns=[],
+        warnings=[],
     )
     return cast(replies.Drift, {**reply, **window.report}) if window else reply

@@ -7,11 +7,12 @@ import socket
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from meanmap import Client, MeanMapClassifier
 from meanmap.app.media_types import JPEG, PNG, ZIP
-from tests.support import mail, pictures
+from tests.support import mail, pictures, tensors
 from tests.support.api import MODEL, QUICK, assert_problem, ok
 from tests.support.files import zipped
 from tests.support.images import needs_extra, picture, tiny_image_model, tiny_text_model
@@ -98,6 +99,10 @@ def test_images_get_one_answer_in_every_form_and_outside_the_api_s_process(
     singly = post(files["c.jpg"], JPEG), post(files["a/s.png"], PNG)
     assert scores(as_json, *singly) == pytest.approx(scores(named) * 2, abs=1e-4)
     assert len(scores(post(archive, ZIP, adapt=True))) == 2
+    with tensors.client_at(api.http.base_url) as triton:
+        raw, in_base64 = np.array([*files.values()], object), in_json(files.values())["images"]
+        for sent in (tensors.tensor("image", raw), tensors.tensor("image", in_base64, False)):
+            tensors.assert_same_answers(triton.infer("spam", [sent]), ok(as_json))
     assert ok(post(archive, ZIP, "/proportions"))["row_count"] == 2
     form = {"spam": ("c.jpg", files["c.jpg"]), "ham": ("h.zip", zipped({"s": files["a/s.png"]}))}
     assert ok(api.http.post("/evaluate?model=spam", files=form))["accuracy"]["value"] == 1

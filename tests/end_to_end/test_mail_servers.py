@@ -165,6 +165,16 @@ def test_a_message_with_no_known_word_is_marked(listener):
     assert b",MEANMAP_UNFAMILIAR autolearn" in listener.spamc(foreign).stdout
 
 
+def test_scored_mail_counts_as_traffic(listener):
+    def report():
+        return ok(listener.api.http.get(f"{MODEL}/drift"))
+
+    before = report()["last_at"]
+    for message in mail.messages(100, 0.5):
+        listener.ask(b"CHECK SPAMC/1.5\r\n\r\n" + message)
+    eventually(lambda: report()["last_at"] != before)
+
+
 def test_feedback_is_off_unless_switched_on(listener):
     assert listener.spamc(SPAM, "-L", "spam").returncode != 0
     assert {bag["role"] for bag in listener.api.bags()} == {"train"}

@@ -56,6 +56,8 @@ def test_metrics_add_up_across_processes_and_logs_hold_no_rows(tmp_path):
         ]
         assert (line["request_id"], line["path"], line["status"]) == ("mine-1", "/predict", 422)
         assert "private" not in server.log.read_text()
+        [end] = [line for line in lines if line["message"] == "Fit ended"]
+        assert (end["model"], end["version"], end["outcome"]) == ("spam", 1, "ready")
 
 
 def test_a_gzip_bomb_takes_little_memory_and_sigterm_answers_those_who_wait(tmp_path):

@@ -14,6 +14,10 @@ CSV = {"Content-Type": "text/csv"}
 class Api:
     http: Any
 
+    def use_a_new_admin_key(self):
+        key = ok(self.http.post("/keys", json={"name": "the-test-s-own", "role": "admin"}))["key"]
+        self.http.headers["Authorization"] = f"Bearer {key}"
+
     def put_bag(self, name, rows, proportions=None):
         body = {"rows": rows, "proportions": proportions}
         return ok(self.http.put(f"{MODEL}/bags/{name}", json=body))

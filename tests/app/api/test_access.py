@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.api import MODEL, assert_problem, ok
 
-OPEN = {"/health/live", "/health/ready", "/health/workers"}
+OPEN = {"/health/live", "/health/ready", "/health/workers", "/v2/health/live", "/v2/health/ready"}
 
 pytestmark = pytest.mark.engines("sqlite")
 
@@ -33,7 +33,8 @@ def test_each_key_opens_its_routes_and_is_never_logged(api, caplog):
                 )
             ]
             assert statuses[:4] == [401] * 4, path
-            assert (statuses[4] != 403) == (path in ("/predict", "/proportions")), path
+            predicts = path in ("/predict", "/proportions") or path.startswith("/v2")
+            assert (statuses[4] != 403) == predicts, path
             assert statuses[5] not in (401, 403), path
     assert api.http.get(MODEL).headers["www-authenticate"] == "Bearer"
     assert api.http.get("/console/../models").status_code == 401

@@ -29,7 +29,8 @@ def test_every_example_is_a_request_that_works(fitted):
         for media_type, content in operation.get("requestBody", {}).get("content", {}).items()
         if "example" in content
     ]
-    assert len(examples) == 24
+    assert len(examples) == 27
+    fitted.use_a_new_admin_key()
     for method, path, media_type, example in examples:
         fitted.upload(5)
         response = fitted.http.request(

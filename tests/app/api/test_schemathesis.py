@@ -20,6 +20,8 @@ def test_no_request_makes_the_server_fail(fitted):
     operations = [result.ok() for result in schema.get_all_operations()]
     operations = [found for found in operations if found.path != "/health/workers"]  # 503 by design
     assert len(operations) > 20
+    fitted.use_a_new_admin_key()  # or a generated key would shut the later requests out
+    key = {"Authorization": fitted.http.headers["authorization"]}
     for operation in sorted(
         operations, key=lambda found: (found.method.upper() == "DELETE", -len(found.path))
     ):
@@ -36,6 +38,6 @@ def test_no_request_makes_the_server_fail(fitted):
                     if at_the_model and "model" in values:
                         values["model"] = "spam"
             checks = [not_a_server_error, response_schema_conformance]
-            case.call_and_validate(str(fitted.http.base_url), checks=checks)
+            case.call_and_validate(str(fitted.http.base_url), checks=checks, headers=key)
 
         check()
