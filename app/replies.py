@@ -111,11 +111,15 @@ class Forgotten(TypedDict):
 
 
 class Preview(TypedDict):
-    """`rows` are the first few, cut short. They are subjects for mail, and names for images."""
+    """`rows` are the first few, cut short. They are subjects for mail, and names for images.
+
+    `column_names` are in the order of the cells, which the keys of a JSON object may lose.
+    """
 
     row_kind: RowKind
     row_count: int
     columns: Kinds
+    column_names: Annotated[list[str], Example(["links", "sender"])]
     rows: Annotated[list[list[str]], Example([["7", "unknown"]])]
     problems: Faults
     notes: Notes

@@ -44,6 +44,7 @@ def of_body(reading: Reading, declared: Mapping[str, ColumnKind], body: Body) ->
         row_kind=first.kind,
         row_count=len(first) + sum(map(len, tables)),
         columns=kinds,
+        column_names=list(first.columns),
         rows=[
             [_shown(cell)[:SHOWN_CHARACTERS] for cell in row] for row in zip(*columns, strict=True)
         ],

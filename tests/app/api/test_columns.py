@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.api import MODEL, QUICK, assert_problem, ok
+from tests.support.api import CSV, MODEL, QUICK, assert_problem, ok
 
 pytestmark = pytest.mark.engines("sqlite")
 
@@ -24,3 +24,8 @@ def test_a_version_describes_its_columns_to_an_admin_alone(api, work):
     ]
     assert api.http.get(path, headers={"Authorization": "Bearer clerk"}).status_code == 403
     assert_problem(api.predict(rows, header="Subject"), 422, "invalid_request", "Only mail")
+
+
+def test_a_preview_lists_the_columns_in_the_order_of_the_cells(api):
+    found = ok(api.http.post("/preview", content="ward,2024,2020\nAyr,1,2\n", headers=CSV))
+    assert (found["column_names"], found["rows"]) == (["ward", "2024", "2020"], [["Ayr", "1", "2"]])
