@@ -23,7 +23,7 @@ MAX_RACED_TRIALS = 4
 MIN_EPOCHS, MAX_EPOCHS, EPOCHS_ROWS = 8, 40, 12_000_000  # as many epochs as see so many rows
 RATES = (1.0, 0.3, 0.1)  # the network takes the next once it has stopped gaining
 MIN_STEPS = 400  # without a gain, before it is taken to have stopped
-PATIENCE = 2  # turns of trees, once they have helped at all
+PATIENCE = 3  # turns of trees, once they have helped at all
 
 
 class Entry(NamedTuple):
@@ -115,7 +115,9 @@ class Race:
             added, count = added + holdout.scores([new])[0], count + len(new.roots)
             gain, idle = holdout.stacked(np.array([scores, added]))[1], idle + 1
             if is_worth_it(gain, most):
-                best, most, idle = (count, scores + added), gain, 0
+                idle = 0
+            if idle == 0 or (best[0] and gain > most):  # too many trees cost less than too few
+                best, most = (count, scores + added), gain
             if idle == (PATIENCE if best[0] else 1) or count >= boosting.MAX_TREES:
                 break
         return best
