@@ -8,14 +8,14 @@ import time
 from contextlib import suppress
 
 import numpy as np
-from sklearn.datasets import load_breast_cancer
 
 from meanmap.app.errors import NotFound
+from meanmap.app.samples import tumours
 from meanmap.app.services import bags, models, versions
 from meanmap.app.services.backend import Backend
 from meanmap.app.services.idempotency import Idempotency
 from meanmap.app.store import uploads
-from meanmap.core.data.table import Table
+from meanmap.core.data.frames import as_table
 from meanmap.core.evidence.proportions import LabelProportions
 from meanmap.core.options import FitOptions
 
@@ -47,17 +47,12 @@ def announce(backend: Backend, url: str) -> None:
 
 
 def _bags() -> tuple[dict[str, LabelProportions], list[uploads.Owned]]:
-    data = load_breast_cancer()
-    columns = {
-        name: data.data[:, list(data.feature_names).index(f"mean {name}")] for name in EXAMPLE
-    }
-    table = Table(columns, len(data.data))
-    malignant = data.target_names[data.target] == "malignant"
-    screened = np.arange(len(table)) % 2 == 0
-    share = round(float(malignant[screened].mean()), 2)
+    frames, share = tumours.tables(), tumours.MALIGNANT_SHARE
     proportions = {
         "confirmed": LabelProportions({"malignant": 1.0}),
         "screened": LabelProportions({"malignant": share, "benign": round(1 - share, 2)}),
     }
-    used = np.flatnonzero(malignant | screened)
-    return proportions, [(table.take(used), screened[used].astype(np.int64))]
+    return proportions, [
+        (as_table(frames[name]), np.full(len(frames[name]), at))
+        for at, name in enumerate(proportions)
+    ]

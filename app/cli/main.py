@@ -17,6 +17,7 @@ from meanmap.app.cli import (
     keys,
     labelled,
     models,
+    samples,
     service,
     terminal,
     versions,
@@ -41,6 +42,7 @@ _PANELS: dict[str, list[Any]] = {
         fits.fit,
         fits.cancel,
         versions.report,
+        samples.sample,
     ],
     "Ask": [
         answers.predict,
