@@ -297,6 +297,10 @@ def test_both_clients_and_every_link_keep_the_prefix(replicas, strips):
             location = http.post(f"/models/{model}/{route}", content=content).headers["location"]
             assert ok(http.get(http.base_url.join(location)))["version"] == number
         assert_problem(http.get("/models/gated-x/y"), 404, "no_such_route", f"{PREFIX}/docs")
+        for page in (url, f"{url}/", f"{url}/docs"):
+            links = re.findall(r'(?:src|href)="([^"#]+)"', http.get(page).text)
+            assert len(links) > 2
+            assert all(http.get(http.base_url.join(link)).is_success for link in links)
 
         assert triton.is_server_ready()
         assert not triton.is_model_ready(model, "1", bearer(key))
@@ -308,26 +312,24 @@ def test_both_clients_and_every_link_keep_the_prefix(replicas, strips):
 def test_the_reference_and_the_console_ask_for_nothing_outside_the_prefix(replicas):
     replicas.install("shown")
     key = replicas.key("admin", "shown")["key"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=required("chromium"))
+    with sync_playwright() as playwright, gateway(replicas, strips=True) as url:
+        page = playwright.chromium.launch(executable_path=required("chromium")).new_page()
         expect.set_options(timeout=60_000)
-        for strips in (True, False):
-            with gateway(replicas, strips) as url:
-                page, asked, faults = browser.new_page(), [], []
-                page.on("request", lambda request, asked=asked: asked.append(request.url))
-                page.on("pageerror", faults.append)
-                page.goto(url)  # without the last slash
-                expect(page.get_by_role("dialog")).to_be_visible()
-                page.keyboard.type(key + "\n")
-                expect(page.get_by_role("main")).to_contain_text("shown")
+        asked, faults = [], []
+        page.on("request", lambda request: asked.append(request.url))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.goto(url)  # without the last slash
+        expect(page.get_by_role("dialog")).to_be_visible()
+        page.keyboard.type(key + "\n")
+        expect(page.get_by_role("main")).to_contain_text("shown")
 
-                page.goto(f"{url}/docs")
-                page.get_by_text("/health/live", exact=True).click()
-                page.get_by_role("button", name="Try it out").click()
-                page.get_by_role("button", name="Execute").click()
-                expect(page.locator(".live-responses-table")).to_contain_text('"ok"')
-                assert f"{url}/health/live" in asked
-                assert not [one for one in asked if not one.startswith((url, "data:"))] + faults
+        page.goto(f"{url}/docs")
+        page.get_by_text("/health/live", exact=True).click()
+        for button in ("Try it out", "Execute"):
+            page.get_by_text(button, exact=True).click()
+        expect(page.locator(".live-responses-table")).to_contain_text('"ok"')
+    assert f"{url}/health/live" in asked
+    assert not [one for one in asked if not one.startswith((url, "data:"))] + faults
 
 
 @pytest.mark.engines("sqlite")

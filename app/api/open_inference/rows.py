@@ -17,19 +17,16 @@ from meanmap.core.features.encoder import Encoder
 
 def described(encoder: Encoder) -> list[TensorMetadata]:
     """Return the tensors that the version takes."""
-    columns, kinds = _columns(encoder), encoder.kinds
-    if encoder.array_width and {*kinds.values()} <= {"number", "sparse", "ignore"}:
-        return [{"name": "rows", "datatype": "FP64", "shape": [-1, len(columns)]}]
-    return [
-        {"name": name, "datatype": "FP64", "shape": [-1, len(encoder.tabular.vectors[name])]}
-        if kinds[name] == "vector" and name in encoder.columns
-        else {
-            "name": name,
-            "datatype": "FP64" if kinds[name] == "number" else "BYTES",
-            "shape": [-1],
-        }
-        for name in columns
-    ]
+    if encoder.array_width and {*encoder.kinds.values()} <= {"number", "sparse", "ignore"}:
+        return [{"name": "rows", "datatype": "FP64", "shape": [-1, encoder.array_width]}]
+
+    def column(name: str) -> TensorMetadata:
+        kind = encoder.kinds[name]
+        shape = [-1, len(encoder.tabular.vectors[name])] if kind == "vector" else [-1]
+        is_numeric = kind in ("number", "vector")
+        return {"name": name, "datatype": "FP64" if is_numeric else "BYTES", "shape": shape}
+
+    return list(map(column, _columns(encoder)))
 
 
 def tables(tensors: Mapping[str, Any], encoder: Encoder, reading: Reading) -> Iterator[Table]:
