@@ -1,43 +1,57 @@
-// Chooses the view by the address: #/, or #/MODEL/TAB, or #/MODEL/versions/NUMBER.
+// The frame around every page, and the choice of a page by its address.
 
-import { call, modelPath } from "./api.js";
-import { badge, fill, h, notice } from "./dom.js";
-import { go } from "./navigation.js";
-import { bagsView } from "./views/bags.js";
-import { modelsView } from "./views/models.js";
-import { predictView } from "./views/predict.js";
-import { versionView } from "./views/version.js";
-import { versionsView } from "./views/versions.js";
+import { html, render, useEffect, useRef, useState } from "./lib/html.js";
+import { Revision } from "./lib/loading.js";
+import { currentRoute } from "./lib/navigation.js";
+import { HomePage } from "./pages/home.js";
+import { KeysPage } from "./pages/keys.js";
+import { ModelPage } from "./pages/model.js";
+import { StartPage } from "./pages/start.js";
+import { forgetKey, storedKey } from "./ui/key.js";
+import { Notices } from "./ui/notice.js";
 
-const TABS = { bags: ["Bags", bagsView], versions: ["Versions", versionsView], predict: ["Predict", predictView] };
-const main = document.querySelector("main");
-let latest = 0;
-
-async function view() {
-  const [name, given, number] = location.hash.slice(2).split("/");
-  document.title = name ? `${name} · meanmap` : "meanmap";
-  if (!name) return modelsView();
-  const tab = Object.hasOwn(TABS, given) ? given : "bags";
-  const model = await call("GET", modelPath(name));
-  const tabs = Object.entries(TABS).map(([key, [title]]) =>
-    h("a", { href: `#/${name}/${key}`, "aria-current": key === tab && "page" }, title),
-  );
-  const state = model.active_version ? badge(`version ${model.active_version} is active`, "good") : badge("no active version");
-  return [
-    h(".row.spread", {}, h("h1", {}, model.name), state),
-    h("nav", {}, tabs),
-    await (number ? versionView(model, Number(number)) : TABS[tab][1](model)),
-  ];
+function Page({ route }) {
+  const [section, name] = route.parts;
+  if (section === "models" && name) return html`<${ModelPage} route=${route} />`;
+  if (section === "new") return html`<${StartPage} key=${name} job=${name} />`;
+  return section === "keys" ? html`<${KeysPage} />` : html`<${HomePage} />`;
 }
 
-async function show() {
-  const turn = ++latest;
-  const content = await view().catch((error) => [notice(error.message, "bad"), h("button", { onclick: () => go("#/") }, "Show the models")]);
-  if (turn !== latest) return;
-  fill(main, content);
-  main.focus({ preventScroll: true });
+function Console() {
+  const [revision, setRevision] = useState(0);
+  const [visit, setVisit] = useState({ route: currentRoute(), notices: [], isFirst: true });
+  const main = useRef();
+
+  useEffect(() => {
+    const reload = () => setRevision((number) => number + 1);
+    const arrive = ({ detail }) => {
+      setVisit({ route: currentRoute(), notices: detail ?? [] });
+      reload();
+    };
+    addEventListener("hashchange", arrive);
+    addEventListener("visit", arrive);
+    addEventListener("refresh", reload);
+  }, []);
+
+  // The control that had the focus may be gone, and what happened is told at the top.
+  useEffect(() => {
+    if (visit.isFirst) return;
+    main.current.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [visit]);
+
+  return html`
+    <header>
+      <a class="brand" href="#/"><img src="console/icon.svg" alt="" />meanmap</a>
+      <a href="#/keys">Keys</a>
+      <a href="docs">API reference</a>
+      ${storedKey() && html`<button class="quiet" onClick=${forgetKey}>Sign out</button>`}
+    </header>
+    <main ref=${main} tabindex="-1">
+      <div class="stack live" role="status"><${Notices} items=${visit.notices} /></div>
+      <${Revision.Provider} value=${revision}><${Page} route=${visit.route} /><//>
+    </main>
+  `;
 }
 
-addEventListener("hashchange", () => show().then(() => scrollTo(0, 0)));
-addEventListener("changed", show);
-show();
+render(html`<${Console} />`, document.querySelector("#console"));
