@@ -16,6 +16,7 @@ WINDOW_ROWS = 1000  # that count as recent traffic
 SIGNIFICANCE = 1e-4  # of all the conditions together
 BOUND_CONFIDENCE = 0.999  # that a share is no higher than the fit's rows make it seem
 MIN_GAP = 0.02  # between a share and the one expected; less is not worth an alarm
+MAX_NAMED_COLUMNS = 20
 STRETCH = 1.25  # of the class means from their middle, in case the bags' proportions were off
 SCORE_BINS = 16  # for each likeliest label
 
@@ -49,24 +50,19 @@ class ColumnTest:
 
     def moved(self, shares: Floats, row_count: float, highest: Floats) -> list[MovedColumn]:
         """Return the columns that no mixture explains, given the tops of the labels' intervals."""
-        if row_count < MIN_SHIFT_ROWS:
-            return []
         columns, limit = np.array(self.conditions.columns), -ndtri(SIGNIFICANCE / 2 / len(shares))
-        # A column that moved pulls the mixture along, which would then misfit innocent ones.
-        is_trusted = np.ones(len(shares), bool)
-        while True:
-            expected, scores = self._misfits(shares, row_count, highest, is_trusted)
-            if scores[worst := np.argmax(scores * is_trusted)] < limit or not is_trusted[worst]:
+        found: list[MovedColumn] = []
+        used = np.full(len(shares), row_count >= MIN_SHIFT_ROWS)
+        while used.any() and len(found) < MAX_NAMED_COLUMNS:
+            expected, scores = self._misfits(shares, row_count, highest, used)
+            if (scores * used)[at := np.argmax(scores * used)] < limit:
                 break
-            is_trusted &= columns != columns[worst]
-            if is_trusted.mean() < 0.5:  # too much has moved to say what the mixture is
-                break
-        found: dict[str, MovedColumn] = {}
-        for at in np.argsort(-scores, kind="stable")[: np.sum(scores >= limit)]:
-            name, phrase = self.conditions.columns[at], self.conditions.phrases[at]
+            phrase = self.conditions.phrases[at]
             message = f"{shares[at]:.0%} of the rows {phrase}, and {expected[at]:.0%} should."
-            found.setdefault(name, MovedColumn(name=name, message=message))
-        return [*found.values()]
+            found.append(MovedColumn(name=self.conditions.columns[at], message=message))
+            # It has pulled the mixture and the intervals along, and innocent columns would misfit.
+            used, highest = used & (columns != columns[at]), np.ones_like(highest)
+        return found
 
     def _misfits(
         self, shares: Floats, row_count: float, highest: Floats, used: Mask
@@ -90,8 +86,8 @@ class ColumnTest:
         """Return the most that these shares become, if their rows' labels grew the most."""
         order = np.argsort(-highest / self.prior)
         upper = gammaincinv(shares * self.row_count + 1, BOUND_CONFIDENCE) / self.row_count
-        steps = (np.append(0, of_labels[order].cumsum()) for of_labels in (self.prior, highest))
-        return np.asarray(np.interp(upper, *steps).clip(upper, 1))
+        before, after = (np.append(0, one[order].cumsum()) for one in (self.prior, highest))
+        return np.asarray(np.interp(upper, before, after).clip(upper, 1))
 
 
 def binned_scores(scores: Floats) -> Floats:

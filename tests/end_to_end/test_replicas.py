@@ -265,7 +265,7 @@ def test_a_change_of_proportions_is_no_drift_and_a_change_of_unit_is(replicas):
     assert (found["is_mixture"], found["columns"]) == (True, [])
     assert found["proportions"]["spam"] == pytest.approx(0.9, abs=0.03)
     found = after([{**row, "links": 12 * row["links"]} for row in mail_rows(1000, 0.5, seed=2)])
-    assert (found["is_mixture"], found["columns"][0]["name"]) == (False, "links")
+    assert (found["is_mixture"], [one["name"] for one in found["columns"]]) == (False, ["links"])
 
     exported = {sample.name for sample in series(replicas.one)}
     assert set(re.findall(r"meanmap_\w+", ALERTS.read_text())) <= exported

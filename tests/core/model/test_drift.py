@@ -9,6 +9,7 @@ from meanmap import MeanMapClassifier
 from meanmap.core.data.frames import as_table
 from meanmap.core.features.encoded import Encoded, Reservoir
 from tests.support import mail
+from tests.support.data import mail_rows
 
 STATED = {0: {"spam": 0.9, "ham": 0.1}, 1: {"spam": 0.2, "ham": 0.8}}
 
@@ -81,6 +82,16 @@ def test_a_changed_column_is_named_and_no_other(classifier, change):
         one["code"]: one["message"] for one in classifier.estimate_proportions(rows).warnings
     }
     assert f"a change in '{name}'" in warnings["not_a_mixture"]
+
+
+@pytest.mark.parametrize("method", ["auto", "mean_map"])
+def test_a_column_that_misleads_the_model_does_not_implicate_the_only_other(method):
+    rows, bags = mail_rows(400, 0.9) + mail_rows(400, 0.2, seed=1), np.arange(800) // 400
+    classifier = MeanMapClassifier(method, kernel="linear").fit(rows, bags=bags, proportions=STATED)
+    found = drift(
+        classifier, pl.DataFrame(mail_rows(1000, 0.2, 2)).with_columns(pl.col("links") * 12)
+    )
+    assert [column["name"] for column in found.columns] == ["links"]
 
 
 def test_later_dates_are_drift_once_they_may_mislead(classifier):
