@@ -1,6 +1,6 @@
 // The frame around every page, and the choice of a page by its address.
 
-import { html, render, useEffect, useRef, useState } from "./lib/html.js";
+import { html, render, useLayoutEffect, useRef, useState } from "./lib/html.js";
 import { Revision } from "./lib/loading.js";
 import { currentRoute } from "./lib/navigation.js";
 import { HomePage } from "./pages/home.js";
@@ -22,7 +22,7 @@ function Console() {
   const [visit, setVisit] = useState({ route: currentRoute(), notices: [], isFirst: true });
   const main = useRef();
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const reload = () => setRevision((number) => number + 1);
     const arrive = ({ detail }) => {
       setVisit({ route: currentRoute(), notices: detail ?? [] });
@@ -34,7 +34,7 @@ function Console() {
   }, []);
 
   // The control that had the focus may be gone, and what happened is told at the top.
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (visit.isFirst) return;
     main.current.focus({ preventScroll: true });
     scrollTo(0, 0);

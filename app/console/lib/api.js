@@ -9,7 +9,7 @@ export async function send(method, path, request = {}) {
   const { query = {}, json, body, type, accept, files = [] } = request;
   const key = storedKey();
   const headers = { Accept: accept, Authorization: key && `Bearer ${key}`, "Content-Type": json ? "application/json" : type };
-  await Promise.all(files.map(checkUnchanged));
+  for (const file of files) await checkUnchanged(file);
   const response = await fetch(`${path}?${new URLSearchParams(pairs(query))}`, {
     method,
     headers: pairs(headers),
@@ -72,11 +72,12 @@ function segment(name) {
   return encodeURIComponent(name);
 }
 
-// A browser refuses to send a file that has changed, and reports that as a failure of the network.
-function checkUnchanged(file) {
-  return file.slice(0, 1).arrayBuffer().catch(() => {
-    throw new Error(`“${file.name}” has changed or moved since you chose it. Choose it again.`);
-  });
+// Of a file that has changed on disk, Chromium sends nothing, and Firefox only as much as it had.
+async function checkUnchanged(file) {
+  let size = 0;
+  const counter = new WritableStream({ write: (chunk) => void (size += chunk.length) });
+  await file.stream().pipeTo(counter).catch(() => (size = NaN));
+  if (size !== file.size) throw new Error(`“${file.name}” has changed or moved since you chose it. Choose it again.`);
 }
 
 function whyKeyFails(key, { status, detail }) {
