@@ -130,7 +130,7 @@ def _explained(error: Exception) -> str:
     if sqlstate(error) in (InsufficientPrivilege.sqlstate, InvalidSchemaName.sqlstate):
         return (
             f"The database's role lacks a privilege ({cause(error)}). Make it the database's "
-            "owner, or grant it what docs/deployment.md lists under Postgres."
+            "owner, or grant it what docs/guides/deployment.md lists under Postgres."
         )
     return f"Cannot {'reach' if isinstance(error, OUTAGES) else 'use'} the database: {cause(error)}"
 

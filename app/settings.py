@@ -1,4 +1,4 @@
-"""Settings, read from MEANMAP_* environment variables. docs/deployment.md explains them."""
+"""Settings, read from MEANMAP_* environment variables. docs/reference/server.md lists them."""
 
 import re
 from dataclasses import dataclass

@@ -26,7 +26,7 @@ class Setup:
 
 def main(description: str, experiments: dict[str, Callable[[Setup], None]]) -> None:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, required=True, help="see docs/benchmark-data.md")
+    parser.add_argument("--data", type=Path, required=True, help="see docs/benchmarks/README.md")
     parser.add_argument("--quick", action="store_true", help="one seed, and fewer sets")
     parser.add_argument("--only", nargs="+", choices=experiments, default=list(experiments))
     parser.add_argument("--first-seed", type=int, default=0)

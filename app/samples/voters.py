@@ -16,7 +16,15 @@ def files() -> dict[str, bytes]:
     precincts = pl.DataFrame(published, [*GROUPS, *LABELS[:2]]).with_row_index("precinct", 1)
     shares = (ballots.sum(axis=0) / people.sum(axis=0)[:, None]).round(3)
     truth = pl.DataFrame({"group": GROUPS, **dict(zip(LABELS, shares.T, strict=True))})
-    return {
-        "precincts.csv": precincts.write_csv().encode(),
-        "truth.csv": truth.write_csv().encode(),
+    tables = {
+        "precincts": precincts,
+        "people": _long(precincts, GROUPS, "age", "people"),
+        "votes": _long(precincts, LABELS[:2], "answer", "votes"),
+        "truth": truth,
     }
+    return {f"{name}.csv": table.write_csv().encode() for name, table in tables.items()}
+
+
+def _long(wide: pl.DataFrame, columns: list[str], key: str, value: str) -> pl.DataFrame:
+    long = wide.unpivot(columns, index="precinct", variable_name=key, value_name=value)
+    return long.sort("precinct", key)

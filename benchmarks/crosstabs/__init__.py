@@ -1,1 +1,1 @@
-"""Cross-tabulations against known tables. See docs/crosstabs.md."""
+"""Cross-tabulations against known tables. See docs/benchmarks/crosstabs.md."""

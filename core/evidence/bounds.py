@@ -1,7 +1,7 @@
 """The bounds of section 5, in the norm of φ = ψ(x) ⊗ one-hot(y).
 
 Some formulas differ from the paper's text, where simulation shows that it fails or does not fit
-objective (2). docs/method.md lists them.
+objective (2). docs/concepts/mean-map.md lists them.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The commands that docs/deployment.md gives for backup and restore, on a service that is busy."""
+"""The commands that docs/guides/deployment.md gives for backup and restore, on a service that is busy."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from tests.support.data import counts_by, mail_rows
 from tests.support.processes import eventually, serving
 from tests.support.programs import required
 
-PAGE = (Path(__file__).parents[2] / "docs/deployment.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/guides/deployment.md").read_text()
 ROWS = mail_rows(10, 1, seed=3)
 
 

@@ -1,11 +1,10 @@
-"""The command line, the README's commands and the examples, as their users run them."""
+"""The command line and the README's commands, as their users run them."""
 
 import csv
 import json
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -126,31 +125,6 @@ def test_each_failure_has_a_sentence_and_an_exit_code(shell):
     assert "after the command" in shell("meanmap --version predict m", 2).stderr
     assert "with --rest" in shell("meanmap upload m b - -p a:0.5 <<< 'x'", 1).stderr
     assert "MEANMAP_KEY" in shell("meanmap models", 4, MEANMAP_KEY="clerk").stderr
-
-
-@pytest.mark.parametrize(("name", "least"), [("coupons", 65), ("images", 93)])
-def test_the_examples(shell, name, least):
-    printed = shell(f"{sys.executable} {ROOT}/examples/{name}.py").stdout
-    assert int(re.search(r"Accuracy.*: (\d+)%", printed)[1]) >= least
-
-
-def test_the_voters_example_and_its_command(shell):
-    lines = shell(f"{sys.executable} {ROOT}/examples/voters.py").stdout.splitlines()[1:]
-    figures = [list(map(int, re.findall(r"(\d+)%", line))) for line in lines]
-    assert len(figures) == 9
-    for estimate, low, high, _, _, truth in figures:
-        assert low <= truth <= high
-        assert abs(estimate - truth) <= 7
-    [command] = re.findall(r"meanmap crosstab [^`]*", (ROOT / "docs/examples.md").read_text())
-    cells = csv.DictReader(shell(command).stdout.splitlines())
-    assert [round(100 * float(cell["proportion"])) for cell in cells] == [of[0] for of in figures]
-
-
-def test_the_conversions_example(shell):
-    lines = shell(f"{sys.executable} {ROOT}/examples/conversions.py").stdout.splitlines()[1:]
-    figures = [list(map(int, re.findall(r"(\d+)%", line))) for line in lines]
-    assert len(figures) == 8
-    assert all(abs(estimate - truth) <= 7 for estimate, truth in figures)
 
 
 def test_checks_feedback_and_a_nightly_refit(shell, tmp_path):

@@ -28,13 +28,13 @@ def picture(label, seed, format="JPEG"):
     return file.getvalue()
 
 
-def tiny_image_model(folder, seed=0):
+def tiny_image_model(folder, seed=0, width=16, patch_size=8):
     import torch
     from transformers import BitImageProcessorPil, Dinov2Config, Dinov2Model
 
     torch.manual_seed(seed)
-    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    config = Dinov2Config(**sizes, image_size=32, patch_size=8, initializer_range=0.2)
+    sizes = {"hidden_size": width, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = Dinov2Config(**sizes, image_size=32, patch_size=patch_size, initializer_range=0.2)
     Dinov2Model(config).save_pretrained(folder)
     BitImageProcessorPil(size={"shortest_edge": 32}, crop_size=32).save_pretrained(folder)
     return str(folder)
