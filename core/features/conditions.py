@@ -1,6 +1,6 @@
 """Yes-or-no conditions on a row's columns, whose shares outline each column's distribution."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,6 +15,7 @@ from meanmap.core.features.encoder import Encoder
 from meanmap.core.features.text.vocabulary import Vocabulary
 
 QUANTILES = (0, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1)
+MAX_NUMBER_COLUMNS = 200  # beyond which each is cut only at its median
 MIN_LEVEL_SHARE = 0.01
 MAX_SPARSE_FEATURES = 100  # of a column, the commonest
 
@@ -49,7 +50,7 @@ class Conditions:
             if isinstance(encoder.sparse_blocks.get(name), Vocabulary):
                 found += [
                     (feature, count, name, f"have over {count:.0f} tokens that the model knows")
-                    for count in _cuts(own)
+                    for count in _cuts(own, QUANTILES)
                 ]
         features, thresholds, columns, phrases = zip(*found, strict=True)
         return cls(np.array(features), np.array(thresholds, float), [*columns], [*phrases], tokens)
@@ -63,8 +64,9 @@ class Conditions:
 
 def _of_dense(encoder: Encoder, dense: Floats) -> Iterator[Condition]:
     tabular = encoder.tabular
+    quantiles = QUANTILES if len(tabular.number_columns) <= MAX_NUMBER_COLUMNS else [0.5]
     for at, name in enumerate(tabular.number_columns):
-        for cut in _cuts(dense[dense[:, at] != 0, at]) if tabular.scales[at] else ():
+        for cut in _cuts(dense[dense[:, at] != 0, at], quantiles) if tabular.scales[at] else ():
             value = round(cut / tabular.scales[at] + tabular.centers[at], 9) + 0
             yield at, cut + 1e-9, name, f"are above {value:.6g}"
     for name, at in zip(
@@ -84,8 +86,8 @@ def _of_dense(encoder: Encoder, dense: Floats) -> Iterator[Condition]:
         at += len(scaler)
 
 
-def _cuts(values: Floats) -> Floats:
-    return np.unique(np.quantile(values, QUANTILES, method="lower")) if len(values) else values
+def _cuts(values: Floats, quantiles: Sequence[float]) -> Floats:
+    return np.unique(np.quantile(values, quantiles, method="lower")) if len(values) else values
 
 
 def _blocks(encoder: Encoder, rows: Encoded) -> Iterator[tuple[str, int, sparse.csr_array]]:
