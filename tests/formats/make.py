@@ -22,7 +22,7 @@ from meanmap import Client, MeanMapClassifier
 from tests.support import mail, postgres
 from tests.support.api import QUICK
 from tests.support.data import counts_by, mail_rows
-from tests.support.processes import serving
+from tests.support.processes import eventually, serving
 
 
 def table(size, share, seed):
@@ -113,6 +113,8 @@ def fill(url, folder):
         version = client.import_version("large", large_model(folder / "large-1.meanmap"))["version"]
         new = [{"a": 1, "b": b, "place": f"p{b}"} for b in (-1, 0, 1)]
         expected.append(exported(client, "large", version, new, folder))
+        client.predict("large", new * 50)
+        eventually(lambda: client.drift("large")["row_count"])
     with serving(url, "--no-worker") as (api, _):  # model `spam` is left with a fit in the queue
         api.upload(20)
         api.request_fit(**QUICK)

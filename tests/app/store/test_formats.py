@@ -13,7 +13,7 @@ from meanmap.app.store.database import Database
 from meanmap.app.store.tables import Base, Chunk, ChunkOverflow, Version, VersionOverflow
 from meanmap.core.model.file.schema import FORMAT
 from tests.support.api import ok
-from tests.support.processes import started
+from tests.support.processes import eventually, started
 
 FORMATS = Path(__file__).parents[2] / "formats"
 FILES = sorted(path.parent for path in FORMATS.glob("*/sqlite.db.gz"))
@@ -113,6 +113,18 @@ def test_a_stored_aggregate_is_read_whole(api, database):
         [report] = aggregates.of_version(session, version)
     assert (report.by, report.noise, report.bag) == (["sender"], 0.5, "inbox")
     assert dict(zip(report.labels, report.lower.sum(axis=0), strict=True)) == {"spam": 8, "ham": 32}
+
+
+@pytest.mark.parametrize("case", [(FORMATS / name, "as it is") for name in ("2", "2-postgres")])
+def test_stored_sums_of_traffic_are_added_to(api):
+    def row_count():
+        return ok(api.http.get("/models/large/drift"))["row_count"]
+
+    before = row_count()
+    assert before >= 150
+    rows = [{"a": 1, "b": 1, "place": "p1"}] * 100
+    ok(api.http.post("/predict?model=large", json={"rows": rows}))
+    eventually(lambda: row_count() == before + 100, 20)
 
 
 @pytest.mark.parametrize("case", [(FORMATS / name, "as it is") for name in ("1", "1-postgres")])
