@@ -4,7 +4,7 @@ import httpx
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.console.driver import chromium, opened
+from tests.console.driver import Console, chromium
 from tests.support.api import ok
 from tests.support.processes import serving
 
@@ -25,22 +25,22 @@ def url(embedding, tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def playwright():
-    """It runs an event loop, which must have ended before any test that starts its own."""
-    with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="package")
-def browser(playwright):
-    with chromium(playwright) as browser:
+def browser():
+    """Playwright runs an event loop, which must end before other tests start their own."""
+    with sync_playwright() as playwright, chromium(playwright) as browser:
         yield browser
 
 
+@pytest.fixture(scope="package")
+def shared_console(browser, url):
+    return Console(browser, url)
+
+
 @pytest.fixture
-def console(browser, url):
-    with opened(browser, url) as console:
-        yield console
+def console(shared_console):
+    shared_console.start_over()
+    yield shared_console
+    assert not shared_console.faults
 
 
 class Model:

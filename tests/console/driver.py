@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from contextlib import contextmanager
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -13,7 +12,6 @@ from tests.support.programs import required
 DESKTOP, PHONE = {"width": 1200, "height": 800}, {"width": 340, "height": 700}
 # Playwright's own settings already switch off Chromium's updates and telemetry.
 NO_OTHER_HOSTS = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-AXE = Axe()
 MARKUP = "<img src=x onerror=alert(1)>"  # a name that must stay text
 
 # Returns what a phone's user could not see or read.
@@ -27,6 +25,10 @@ OUT_OF_SIGHT = """() => {
   const isTooWide = document.documentElement.scrollWidth > innerWidth;
   return [...found, ...(isTooWide ? all("h1") : [])].map((one) => one.outerHTML);
 }"""
+VIOLATIONS = """async () => {
+  const { violations } = await axe.run({ resultTypes: ["violations"] });
+  return violations.flatMap(({ help, nodes }) => nodes.map(({ html }) => `${help}: ${html}`));
+}"""
 NAME_OF_FOCUSED = """() => {
   const one = document.activeElement;
   return (one.ariaLabel ?? one.labels?.[0]?.textContent ?? one.textContent).trim();
@@ -39,35 +41,38 @@ def chromium(playwright):
     return playwright.chromium.launch(executable_path=required("chromium"), args=[NO_OTHER_HOSTS])
 
 
-@contextmanager
-def opened(browser, url):
-    """Yield a console in a fresh profile. It must throw nothing, and ask only under `url`."""
-    with browser.new_context(viewport=DESKTOP) as context:
-        page, faults = context.new_page(), []
+class Console:
+    """Its `faults` are what it threw, and any request that it made outside `url`."""
+
+    def __init__(self, browser, url):
+        self.page = page = browser.new_page(viewport=DESKTOP)
+        self.url, self.faults = url, []
+        self.main, self.dialog = page.get_by_role("main"), page.get_by_role("dialog").last
+        note = self.faults.append
         page.set_default_timeout(60_000)
         expect.set_options(timeout=60_000)
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
-        page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
-        page.goto(f"{url}/")
-        try:
-            yield Console(page, url)
-        finally:
-            assert not faults
+        page.on("pageerror", lambda error: note(error))
+        page.on("dialog", lambda dialog: (note(dialog.message), dialog.dismiss()))
+        page.on("request", lambda sent: sent.url.startswith(url) or note(sent.url))
+        page.on("console", lambda line: "Content Security" in line.text and note(line.text))
+        page.on("filechooser", lambda _: None)  # or a key's press may beat the interception
+        page.goto(url)
 
-
-class Console:
-    def __init__(self, page, url):
-        self.page, self.url = page, url
-        self.main, self.dialog = page.get_by_role("main"), page.get_by_role("dialog").last
+    def start_over(self):
+        """Return to the first screen, which is quicker than to load the console again."""
+        self.faults.clear()
+        self.page.unroute_all()
+        self.page.set_viewport_size(DESKTOP)
+        self.page.evaluate("document.querySelectorAll('dialog').forEach((one) => one.close())")
+        self.follow("meanmap")
+        self.shows("What do you have?")
 
     def sign_in(self, key):
         self.dialog.get_by_label("Admin key").fill(key)
         self.page.keyboard.press("Enter")
 
     def visit(self, address):
-        self.page.goto(f"{self.url}/#/{address}")
+        self.page.evaluate("(address) => { location.hash = address; }", f"/{address}")
 
     def field(self, label):
         return self.page.get_by_label(label, exact=True)
@@ -133,8 +138,9 @@ class Console:
             self.page.set_viewport_size(size)
             self.page.evaluate(NEXT_FRAME)
             assert not self.page.evaluate(OUT_OF_SIGHT)
-        found = AXE.run(self.page)
-        assert not found.violations_count, found.generate_report()
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(Axe().axe_script)
+        assert not self.page.evaluate(VIOLATIONS)
 
     def tab_to(self, name):
         """Press Tab until the focus is on the control of this name, as a keyboard's user must."""

@@ -32,7 +32,6 @@ def test_two_mailboxes_by_keyboard_on_a_phone(console, model, tmp_path):
             keyboard.press("Space")
         chooser.value.set_files(tmp_path / name)
 
-    console.page.on("filechooser", lambda _: None)  # or the first key may beat the interception
     console.page.set_viewport_size(PHONE)
     console.audit()
     use("Two mailboxes")

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.driver import opened
+from tests.console.driver import Console
 from tests.support.api import assert_problem
 from tests.support.processes import serving
 
@@ -11,10 +11,8 @@ pytestmark = [pytest.mark.xdist_group("console"), pytest.mark.engines("sqlite")]
 
 
 def test_keys_are_made_used_and_revoked(browser, database_url):
-    with (
-        serving(database_url, "--no-worker") as (api, _),
-        opened(browser, str(api.http.base_url)) as console,
-    ):
+    with serving(database_url, "--no-worker") as (api, _):
+        console = Console(browser, str(api.http.base_url))
 
         def made(name):
             console.shows(f"Copy the key “{name}” now")
@@ -63,3 +61,4 @@ def test_keys_are_made_used_and_revoked(browser, database_url):
         console.shows("Revoked the key")
         api.http.headers["Authorization"] = f"Bearer {keys['clerk']}"
         assert_problem(api.predict([]), 401, "invalid_key")
+        assert not console.faults

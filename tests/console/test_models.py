@@ -70,7 +70,9 @@ def test_labels_versions_and_the_model_are_erased_as_announced(console, model):
     model.put_bags(a=(rows, {"spam": 0.5, "spma": 0.25, MARKUP: 0.25}), b=(rows, {"spma": 1}))
     for file in [version_file(rows)] * 4:
         model.add_version(file)
-    console.visit(f"models/{model.name}/versions")
+    console.visit(f"models/{model.name}/bags")
+    console.shows("Version 4 was imported, and not fitted on these bags.")
+    console.follow("Versions")
     console.press("Erase version 3")
     console.asks("Erase version 3?", "The bags stay", answer="Erase")
     console.shows("Erased version 3.")

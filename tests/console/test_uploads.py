@@ -19,6 +19,9 @@ def test_a_bag_is_appended_to_or_replaced_only_as_asked(console, model):
     console.follow("Add rows to inbox")
     console.drop("The bag's rows", "more.csv", as_csv(mail_rows(5, 0.2)))
     console.shows("5 rows.")
+    console.page.route("**/bags/inbox?*", lambda route: (route.fetch(), route.abort()), times=1)
+    console.press("Upload")
+    console.refuses("does not answer")  # though the rows have arrived
     console.press("Upload")
     console.shows("Added the rows. “inbox” has 35 rows.")
 

@@ -6,9 +6,14 @@ const REFUSALS_NO_KEY_MENDS = ["foreign_host", "foreign_origin", "forwarded_requ
 
 /** Returns the response, or throws an error with the problem's `code`. A body is made of `files`. */
 export async function send(method, path, request = {}) {
-  const { query = {}, json, body, type, accept, files = [] } = request;
+  const { query = {}, json, body, type, accept, idempotencyKey, files = [] } = request;
   const key = storedKey();
-  const headers = { Accept: accept, Authorization: key && `Bearer ${key}`, "Content-Type": json ? "application/json" : type };
+  const headers = {
+    Accept: accept,
+    Authorization: key && `Bearer ${key}`,
+    "Content-Type": json ? "application/json" : type,
+    "Idempotency-Key": idempotencyKey,
+  };
   for (const file of files) await checkUnchanged(file);
   const response = await fetch(`${path}?${new URLSearchParams(pairs(query))}`, {
     method,

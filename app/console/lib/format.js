@@ -1,12 +1,14 @@
 // Numbers, dates and lists in words.
 
 const MAX_LISTED = 8;
+const CLOCK = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export const number = (value) => Math.round(value).toLocaleString("en");
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 export const percent = (share, digits = 1) => (share == null ? "–" : `${(100 * share).toFixed(digits)}%`);
 export const span = (ends, digits) => ends.map((end) => percent(end, digits)).join(" to ");
-export const moment = (timestamp) => new Date(timestamp).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const moment = (timestamp) => CLOCK.format(new Date(timestamp));
+export const period = (first, last) => CLOCK.formatRange(new Date(first), new Date(last));
 export const sum = (numbers) => numbers.reduce((total, one) => total + one, 0);
 export const rowNoun = (rowKind) => ({ mail: "message", image: "image", text: "text" })[rowKind] ?? "row";
 

@@ -10,18 +10,10 @@ const PREVIEW_BYTES = 5e6;
 const ENVELOPE = "From - Thu Jan  1 00:00:00 1970\n";
 
 /** Returns one file as it is, several of mail as a mailbox, and images or a folder as an archive. */
-export async function sourceOf(files) {
-  const folder = files[0].webkitRelativePath?.split("/")[0];
-  const source = { files, name: folder || count(files.length, "file"), reading: {} };
-  if (!folder && files.length === 1) return { ...source, name: files[0].name, body: files[0], type: await typeOf(files[0]) };
-  files.sort((one, other) => (pathOf(one) < pathOf(other) ? -1 : 1));
-  const types = folder ? [ZIP] : await Promise.all(files.map(typeOf));
-  const kinds = new Set(types.map(rowKindOf));
-  if (kinds.has("image") && !kinds.has("mail")) return { ...source, body: await zipped(files), type: ZIP };
-  if (kinds.size > 1 || !kinds.has("mail")) throw new Error("Choose one table, or only mail, or only images.");
-  const parts = [];
-  for (const [at, file] of files.entries()) parts.push(await asMailbox(file, types[at]));
-  return { ...source, body: new Blob(parts), type: MAILBOX };
+export function sourceOf(files) {
+  return joined(files).catch((error) => {
+    throw error instanceof DOMException ? new Error("That cannot be read as a file. It may be a folder.") : error;
+  });
 }
 
 /** Returns the request that sends a source, with these parameters. */
@@ -53,6 +45,20 @@ function chosen(source) {
   if (!source) throw new Error("A file is missing, or has not been read yet.");
   if (!source.type) throw new Error(`The name “${source.name}” does not say what the file holds. Set \`format\`.`);
   return source;
+}
+
+async function joined(files) {
+  const folder = files[0].webkitRelativePath?.split("/")[0];
+  const source = { files, name: folder || count(files.length, "file"), reading: {} };
+  if (!folder && files.length === 1) return { ...source, name: files[0].name, body: files[0], type: await typeOf(files[0]) };
+  files.sort((one, other) => (pathOf(one) < pathOf(other) ? -1 : 1));
+  const types = folder ? [ZIP] : await Promise.all(files.map(typeOf));
+  const kinds = new Set(types.map(rowKindOf));
+  if (kinds.has("image") && !kinds.has("mail")) return { ...source, body: await zipped(files), type: ZIP };
+  if (kinds.size > 1 || !kinds.has("mail")) throw new Error("Choose one table, or only mail, or only images.");
+  const parts = [];
+  for (const [at, file] of files.entries()) parts.push(await asMailbox(file, types[at]));
+  return { ...source, body: new Blob(parts), type: MAILBOX };
 }
 
 async function asMailbox(file, type) {

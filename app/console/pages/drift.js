@@ -1,7 +1,7 @@
 // Whether the rows that a version has scored lately still look like those that it learned from.
 
 import { call, modelPath } from "../lib/api.js";
-import { count, moment, rowNoun } from "../lib/format.js";
+import { count, period, rowNoun } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { refresh } from "../lib/navigation.js";
 import { Estimate } from "../reports/estimate.js";
@@ -12,9 +12,9 @@ import { Table } from "../ui/table.js";
 import { WithVersion } from "./version-parts.js";
 
 const VERDICTS = new Map([
-  [true, { tone: "good", text: "No drift is seen. They look like a mixture of the labels that this version knows." }],
-  [false, { tone: "bad", text: "They have drifted: no mixture of the known labels looks like them. Add recent bags, and fit again." }],
-  [null, { tone: "warn", text: "Whether they have drifted cannot be told. They are too few, or this version has no test for it." }],
+  [true, { tone: "good", text: "No drift is seen. The rows look like a mixture of the labels that this version knows." }],
+  [false, { tone: "bad", text: "The rows have drifted: no mixture of the known labels looks like them. Add recent bags, and fit again." }],
+  [null, { tone: "warn", text: "These rows could not be tested for drift." }],
 ]);
 
 export function DriftPage({ model, query }) {
@@ -35,7 +35,7 @@ export function DriftPage({ model, query }) {
 function Drift({ version, drift: { row_count, first_at, last_at, proportions, intervals, is_mixture, columns, warnings: found } }) {
   if (!row_count) return html`<p>Version ${version.version} has not scored enough to tell.</p>`;
   return html`
-    <p>This is about ${count(row_count, rowNoun(version.row_kind))} that version ${version.version} scored from ${moment(first_at)} to ${moment(last_at)}.</p>
+    <p>This rests on ${count(row_count, rowNoun(version.row_kind))} that version ${version.version} scored: ${period(first_at, last_at)}.</p>
     <${Notice} ...${VERDICTS.get(is_mixture)} />
     <${Notices} items=${warnings(found)} />
     ${columns.length > 0 && html`<${Table} label="Columns that changed" headings=${["Column", "What changed"]} items=${columns} row=${({ name, message }) => [name, message]} />`}

@@ -3,7 +3,7 @@
 import { listed } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { modelAddress } from "../lib/navigation.js";
-import { Notice, Notices, warning, warnings } from "../ui/notice.js";
+import { Notice, Notices, done, warning, warnings } from "../ui/notice.js";
 
 const TOO_FEW_BAGS = ["one_label", "labels_indistinguishable", "proportions_unidentifiable"];
 
@@ -21,16 +21,20 @@ export function obstacles({ bags, aggregates, problems, row_kind }) {
 }
 
 export function Readiness({ model }) {
+  const [notice, invitation] = standing(model);
+  const link = invitation && model.fittable && html` <a href=${modelAddress(model.name, "fit")}>${invitation}</a>`;
+  return html`<${Notices} items=${obstacles(model)} />${notice && html`<${Notice} ...${notice}>${link}<//>`}`;
+}
+
+/** Returns a notice of how the bags stand to the active version, and any invitation to fit them. */
+function standing(model) {
   const active = model.versions.find((version) => version.active);
-  const changes = active && model.bags.length ? changesSince(active, model) : [];
-  const link = (text) => model.fittable && html` <a href=${modelAddress(model.name, "fit")}>${text}</a>`;
-  return html`
-    <${Notices} items=${obstacles(model)} />
-    ${changes.length > 0 && html`<${Notice} tone="warn" text="Since version ${active.version} was fitted, ${changes.join(", and ")}.">${link("Fit again")}<//>`}
-    ${model.fittable && !changes.length && (active
-      ? html`<${Notice} tone="good" text="Nothing has changed since version ${active.version}." />`
-      : html`<${Notice} tone="good" text="This can be fitted.">${link("Fit now")}<//>`)}
-  `;
+  if (!model.bags.length) return [];
+  if (!active) return model.fittable ? [done("This can be fitted."), "Fit now"] : [];
+  if (!active.started_at) return [warning(`Version ${active.version} was imported, and not fitted on these bags.`), "Fit now"];
+  const changes = changesSince(active, model);
+  if (!changes.length) return [done(`Nothing has changed since version ${active.version}.`)];
+  return [warning(`Since version ${active.version} was fitted, ${changes.join(", and ")}.`), "Fit again"];
 }
 
 function changesSince(version, { bags, aggregates }) {

@@ -11,7 +11,7 @@ import { Form } from "../ui/actions.js";
 import { Input, Radios, Select, useFields } from "../ui/fields.js";
 import { FilePicker } from "../ui/file-picker.js";
 import { Card, Details, Hint } from "../ui/layout.js";
-import { Notice, Notices, warning, warnings } from "../ui/notice.js";
+import { Notices, warnings } from "../ui/notice.js";
 import { SharesFields, blankShares, sharesQuery } from "../uploads/shares.js";
 import { MAIL_HEADERS, Scores } from "./scores.js";
 import { predictStreamed } from "./stream.js";
@@ -28,18 +28,16 @@ export function ManyRows({ version, threshold }) {
 
   async function score(onProgress) {
     const source = from === "file" ? file : pastedSource(row_kind, pasted);
-    const which = { model, version: version.version };
     const naming = { mail: { header: MAIL_HEADERS }, image: { id_column: "name" } }[row_kind] ?? { id_column };
     const scaling = prior === "known" ? sharesQuery(shares) : { adapt: prior === "adapt", keep_going: prior === "fit" };
-    const { predictions, notes } = await predictStreamed(requestOf(source, { ...which, ...naming, ...scaling, lines: true }), onProgress);
-    const estimates = predictions.length > 1 && prior !== "known";
-    const estimate = estimates && (await call("POST", "proportions", requestOf(source, which)).catch((error) => ({ error })));
-    return { source, predictions, notes, estimate, idColumn: id_column };
+    const query = { model, version: version.version, lines: true, ...naming, ...scaling };
+    const { predictions, notes } = await predictStreamed(requestOf(source, query), onProgress);
+    return { source, predictions, notes, idColumn: id_column };
   }
 
-  const show = ({ notes, estimate, ...scored }) => html`
+  const show = ({ notes, ...scored }) => html`
     <${Notices} items=${warnings(notes)} />
-    ${estimate && html`<${SetEstimate} labels=${labels} ...${estimate} />`}
+    ${scored.predictions.length > 1 && prior !== "known" && html`<${AsOneSet} version=${version} source=${scored.source} />`}
     <${Scores} version=${version} threshold=${threshold} ...${scored} />
   `;
   const header = Object.keys(version.columns).filter((name) => version.columns[name] !== "ignore").join(", ");
@@ -63,13 +61,16 @@ export function ManyRows({ version, threshold }) {
   `;
 }
 
-function SetEstimate({ labels, error, warnings: found, proportions, intervals }) {
-  if (error) return html`<${Notice} ...${warning(`Their proportions as one set were not estimated. ${error.message}`)} />`;
-  return html`
-    <h3>As one set</h3>
+function AsOneSet({ version: { model, version, labels }, source }) {
+  const estimate = () => call("POST", "proportions", requestOf(source, { model, version }));
+  const show = ({ warnings: found, proportions, intervals }) => html`
     <${Notices} items=${warnings(found)} />
     <${Estimate} labels=${labels} proportions=${proportions} intervals=${intervals} />
-    <${Hint}>This allows for the version's mistakes, so it may differ from a count of the answers below.<//>
+  `;
+  return html`
+    <h3>As one set</h3>
+    <${Hint}>An estimate of their proportions allows for the version's mistakes, which a count of its answers does not.<//>
+    <${Form} action=${estimate} button="Estimate their proportions" show=${show} />
   `;
 }
 

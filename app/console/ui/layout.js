@@ -17,7 +17,7 @@ export function Title({ text }) {
 }
 
 /** Shows a list of links, each of which is an address, a text and whether it is the current one. */
-export function Tabs({ label, kind = "tabs", links }) {
+export function Tabs({ label, links }) {
   const link = ([href, text, isCurrent]) => html`<a href=${href} aria-current=${isCurrent ? "page" : null}>${text}</a>`;
-  return html`<nav class=${kind} aria-label=${label}>${links.map(link)}</nav>`;
+  return html`<nav class="tabs" aria-label=${label}>${links.map(link)}</nav>`;
 }

@@ -3,7 +3,7 @@
 import { all, bagPath, call, modelPath } from "../lib/api.js";
 import { bagsInWords, count, listed, proportionsInWords, sum } from "../lib/format.js";
 import { stem } from "../lib/formats.js";
-import { html, useState } from "../lib/html.js";
+import { html, useMemo, useState } from "../lib/html.js";
 import { requestOf } from "../lib/sources.js";
 import { confirmLoss } from "../ui/dialog.js";
 import { Input, Radios, Select, useFields } from "../ui/fields.js";
@@ -21,9 +21,12 @@ export function OneBag({ model, bag }) {
   const [{ mode }, modeField] = useFields({ mode: name === bag ? "append" : "" }, name);
   const [values, field] = useFields({ ...statementDefaults(labels, existing[0]), ...(!same && parts.length && { known: "column" }) });
   const appends = existing.length > 0 && mode === "append";
+  // If the reply to an append is lost, trying again must not add the rows twice.
+  const idempotencyKey = useMemo(() => crypto.getRandomValues(new Uint32Array(4)).join("-"), [source?.body, source?.reading, name]);
 
   async function append(target) {
-    const reply = await call("POST", bagPath(target, name), requestOf(source, { label_column: !same && values.label_column }));
+    const request = { ...requestOf(source, { label_column: !same && values.label_column }), idempotencyKey };
+    const reply = await call("POST", bagPath(target, name), request);
     return { summary: `Added the rows. ${holdings(reply)}`, notes: reply.notes };
   }
 
