@@ -63,6 +63,7 @@ const REWRITES = [
   [/in the fit option `columns`/g, "in `columns` when you fit"],
   [/state the range `.*:0\.\.1`, and name the other label with `rest`/g, "say that its proportions are unknown"],
   [/add up to ([\d.]+), not 1\b/g, (_, total) => `add up to ${+(100 * total).toPrecision(6)}%, not 100%`],
+  [/the proportion 1, or split a labelled table with `label_column`/g, "100%, or upload a table with each row's label in a column"],
   [/State a `prior` instead, or raise/g, "Score fewer, or raise"],
   [/`mean_map`/g, "the mean map"],
 ];

@@ -14,6 +14,8 @@ import { Table } from "../ui/table.js";
 import { RowFields, isFeature, rowOf } from "./row-fields.js";
 import { decidedLabel } from "./threshold.js";
 
+const MIN_WEIGHT = 0.0005; // less would be shown as 0.0 points
+
 export function OneRow({ version, threshold }) {
   const show = ({ items }) => html`<${RowForm} version=${version} threshold=${threshold} columns=${items} />`;
   return html`<${Card} title="One ${rowNoun(version.row_kind)}"><${Loaded} load=${() => call("GET", `${versionPath(version)}/columns`)} show=${show} /><//>`;
@@ -54,7 +56,9 @@ function Answer({ version, threshold, prediction }) {
   const { labels, row_kind } = version;
   const label = decidedLabel(prediction, threshold);
   // The weights are the likeliest label's. Of two labels, the other's are their opposites.
-  const reasons = prediction.explanation.map(({ feature, weight }) => ({ feature, weight: label === prediction.label ? weight : -weight }));
+  const reasons = prediction.explanation
+    .filter(({ weight }) => Math.abs(weight) >= MIN_WEIGHT)
+    .map(({ feature, weight }) => ({ feature, weight: label === prediction.label ? weight : -weight }));
   const largest = Math.max(...reasons.map(({ weight }) => Math.abs(weight)));
   const row = ({ feature, weight }) => {
     const ends = [0.5, 0.5 + weight / largest / 2].sort((one, other) => one - other);
@@ -67,6 +71,7 @@ function Answer({ version, threshold, prediction }) {
     <p><span class="figure">${label}</span> says version ${version.version}${threshold && `, with ${threshold.label} from ${percent(threshold.from)}`}</p>
     ${prediction.unfamiliar && html`<${Notice} tone="warn" text="This is a guess: the version knows none of these values or words." />`}
     <${Shares} labels=${labels} shares=${prediction.probabilities} format=${probability} />
+    ${!reasons.length && html`<${Hint}>No one value or word moves this probability by a tenth of a point.<//>`}
     ${reasons.length > 0 && html`
       <${Table} label="Why" headings=${["Why", `Against and for ${label}`, "Points"]} items=${reasons} row=${row} />
       <${Hint}>These are the percentage points that each adds to the probability of ${label}: ${baselines.filter(Boolean).join(", and ")}.<//>

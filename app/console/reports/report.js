@@ -27,10 +27,10 @@ export function Report({ version }) {
       <div class="stack">
         ${report.measured_accuracy && html`<${Card} title=${TITLES.measured_accuracy}><${Accuracy} ...${report.measured_accuracy} /><//>`}
         <${EstimatedAccuracy} ...${parts} />
-        <${EstimatedProportions} ...${parts} />
         ${report.thresholds ? html`<${Card} title="Choosing a threshold"><${Thresholds} version=${version} byLabel=${report.thresholds} /><//>` : html`<${Features} ...${parts} />`}
       </div>
       <div class="stack">
+        <${EstimatedProportions} ...${parts} />
         <${BagFit} ...${parts} />
         <${Aggregates} ...${parts} />
         ${report.thresholds && html`<${Features} ...${parts} />`}

@@ -18,7 +18,7 @@ const WANTED = {
   any: "a table, a mailbox or images",
 };
 
-/** Its value is a source of this `rowKind`, or null. A table of `results` keeps its totals. */
+/** Its value is a source of this `rowKind`, or null. A table of `results` keeps its totals, and has no features. */
 export function FilePicker({ label, hint, rowKind = "any", results = false, required = true, value, onChange }) {
   const kind = rowKind === "text" ? "table" : rowKind;
   const [{ preview, error, isReading }, setState] = useState({});
@@ -49,7 +49,7 @@ export function FilePicker({ label, hint, rowKind = "any", results = false, requ
       <div class="stack tight live" aria-live="polite">
         ${isReading && html`<${Hint}>Reading…<//>`}
         ${error && html`<${Notice} ...${failure(error)} />`}
-        ${preview && html`<${Summary} ...${preview} />`}
+        ${preview && html`<${Summary} ...${preview} problems=${results ? [] : preview.problems} />`}
       </div>
       ${preview && preview.row_kind !== "image" && html`<${FirstRows} label=${label} ...${preview} />`}
       ${value && rowKindOf(value.type) !== "image" && html`<${ReadingOptions} source=${value} error=${error} onChange=${read} />`}
