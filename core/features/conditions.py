@@ -77,8 +77,8 @@ def _of_dense(encoder: Encoder, dense: Floats) -> Iterator[Condition]:
     at = len(tabular.centers) + len(tabular.missing_indicators)
     for name, levels in tabular.levels.items():
         for level in levels:
-            if level and tabular.means[at] >= MIN_LEVEL_SHARE:
-                yield at, 0.5, name, f"are {quoted(level)}"
+            if not level or tabular.means[at] >= MIN_LEVEL_SHARE:
+                yield at, 0.5, name, f"are {quoted(level)}" if level else "are empty"
             at += 1
     for name, scaler in tabular.vectors.items():
         for dimension, median in enumerate(np.median(dense[:, at : at + len(scaler)], axis=0)):
@@ -110,9 +110,9 @@ def _commonest_tokens(encoder: Encoder, rows: Encoded) -> tuple[Ints, list[str]]
 
 
 def _known_counts(encoder: Encoder, rows: Encoded) -> Floats:
-    """Return how many features of each column are filled, as rows × `encoder.columns_read`."""
+    """Return how many features of each column show a known value, as rows × `encoder.columns_read`."""
     counts = np.zeros((len(rows), len(encoder.columns_read)))
-    counts[:, : len(encoder.tabular.columns)] = encoder.tabular.filled_counts(rows.dense)
+    counts[:, : len(encoder.tabular.columns)] = encoder.tabular.known_counts(rows.dense)
     for name, _, matrix in _blocks(encoder, rows):
         counts[:, encoder.columns_read.index(name)] += matrix.count_nonzero(axis=1)
     return counts

@@ -140,9 +140,10 @@ class TabularEncoder:
             found |= features[:, self._filled_levels].any(axis=1)
         return found
 
-    def filled_counts(self, features: Floats) -> Floats:
-        """Return how many features show a known value, as rows × `columns`."""
-        shown = np.append(np.arange(len(self.centers)), self._filled_levels)
+    def known_counts(self, features: Floats) -> Floats:
+        """Return how many features show a value that the fit saw, as rows × `columns`."""
+        flags = len(self.centers) + np.arange(len(self.missing_indicators))
+        shown = np.delete(np.arange(len(self.means)), flags)
         entries = np.ones(len(shown)), (shown, self.column_of_feature[shown])
         return np.asarray(
             (features != 0) @ csr_array(entries, (len(self.means), len(self.columns)))

@@ -20,7 +20,7 @@ def people(size, spam_share, seed, first_day=date(2026, 1, 1)):
         {
             "age": random.normal(45 - 15 * is_spam, 8).round(),
             "links": random.poisson(1 + 4 * is_spam),
-            "region": random.choice(["north", "south", "east"], size),
+            "region": random.choice(["north", "south", "east", ""], size),
             "day": [first_day + timedelta(int(days)) for days in random.integers(90, size=size)],
             "note": mail.texts(size, spam_share, seed),
         }
