@@ -8,7 +8,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_the_python_example_runs():
-    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.DOTALL)
+    page = (ROOT / "docs/reference/python.md").read_text()
+    [example] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     exec(example, names := {})
     predicted, data = names["classifier"].predict(names["data"].data), names["data"]
     assert (predicted == data.target_names[data.target]).mean() > 0.85

@@ -110,7 +110,7 @@ def _commonest_tokens(encoder: Encoder, rows: Encoded) -> tuple[Ints, list[str]]
 
 
 def _known_counts(encoder: Encoder, rows: Encoded) -> Floats:
-    """Return how many features of each column show a known value, as rows × `encoder.columns_read`."""
+    """Return how many features show a known value, as rows × `encoder.columns_read`."""
     counts = np.zeros((len(rows), len(encoder.columns_read)))
     counts[:, : len(encoder.tabular.columns)] = encoder.tabular.known_counts(rows.dense)
     for name, _, matrix in _blocks(encoder, rows):

@@ -1,4 +1,4 @@
-"""The commands that docs/guides/deployment.md gives for backup and restore, on a service that is busy."""
+"""The commands of the deployment guide for backup and restore, on a service that is busy."""
 
 import os
 import re

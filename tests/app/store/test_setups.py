@@ -99,7 +99,8 @@ def test_the_first_release_takes_a_database_that_was_migrated_for_newer(
 @pytest.mark.parametrize("only", [None, "DATABASE", "SCHEMA"])
 def test_a_role_that_may_not_create_is_told_what_to_grant(empty_url, migrate, only):
     role, name = f"role_{uuid.uuid4().hex}", empty_url.rpartition("/")[2]
-    url, page = empty_url.replace("test@", f"{role}@"), (ROOT / "docs/guides/deployment.md").read_text()
+    url = empty_url.replace("test@", f"{role}@")
+    page = (ROOT / "docs/guides/deployment.md").read_text()
     grants = [
         grant.replace("DATABASE meanmap", f"DATABASE {name}").replace("TO meanmap", f"TO {role}")
         for grant in re.findall("^GRANT .*;", page, re.MULTILINE)
