@@ -55,9 +55,21 @@ def _self_knowledge(classifier: MeanMapClassifier, accuracy: float) -> dict:
 
 
 def shares(task: Task, classifier: MeanMapClassifier) -> dict:
-    """Mean absolute error in points, on sets whose proportions are uniform on the simplex."""
-    random, labels = np.random.default_rng(task.problem.seed), task.test.labels
-    label_count = len(classifier.classes_)
+    """The mean absolute error of each method's proportions, in points, and their intervals."""
+    sets, truth = shifted_sets(task.test.labels, len(classifier.classes_), task.problem.seed)
+    results = {"EMQ": 100 * np.abs(rivals.emq_with_labels(task, sets) - truth).mean()}
+    for name, method in [("shares", "auto"), ("(15)", "mean_map")]:
+        found = [classifier.estimate_proportions(task.test.rows[s], method=method) for s in sets]
+        scores = of_estimates(found, truth)
+        results[name] = scores.pop("error")
+        results |= {f"{name} {key}": value for key, value in scores.items()}
+    codes = [warning["code"] for estimate in found for warning in estimate.warnings]
+    return {**results, "false alarms": 100 * codes.count("not_a_mixture") / SET_COUNT}
+
+
+def shifted_sets(labels: np.ndarray, label_count: int, seed: int) -> tuple[list, np.ndarray]:
+    """Sets of rows whose proportions are uniform on the simplex, and those proportions."""
+    random = np.random.default_rng(seed)
     pools = [pool for label in range(label_count) if len(pool := np.flatnonzero(labels == label))]
 
     def draw() -> np.ndarray:
@@ -69,14 +81,15 @@ def shares(task: Task, classifier: MeanMapClassifier) -> dict:
         return np.concatenate(drawn)
 
     sets = [draw() for _ in range(SET_COUNT)]
-    truth = np.array([np.bincount(labels[rows], minlength=label_count) / SET_SIZE for rows in sets])
-    results = {"EMQ": 100 * np.abs(rivals.emq_with_labels(task, sets) - truth).mean()}
-    for name, method in [("shares", "auto"), ("(15)", "mean_map")]:
-        found = [classifier.estimate_proportions(task.test.rows[s], method=method) for s in sets]
-        points = np.array([list(estimate.proportions.values()) for estimate in found])
-        low, high = np.moveaxis([list(estimate.intervals.values()) for estimate in found], -1, 0)
-        results[name] = 100 * np.abs(points - truth).mean()
-        results[f"{name} coverage"] = 100 * np.mean((low <= truth) & (truth <= high))
-        results[f"{name} width"] = 100 * np.mean(high - low)
-    codes = [warning["code"] for estimate in found for warning in estimate.warnings]
-    return {**results, "false alarms": 100 * codes.count("not_a_mixture") / SET_COUNT}
+    counts = [np.bincount(labels[rows], minlength=label_count) for rows in sets]
+    return sets, np.array(counts) / SET_SIZE
+
+
+def of_estimates(estimates: list, truth: np.ndarray) -> dict:
+    points = np.array([list(estimate.proportions.values()) for estimate in estimates])
+    low, high = np.moveaxis([list(estimate.intervals.values()) for estimate in estimates], -1, 0)
+    return {
+        "error": 100 * np.abs(points - truth).mean(),
+        "coverage": 100 * np.mean((low <= truth) & (truth <= high)),
+        "width": 100 * np.mean(high - low),
+    }

@@ -2,11 +2,13 @@
 
 import warnings
 from itertools import product
+from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks import running
+from benchmarks.accuracy import measures
 from benchmarks.data import Problem
 from benchmarks.mail.corpus import Corpus
 from benchmarks.paper import sets
@@ -21,6 +23,7 @@ def on_mail(setup: running.Setup) -> None:
         return {
             "set": f"{share:.0%} spam",
             **_of_the_share(unknown, "inbox", "spam", share),
+            **_of_new_sets(unknown, mail.test.rows, mail.test.is_spam.astype(int), seed),
             "error": error_on(mail.test, unknown),
             "error, given the share": error_on(mail.test, mail.fit(share)),
         }
@@ -41,6 +44,7 @@ def on_tables(setup: running.Setup) -> None:
         return {
             "set": name,
             **_of_the_share(unknown, "1", str(pure), share),
+            **_of_new_sets(unknown, task.test.rows, task.test.labels, seed),
             **{rival: 100 * abs(found - share) for rival, found in _pulearn(problem).items()},
             "error": task.error(unknown.predict(task.test.rows)),
             "error, given the share": task.error(problem.fit("auto").predict(task.test.rows)),
@@ -59,6 +63,14 @@ def _of_the_share(classifier: MeanMapClassifier, bag: str, label: str, truth: fl
         "coverage": 100.0 * (low <= truth <= high),
         "width": 100 * (high - low),
     }
+
+
+def _of_new_sets(classifier: MeanMapClassifier, rows: Any, labels: np.ndarray, seed: int) -> dict:
+    """The intervals of `/proportions`, which must allow for an error in the estimated share."""
+    sets, truth = measures.shifted_sets(labels, 2, seed)
+    found = [classifier.estimate_proportions(rows[chosen]) for chosen in sets]
+    scores = measures.of_estimates(found, truth)
+    return {f"new sets' {name}": scores[name] for name in ("coverage", "width")}
 
 
 def _pulearn(problem: Problem) -> dict[str, float]:

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
-from scipy.special import softmax
+from scipy.special import ndtri, softmax
 
 from meanmap.core.arrays import Floats
 from meanmap.core.evidence.bags import Bags
@@ -46,6 +46,15 @@ class RangeEstimate:
     def intervals(self) -> Floats:
         """The 95% intervals, as bags × labels × (low, high)."""
         return np.moveaxis(np.quantile(self.draws, [0.025, 0.975], axis=0), 0, -1)
+
+    def label_errors(self, bags: Bags) -> Floats:
+        """Return how wrong a pure set's proportions may be, if these bags were fitted as exact.
+
+        They are standard errors, as the set's label × labels × (downwards, upwards).
+        """
+        errors = bags.unmixing @ (self.draws - bags.proportions)
+        reach = np.moveaxis(np.quantile(errors, [0.025, 0.975], axis=0), 0, -1) * [-1, 1]
+        return np.asarray(reach.clip(0) / ndtri(0.975))
 
 
 def _within(bags: Bags, proportions: Floats) -> Floats:

@@ -103,6 +103,8 @@ def _from_bags(
     by_mean_map, bag_means = quantifiers.fit_mean_map_quantifier(sample, options)
     if by_likelihood := quantifiers.fit_likelihood_quantifier(search.held_out):
         by_likelihood = quantifiers.centered(by_likelihood, ensemble, bags.prior, sample)
+        by_likelihood = quantifiers.widened(by_likelihood, search)
+    by_mean_map = quantifiers.widened(by_mean_map, search)
     quantification = by_mean_map, by_likelihood, *fit_shift_tests(encoder, sample)
     model = Model(bags.labels, bags.prior, encoder, ensemble, options.entropy, *quantification)
     # The finished model may estimate a target's proportions better than (15) did.

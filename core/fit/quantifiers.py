@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,10 +19,13 @@ from meanmap.core.model import quantifiers
 from meanmap.core.model.links import shift_prior, softmax
 from meanmap.core.model.predictors import Ensemble
 from meanmap.core.options import FitOptions
+from meanmap.core.report.summary import SearchSummary
 
 REFIT_VARIANCE = 2.0  # the class means were measured on the folds' models, and not on the final one
 MAX_FACTOR = 10.0  # by which a model may be found to have misjudged a rare label
 PRIOR_ROWS = 8.0  # that calibration is worth for a label's mean, however little the bags say of it
+
+Quantifier = TypeVar("Quantifier", quantifiers.MeanMapQuantifier, quantifiers.LikelihoodQuantifier)
 
 
 def fit_mean_map_quantifier(
@@ -83,6 +87,14 @@ def centered(
     own = pooled.evidence.bags.prior.clip(1e-12)
     means = np.average(shift_prior(softmax(scores).T, prior, own), 0, pooled.evidence.weights)
     return replace(quantifier, factors=(own / means).clip(1 / MAX_FACTOR, MAX_FACTOR))
+
+
+def widened(quantifier: Quantifier, search: SearchSummary) -> Quantifier:
+    """Return the quantifier with intervals that allow for proportions that were only estimated."""
+    if not (search.ranges and search.held_out and quantifier.interval):
+        return quantifier
+    errors = search.ranges.label_errors(search.held_out.evidence.bags)
+    return replace(quantifier, interval=replace(quantifier.interval, range_errors=errors))
 
 
 def with_targets_estimated(sample: TrainingSet, options: FitOptions) -> TrainingSet:

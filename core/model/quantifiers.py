@@ -30,6 +30,7 @@ class DeltaMethodInterval:
     means: Floats  # labels × scores
     covariances: Floats  # labels × scores × scores
     noise: Floats  # the class means' errors have the covariance Σᵧ noise[y] ⊗ covariances[y]
+    range_errors: Floats | None = None  # see `RangeEstimate.label_errors`
 
     def around(self, estimate: Floats, row_count: float, confidence: float) -> Floats:
         """Return labels × (low, high), for the noise of so many rows and of the class means."""
@@ -39,8 +40,11 @@ class DeltaMethodInterval:
         inverse = np.linalg.pinv(contrasts, rcond=1e-6)
         amounts = estimate / row_count + self.noise @ estimate @ estimate
         variances = np.diag(inverse.T @ np.tensordot(amounts, self.covariances, axes=1) @ inverse)
-        margin = ndtri((1 + confidence) / 2) * np.sqrt(np.maximum(variances, 0))
-        return np.asarray((estimate[:, None] + margin[:, None] * [-1, 1]).clip(0, 1))
+        errors = np.sqrt(np.maximum(variances, 0))[:, None]
+        if self.range_errors is not None:
+            errors = np.hypot(errors, np.tensordot(estimate, self.range_errors, axes=1))
+        margins = ndtri((1 + confidence) / 2) * errors * [-1, 1]
+        return np.asarray((estimate[:, None] + margins).clip(0, 1))
 
 
 @dataclass(frozen=True)

@@ -36,11 +36,11 @@ def aggregate_entries(matched: Matched) -> list[Report]:
 def in_place_of_bags(fit: FitSummary, matched: Matched) -> Report:
     """Return the entries that would otherwise rest on disjoint bags."""
     encoder = fit.model.encoder
-    summary = "An aggregate needs no assumption about the columns that it is by."
+    summary = "The aggregates show the effects of their key columns directly."
     if others := sorted(set(encoder.columns) - {bins.column for bins in encoder.bins}):
         summary += (
-            f" No aggregate is by {listed(others)}. Their effects were inferred from how cells "
-            "differ, which may not be how the rows within a cell differ."
+            f" No aggregate has {listed(others)} as a key. Those effects were inferred from how "
+            "cells differ, which may not be how the rows within a cell differ."
         )
     nothing = {"summary": NOT_APPLICABLE}
     return {
@@ -71,9 +71,9 @@ def inferred_effects(fit: FitSummary, features: list[Report]) -> Iterator[Notice
     if keys and leans and fit.bags.is_stated.sum() < 2:
         yield Notice(
             code="effects_inferred_from_cells",
-            message=f"The model leans on {listed(others, 5)}, which no aggregate is by. Cells with "
-            "other values of those have other labels, but that need not hold of the rows within a "
-            "cell. Add an aggregate by them, or check the model on a few labelled rows.",
+            message=f"The model leans on {listed(others, 5)}, which no aggregate has as a key. "
+            "Cells with other values of those have other labels, but that need not hold of the "
+            "rows within a cell. Add such an aggregate, or check the model on a few labelled rows.",
         )
 
 

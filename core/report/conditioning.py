@@ -99,11 +99,10 @@ def conditioning(bags: Bags, row_counts: Floats) -> Report:
         "rank": rank,
         "condition_number": float(largest / smallest),
         "labelled_rows": labelled_rows,
-        "summary": f"The bags tell all {label_count} labels apart. Their "
-        f"{row_count:,.0f} rows fix the class means about as well as "
-        f"{labelled_rows:,} labelled rows would. Bag {quoted(bags.names[noise.argmax()])} adds the "
-        f"most noise ({noise.max() / noise.sum():.0%}), so more rows there would help, as would "
-        "bags whose proportions differ more.",
+        "summary": f"The bags' {row_count:,.0f} rows say about as much of each label's average row "
+        f"as {labelled_rows:,} labelled rows would. {noise.max() / noise.sum():.0%} of the "
+        f"uncertainty comes from bag {quoted(bags.names[noise.argmax()])}, so more rows there "
+        "would help, as would bags whose proportions differ more.",
     }
 
 

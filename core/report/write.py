@@ -32,7 +32,8 @@ ASSUMPTION = {
     True: "The bags are consistent with rows of one label looking alike in every bag.",
     False: "The bags contradict the assumption that rows of one label look alike in every bag.",
     None: "Whether rows of one label look alike in every bag cannot be tested: that takes more "
-    "bags than labels, and several rows in each. Every estimate here takes it on trust.",
+    "bags than labels, each with several rows and exact proportions. The estimates that use no "
+    "labels assume that they do.",
 }
 
 

@@ -44,7 +44,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "ensemble": (predictors.Ensemble, "scaler members intercepts"),
     "mean_map_quantifier": (quantifiers.MeanMapQuantifier, "predictor gram interval"),
     "likelihood_quantifier": (quantifiers.LikelihoodQuantifier, "interval factors"),
-    "interval": (quantifiers.DeltaMethodInterval, "means covariances noise"),
+    "interval": (quantifiers.DeltaMethodInterval, "means covariances noise range_errors"),
     "shift_test": (quantifiers.ShiftTest, "class_means noise variance dimensions"),
     "column_test": (
         drift.ColumnTest,

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -33,6 +35,21 @@ def test_an_unknown_share_is_estimated_and_becomes_the_prior(method):
 
     test, given = Task.of([[0.2, 0.8]], 5000, seed=1), TRAP_AND_INBOX.fit(method, target=1)
     assert classifier.score(test.rows, test.labels) > given.score(test.rows, test.labels) - 0.01
+
+
+@pytest.mark.parametrize("method", ["auto", "mean_map"])
+def test_a_new_set_s_interval_allows_for_a_wrongly_estimated_share(method):
+    def drawn(size, share):  # labels that overlap everywhere make the estimate too high
+        return random.normal(size=(size, 1)) + 1.2 * (np.arange(size) < share * size)[:, None]
+
+    random = np.random.default_rng(0)
+    task = replace(
+        Task.of([[1, 0], [0.2, 0.8]], 4000), rows=np.vstack([drawn(4000, 1), drawn(4000, 0.2)])
+    )
+    classifier = fit(task, {0: {0: 1}, 1: UNKNOWN}, method, target=1)
+    low, high = classifier.estimate_proportions(drawn(50_000, 0.2)).intervals[0]
+    assert estimate(classifier, 1, 0)[0] > 0.25
+    assert low < 0.2 < high
 
 
 def test_an_unknown_share_of_texts():
