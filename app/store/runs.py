@@ -28,6 +28,7 @@ from meanmap.core.errors import listed, quoted
 from meanmap.core.model.file import archive
 
 MAX_LOST_RUNS = 3  # a fit that takes its worker's machine down must not take them all
+MAX_PRIOR_CHANGE = 0.25  # in any label's share, that a strict fit accepts
 ACTIVATION = {"activate": True, "strict": False}  # the options that the estimator does not have
 
 Source = Literal["bag", "aggregate"]  # what a version learns from
@@ -199,7 +200,19 @@ def _objection(session: Session, model: Model, fitted: FitResult) -> Failure | N
     if new := sorted({warning["code"] for warning in fitted.report["warnings"]} - accepted):
         detail = f"It has the warning {listed(new)}, which no active version has."
         return Failure("new_warning", detail)
-    return None
+    return _prior_change(report["prior"], fitted.report["prior"]) if report else None
+
+
+def _prior_change(old: dict[str, float], new: dict[str, float]) -> Failure | None:
+    """Even without checks, this shows a wrong file in a pure bag, which turns the labels round."""
+    label = max(new, key=lambda label: new[label] - old.get(label, 0))
+    if new[label] - old.get(label, 0) <= MAX_PRIOR_CHANGE:
+        return None
+    detail = (
+        f"It takes {new[label]:.0%} of rows to be {quoted(label)}, and the active version takes "
+        f"{old.get(label, 0):.0%}. Look for a wrong file or wrong proportions in the bags."
+    )
+    return Failure("prior_changed", detail)
 
 
 def _locked(

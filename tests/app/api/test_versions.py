@@ -1,3 +1,4 @@
+import pytest
 import sqlalchemy as sa
 
 from meanmap.app.store.tables import Chunk
@@ -41,6 +42,19 @@ def test_a_strict_fit_becomes_active_only_without_a_new_warning(fitted, work):
 
     # With no target, the pure bag in the prior earns a warning.
     assert [active_after(strict=True), active_after(), active_after(strict=True)] == [1, 3, 4]
+
+
+@pytest.mark.engines("sqlite")
+def test_a_strict_fit_whose_labels_have_turned_round_stays_inactive(api, work):
+    api.put_bag("inbox", mail_rows(400, 0.15), {"spam": [0, 1], "ham": [0, 1]})
+    for trap_share in (1, 0):
+        api.put_bag("trap", mail_rows(150, trap_share, seed=1), {"spam": 1})
+        api.request_fit(**QUICK, target="inbox", strict=True)
+        work()
+    assert (api.model()["active_version"], api.version(2)["held_back"]["code"]) == (
+        1,
+        "prior_changed",
+    )
 
 
 def test_what_cannot_be_fitted_is_refused_at_the_request(api):
