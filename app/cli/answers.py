@@ -81,6 +81,8 @@ def predict(
             ):
                 if rows.media_type == media_types.ZIP:
                     chosen["id_column"] = id_column or "name"
+                if rows.media_type == media_types.MAILBOX and not id_column:
+                    terminal.note("To name each message, add --id-column Subject or Message-ID.")
                 summary = client.predict_into(
                     model,
                     rows,

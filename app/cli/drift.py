@@ -29,7 +29,7 @@ def drift(
         found["intervals"],
     )
     if shares is None or intervals is None:
-        terminal.say(f"{subject} has scored too few rows to report on.")
+        terminal.say(f"{subject} has not yet scored the 100 rows that a report takes.")
         return
     first, last = (str(found[end])[:19].replace("T", " ") for end in ("first_at", "last_at"))
     terminal.say(

@@ -85,7 +85,7 @@ def main() -> None:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), REFUSED)
     except ServiceError as error:
         if error.status in (401, 403):
-            _fail(f"{error.detail} Here, set MEANMAP_KEY.", NOT_ALLOWED)
+            _fail(f"{error.detail} Commands take their key from MEANMAP_KEY.", NOT_ALLOWED)
         away = error.code in ("unreachable", "timeout") or error.status in (429, 502, 503, 504)
         _fail(terminal.with_flags(error.detail), UNREACHABLE if away else REFUSED)
 

@@ -28,7 +28,7 @@ def models(
         )
         return
     if not found:
-        terminal.say("There are no models. `meanmap upload` makes one.")
+        terminal.say("There are no models that you may use. `meanmap upload` makes one.")
         return
     terminal.table(
         ["model", "rows", "labels", "active version", "can be fitted"],
@@ -36,7 +36,7 @@ def models(
             [
                 each["name"],
                 each["row_kind"],
-                ", ".join(each["labels"]),
+                terminal.names(each["labels"]),
                 each["active_version"],
                 "yes" if each["fittable"] else "no",
             ]

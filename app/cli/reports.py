@@ -32,7 +32,7 @@ def show(version: replies.Version, json: bool) -> None:
             terminal.say(f"Embedding: {embedder['name']}, revision {embedder['revision']}.")
         terminal.warn(report["warnings"], terminal.say)
         evidence = "aggregates" if report.get("aggregates") else "these bags"
-        withheld = f"withheld, since {evidence} cannot bear it out"
+        withheld = f"withheld, since {evidence} allow no reliable estimate"
         terminal.say(f"Accuracy, estimated without labels: {accuracy(version) or withheld}.")
         if _is_conditional(report):
             terminal.say(f"  {report['assumption']['summary']}")
@@ -63,7 +63,7 @@ def details(report: dict[str, Any]) -> None:
     terminal.say()
     bags = report["bags"]
     terminal.table(
-        ["bag", "rows", "given", "predicted"],
+        ["bag", "rows", "proportions", "mean prediction"],
         (
             [
                 bag["name"],
@@ -77,6 +77,8 @@ def details(report: dict[str, Any]) -> None:
     )
     if bags[terminal.MAX_ROWS :]:
         terminal.say("… and more, which --json lists.")
+    if not report.get("aggregates"):
+        terminal.say("A model that is unsure of some rows predicts less extreme proportions.")
     if aggregates := report.get("aggregates"):
         terminal.say()
         _aggregates(aggregates)
@@ -84,9 +86,13 @@ def details(report: dict[str, Any]) -> None:
         terminal.say(f"The bags that the model fits worst: {', '.join(worst)}.")
     terminal.say()
     terminal.table(
-        ["feature", "moves probabilities by", "towards"],
+        ["feature", "moves probabilities by"],
         (
-            [entry["feature"], f"{entry['importance']:.2%}", entry["label"]]
+            [
+                entry["feature"],
+                f"{entry['importance']:.2%}"
+                + (f" towards {entry['label']}" if entry["label"] else ""),
+            ]
             for entry in report["features"][:MAX_FEATURES]
         ),
     )
@@ -124,6 +130,6 @@ def _estimated_proportions(by_bag: dict[str, Any]) -> None:
             f"{label} {terminal.percent(share, estimate['intervals'][label])}"
             for label, share in estimate["proportions"].items()
         )
-        terminal.say(f"Proportions of {bag}, estimated: {', '.join(shares)}.")
+        terminal.say(f"Proportions of {bag}, estimated: {terminal.names(shares)}.")
     if len(by_bag) > terminal.MAX_ROWS:
         terminal.say("… and of more bags, which --json lists.")

@@ -86,7 +86,13 @@ def shares(proportions: Mapping[str, float | list[float]] | None) -> str | None:
         f"{label} {span(share) if isinstance(share, list) else percent(share)}"
         for label, share in sorted((proportions or {}).items())
     )
-    return ", ".join(listed) or None
+    return names(listed) or None
+
+
+def names(items: Iterable[str]) -> str:
+    """Join by commas, or by semicolons if some hold a comma, as `WHITE, Helen` does."""
+    items = list(items)
+    return ("; " if any("," in item for item in items) else ", ").join(items)
 
 
 def percent(share: float | None, interval: Sequence[float] | None = None, digits: int = 1) -> str:

@@ -110,7 +110,7 @@ def prune(
         terminal.as_json(pruned)
         return
     if keep is not None:
-        terminal.say(f"Deleted: {', '.join(map(str, pruned['deleted'])) or 'none'}.")
+        terminal.say(f"Deleted versions: {', '.join(map(str, pruned['deleted'])) or 'none'}.")
     if bags is not None:
         terminal.say(f"Deleted bags: {', '.join(pruned['deleted_bags']) or 'none'}.")
     if orphans := pruned.get("deleted_aggregates"):

@@ -18,6 +18,13 @@ MAILBOXES = {
     "sorted-spam": (100, 1.0),
     "sorted-ham": (300, 0.0),
 }
+# Each has the other label's words, so the first filter gets it wrong.
+MISTAKES = {
+    "missed.eml": "From: billing@mail.example\nSubject: Your invoice\n\n"
+    "Please review the invoice today, or your mailbox closes. Verify your password here.\n",
+    "wrongly-flagged.eml": "From: canteen@mail.example\nSubject: Raffle\n\n"
+    "The winner of our charity raffle may claim the prize at reception.\n",
+}
 
 
 def files() -> dict[str, bytes]:
@@ -26,8 +33,8 @@ def files() -> dict[str, bytes]:
         labels = random.permutation(np.arange(size) < size * share).tolist()
         envelope = "From sender@mail.example Mon Jan  5 09:00:00 2026\n"
         found[f"{name}.mbox"] = "".join(f"{envelope}{_message(one, random)}\n" for one in labels)
-    for name, is_spam in ("new", True), ("missed", True), ("wrongly-flagged", False):
-        found[f"{name}.eml"] = _message(is_spam, random)
+    found["new.eml"] = _message(True, random)
+    found |= MISTAKES
     return {name: text.encode() for name, text in found.items()}
 
 

@@ -119,7 +119,7 @@ def test_reports(console, model):
     assert console.table("Aggregates") == [listed]
     console.follow("Fit now")
     console.press("Fit")
-    console.shows("Aggregates cannot bear an estimate out", "1 aggregate")
+    console.shows("Aggregates allow no reliable estimate", "1 aggregate")
     assert console.table("Aggregates") == [["report.2024by sender", "2", "2", "0", "400", "2.5"]]
     console.audit()
 

@@ -72,7 +72,7 @@ def test_a_version_s_life(shell, tmp_path):
         meanmap report t
     """)
     for expected in (
-        "Deleted: 1.",
+        "Deleted versions: 1.",
         r"\n2 +active",
         r"\[red\]a +80 +\[bold\]x 100.0%",
         r"flag \[bold\]x from",

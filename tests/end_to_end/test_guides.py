@@ -90,7 +90,10 @@ def test_spam(tmp_path):
     assert percent("start, estimated: ham", printed) == pytest.approx(88, abs=3)
     assert percent("on 400 rows:", printed) > 98
     assert "X-Spam-Flag: YES" in printed
+    answers = re.findall(r"\n(?:Your invoice|Raffle),(\w+),", printed)
+    assert answers == ["ham", "spam", "spam", "ham"]
     assert "Message successfully un/learned" in printed
+    assert "Forgot 1." in printed
     assert [name.split("/")[1] for name in kept if name.startswith("inbox/")] == ["bob"]
 
 

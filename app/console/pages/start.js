@@ -15,7 +15,7 @@ export const JOBS = [
     summary: "One of spam, and an unsorted inbox. You get a spam filter.",
     form: () => html`
       <${PureAndMixed} rowKind="mail" labels=${["spam", "ham"]}
-        pure=${{ bag: "trap", label: "The spam", hint: "Nothing but spam, such as a trap's or a junk folder" }}
+        pure=${{ bag: "trap", label: "The spam", hint: "Nothing but spam, as a spam trap receives. A junk folder has only what a filter caught." }}
         mixed=${{ bag: "inbox", label: "The inbox", hint: "Mail as it arrives, good and bad" }} />
     `,
   },

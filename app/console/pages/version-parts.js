@@ -38,9 +38,10 @@ export function optionsInWords({ options }) {
 }
 
 /** Returns what the version learned from. A report counts the rows of only the bags that it lists. */
-export function sourcesInWords({ bags, aggregates = [], report }) {
+export function sourcesInWords({ bags, aggregates = [], columns, report }) {
   const counted = report?.bags ?? [];
-  const rows = count(sum(counted.map((bag) => bag.row_count)), "row") + (counted.length < bags.length ? ` in ${counted.length} of them` : "");
+  const byCounts = Object.values(columns).includes("count") ? " by their counts" : "";
+  const rows = count(sum(counted.map((bag) => bag.row_count)), "row") + byCounts + (counted.length < bags.length ? ` in ${counted.length} of them` : "");
   return [count(bags.length, "bag"), counted.length && rows, aggregates.length && count(aggregates.length, "aggregate")].filter(Boolean).join(", ");
 }
 

@@ -15,5 +15,5 @@ export function Accuracy({ value, low, high, conditional }) {
 
 export function Rates({ byLabel }) {
   const row = ([label, { recall, precision }]) => [label, percent(recall), percent(precision)];
-  return html`<${Table} label="Rates by label" headings=${["Label", "Found", "Right when named"]} items=${Object.entries(byLabel)} row=${row} />`;
+  return html`<${Table} label="Rates by label" headings=${["Label", "Found (recall)", "Right when named (precision)"]} items=${Object.entries(byLabel)} row=${row} />`;
 }

@@ -56,7 +56,7 @@ function EstimatedAccuracy({ report: { estimated_accuracy: estimate, labels: rat
         ? html`<${Accuracy} ...${estimate} /><p class=${estimate.conditional ? "" : "muted"}>${assumed}</p><${Rates} byLabel=${rates} />`
         : html`
             <p class="figure muted">Withheld</p>
-            <p>${hasAggregates ? "Aggregates" : "These bags"} cannot bear an estimate out. Measure it on a few labelled rows, under “Evaluate”.</p>
+            <p>${hasAggregates ? "Aggregates" : "These bags"} allow no reliable estimate. Measure it on a few labelled rows, under “Evaluate”.</p>
             <${Hint}>${assumed} ${!hasAggregates && inScreenWords(conditioning.summary)}<//>
           `}
     <//>

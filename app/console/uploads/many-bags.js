@@ -96,8 +96,11 @@ export function ManyBags({ model, tabulates = false }) {
 function guesses(ofRows, ofResults, isOne, tabulates) {
   const count_column = ofRows.find((name) => isSameColumn(name, "count")) ?? "";
   const shared = without(ofRows, [count_column]).filter((name) => ofResults.some((other) => isSameColumn(name, other)));
+  const value_column = ofResults.find((name) => isSameColumn(name, "count"));
+  const others = without(ofResults, [value_column]).filter((name) => !shared.some((key) => isSameColumn(name, key)));
   return {
     ...LAYOUT_DEFAULTS,
+    ...(value_column && others.length === 1 && { form: "long", label_column: others[0], value_column }),
     unit: tabulates ? "auto" : "",
     bag_column: isOne ? ofRows.slice(0, 1) : shared,
     partners: {},
