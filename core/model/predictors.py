@@ -49,6 +49,11 @@ class TreeEnsemble:
     values: Floats  # labels × nodes
     depth: int
 
+    def __post_init__(self) -> None:
+        # `take` would copy the whole of a transposed array for every row.
+        for name in ("children", "values"):
+            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name)))
+
     def __call__(self, rows: Encoded) -> Floats:
         cells = rows.dense.astype(np.float32, order="C").ravel()  # as the thresholds were found
         starts, nodes = rows.dense.shape[1] * np.arange(len(rows))[:, None], self.roots[None]

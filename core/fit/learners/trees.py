@@ -109,7 +109,7 @@ def as_predictor(booster: Any, depth: int) -> TreeEnsemble:
     children, values = map(np.concatenate, zip(*map(_nodes, trees, roots), strict=True))
     features = np.concatenate([tree["split_indices"] for tree in trees])
     thresholds = np.concatenate([tree["split_conditions"] for tree in trees], dtype=np.float32)
-    return TreeEnsemble(roots, features, thresholds, children, values.T.copy(), depth)
+    return TreeEnsemble(roots, features, thresholds, children, values.T, depth)
 
 
 class _Curvature:

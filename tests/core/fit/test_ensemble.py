@@ -1,5 +1,7 @@
 """How `auto` combines its candidates, and the forest that they teach."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -10,6 +12,8 @@ from meanmap.core.features.encoded import Encoded
 from meanmap.core.fit.learners import forest
 from meanmap.core.fit.losses.likelihoods import MixtureLoss
 from meanmap.core.fit.stacking import ensemble_weights
+from meanmap.core.model.file.archive import load_model
+from meanmap.core.model.predictors import TreeEnsemble
 from tests.support.data import Task, blobs
 
 SHARES = [[0.85, 0.15], [0.15, 0.85]]
@@ -76,3 +80,15 @@ def test_a_weak_model_finds_no_shift_in_the_rows_that_it_was_fitted_to(seed):
     task = Task.of(shares, 16, seed, lambda labels, random: blobs(labels, random, distance=1))
     found = task.fit("auto", kernel="linear").estimate_proportions(task.rows).proportions
     assert found[1] == pytest.approx(task.labels.mean(), abs=0.02)
+
+
+def test_scoring_a_row_copies_none_of_the_trees(tmp_path):
+    Task.of(SHARES, 1000).fit("auto").save(file := tmp_path / "model")
+    members = load_model(file.read_bytes()).predictor.members
+    trees = max((one for one in members if isinstance(one, TreeEnsemble)), key=lambda of: of.depth)
+    row = Encoded(np.zeros((1, trees.features.max() + 1)))
+    tracemalloc.start()
+    trees(row)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < trees.values.nbytes / 10
