@@ -18,7 +18,7 @@ def measure(data: Path, name: str, seed: int) -> dict:
     truth = np.bincount(test.labels) / len(test)
     tasks = {
         "pure bags": Task.of(training, training.labels, test, seed, target_last=False),
-        "section 8's bags": sets.section_8(data, name, seed, pure=seed % 2),
+        "Table 3's bags": sets.section_8(data, name, seed, pure=seed % 2),
         "mixed bags alone": sets.mixed_alone(data, name, seed),
     }
     errors = {}
