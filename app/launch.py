@@ -19,8 +19,8 @@ from sqlalchemy.exc import DBAPIError
 from meanmap.app import logs
 from meanmap.app.api.access import is_loopback
 from meanmap.app.api.connections import TimeoutProtocol
-from meanmap.app.memory import limit_malloc_arenas
-from meanmap.app.processes import STOP_PATIENCE, kept_running
+from meanmap.app.memory import tune_malloc
+from meanmap.app.processes import STOP_PATIENCE, exit_within, kept_running
 from meanmap.app.settings import Settings, Spamd, read_settings
 from meanmap.app.startup import StartupError
 from meanmap.app.store import keys, schema
@@ -45,6 +45,7 @@ def work() -> None:
 
     with _reaching_the_database():
         loop.work(read_settings())
+    exit_within(2)  # a thread of the queue waits for ever on a database that is down
 
 
 def serve(
@@ -57,7 +58,7 @@ def serve(
     open_: bool,
     spamd: Spamd | None,
 ) -> None:
-    limit_malloc_arenas()  # which `ulimit -v` would count
+    tune_malloc()
     if open_:
         os.environ["MEANMAP_NO_AUTH"] = "true"  # for the processes that answer
     settings = read_settings()

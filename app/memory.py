@@ -10,7 +10,14 @@ from pathlib import Path
 import psutil
 
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-M_ARENA_MAX = -8  # from glibc's malloc.h
+# By their environment variables: the number of each in glibc's malloc.h, and our default.
+MALLOC_SETTINGS = {
+    "MALLOC_ARENA_MAX": (-8, 2),  # each thread would reserve 64 MB, which `ulimit -v` counts
+    # Or each batch's buffers are unmapped and faulted in again, which takes a third of its time.
+    # These are the values to which glibc itself raises them, once it has freed a large block.
+    "MALLOC_MMAP_THRESHOLD_": (-3, 32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": (-1, 64 * 2**20),
+}
 
 
 @cache
@@ -23,11 +30,13 @@ def usable_memory() -> int:
     return min([psutil.virtual_memory().total, *(limit for limit in limits if limit > 0)])
 
 
-def limit_malloc_arenas() -> None:
-    """Keep glibc, here and in child processes, from reserving 64 MB for each thread."""
-    count = os.environ.setdefault("MALLOC_ARENA_MAX", "2")
-    with suppress(AttributeError):  # another C library
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, int(count))
+def tune_malloc() -> None:
+    """Set up glibc's allocator, here and in child processes. The environment's own values win."""
+    for name, (parameter, default) in MALLOC_SETTINGS.items():
+        if name not in os.environ:
+            os.environ[name] = str(default)
+            with suppress(AttributeError):  # another C library
+                ctypes.CDLL(None).mallopt(parameter, default)
 
 
 def limit_growth(size: int) -> None:

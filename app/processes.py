@@ -2,11 +2,12 @@
 
 import logging
 import multiprocessing
+import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from multiprocessing.connection import wait
-from threading import Event, Thread, current_thread, main_thread
+from threading import Event, Thread, Timer, current_thread, main_thread
 from types import FrameType
 
 logger = logging.getLogger(__name__)
@@ -40,6 +41,12 @@ def when_parent_dies(action: Callable[[], object]) -> None:
         action()
 
     Thread(target=watch, daemon=True).start()
+
+
+def exit_within(seconds: float) -> None:
+    """End this process by then, even if some thread still keeps Python from exiting."""
+    (timer := Timer(seconds, os._exit, [0])).daemon = True
+    timer.start()
 
 
 @contextmanager

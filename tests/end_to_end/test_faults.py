@@ -14,7 +14,7 @@ from meanmap.app.store.tables import Bag, Chunk
 from tests.support import postgres
 from tests.support.api import CSV, MODEL, QUICK, assert_problem, ok
 from tests.support.data import as_csv, mail_rows
-from tests.support.processes import eventually, serving
+from tests.support.processes import eventually, serving, started
 
 ROWS = mail_rows(10, 0.5, seed=3)
 
@@ -69,6 +69,26 @@ def test_a_killed_api_leaves_bags_whole_and_keeps_what_it_confirmed(database_url
     assert inbox == 5
     assert trap - 5 in range(500 * len(confirmed), 500 * (len(confirmed) + 4), 500)
     assert stored_rows(database) == trap + inbox
+
+
+def test_a_worker_stops_in_mid_fit_while_postgres_is_down(cluster):
+    with (
+        postgres.Cluster.running(cluster.binaries) as own,
+        serving(url := own.create("a"), "--no-worker") as (api, _),
+        started(url, "worker") as worker,
+    ):
+        api.upload(400)
+        number = api.request_fit(kernel="rbf", regularization=1)
+        eventually(lambda: api.version(number)["progress"] > 0)
+        [fit] = worker.fits()
+        fit.suspend()
+        own.stop()
+        worker.process.terminate()
+        assert worker.process.wait(40) == 0
+        own.start()
+        with started(url, "worker", worker_timeout=2):
+            eventually(lambda: api.http.get(MODEL).is_success)
+            assert api.version(number, wait=90)["status"] == "ready"
 
 
 def test_postgres_restarts_under_load_and_in_mid_fit(cluster):

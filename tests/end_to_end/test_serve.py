@@ -2,13 +2,16 @@
 
 import json
 import os
+import platform
 import re
 import shlex
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from meanmap import Client, MeanMapClassifier
 from meanmap.app import media_types
 from tests.support import files
 from tests.support.api import assert_problem, ok
@@ -63,6 +66,23 @@ def test_idle_priority_is_for_helpers_and_not_for_the_api(tmp_path):
         ok(api.http.post("/preview", **sent, timeout=None))
         assert [os.sched_getscheduler(helper.pid) for helper in server.fits()] == [os.SCHED_IDLE]
         assert os.sched_getscheduler(server.process.pid) == os.SCHED_OTHER
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="The settings are glibc's")
+def test_a_batch_reuses_the_memory_of_the_one_before(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(1000, 50))
+    bags = {"bags": (rows[:, 0] > 0).astype(int), "proportions": {0: {"a": 1}, 1: {"b": 1}}}
+    model = MeanMapClassifier("mean_map", kernel="linear", regularization=1).fit(rows, **bags)
+    model.save(file := tmp_path / "model")
+    with serving(f"sqlite:///{tmp_path}/a.db", "--no-worker") as (api, server):
+        with Client(str(api.http.base_url)) as client:
+            client.import_version("m", file)
+
+        def page_faults():
+            ok(api.http.post("/predict?model=m", json={"rows": rows.tolist()}))
+            return int(Path(f"/proc/{server.process.pid}/stat").read_text().split()[9])
+
+        assert np.median(np.diff([page_faults() for _ in range(30)])) < 50
 
 
 def test_the_demo_prints_the_request_that_the_readme_shows(tmp_path):
