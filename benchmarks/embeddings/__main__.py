@@ -1,7 +1,7 @@
 """How well, and how fast, images and texts are learned through pretrained embeddings."""
 
 from benchmarks import running
-from benchmarks.embeddings import images, rates, texts
+from benchmarks.embeddings import images, latency, rates, texts
 
 running.main(
     __doc__,
@@ -10,5 +10,6 @@ running.main(
         "improper": images.improper,
         "texts": texts.short_texts,
         "rates": rates.rates,
+        "latency": latency.latency,
     },
 )

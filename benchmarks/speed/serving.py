@@ -40,8 +40,8 @@ def tables(setup: running.Setup) -> None:
             peers.mlserver(setup.mlserver, model_file)
         )
         ours, _ = started.enter_context(servers.meanmap())
-        _install(ours, "linear", _linear(rows, labels))
-        _install(ours, "adult", adult.problem.fit("auto"))
+        install(ours, "linear", linear(rows, labels))
+        install(ours, "adult", adult.problem.fit("auto"))
 
         people = [{"rows": [row]} for row in adult.test.rows.head(100).to_dicts()]
         loads = {
@@ -78,7 +78,7 @@ def latency(setup: running.Setup) -> None:
         ThreadPoolExecutor() as pool,
         TemporaryDirectory() as folder,
     ):
-        _install(server, "linear", _linear(rows, labels))
+        install(server, "linear", linear(rows, labels))
         synthetic.frame(rows, "").write_csv(batch := Path(folder, "batch.csv"))
         for bag, share in enumerate(synthetic.shares(bags := synthetic.four_bags(labels), labels)):
             client.upload("busy", bag, synthetic.frame(rows[bags == bag]), {1: share}, rest="0")
@@ -131,13 +131,13 @@ def _in_turns(setup: running.Setup, loads: dict[Any, Callable[[], Rate]]) -> dic
     return {key: Rate.median(rates[key] for rates in rounds) for key in loads}
 
 
-def _linear(rows: np.ndarray, labels: np.ndarray) -> MeanMapClassifier:
+def linear(rows: np.ndarray, labels: np.ndarray) -> MeanMapClassifier:
     bags = synthetic.four_bags(labels)
     classifier = MeanMapClassifier("mean_map", kernel="linear", regularization=1.0)
     return classifier.fit(rows, bags=bags, proportions=synthetic.stated(bags, labels))
 
 
-def _install(server: servers.Server, name: str, classifier: MeanMapClassifier) -> None:
+def install(server: servers.Server, name: str, classifier: MeanMapClassifier) -> None:
     with TemporaryDirectory() as folder, server.client() as client:
         classifier.save(file := Path(folder, "model"))
         client.import_version(name, file)
