@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from meanmap.core.data import booleans, cells
-from meanmap.core.data.schema import Kind
+from meanmap.core.data.schema import Kind, Schema
 from meanmap.core.errors import Notice, listed, quoted
 from meanmap.core.report.summary import FitSummary
 
@@ -48,13 +48,7 @@ def input_warnings(fit: FitSummary) -> Iterator[Notice]:
             "the model bags in place of labels. Set it to `ignore` in `columns`, or give its kind.",
         )
     yield from _of_weights(fit, [name for name in inferred if schema.kinds[name] == "number"])
-    for name, stats in schema.stats.items():
-        if name not in schema.stated and 0 < stats.words < stats.numeric and not stats.is_boolean:
-            yield Notice(
-                code="mixed_column",
-                message=f"Column {quoted(name)} is mostly numbers, but was read as categories, as "
-                f"{stats.non_number}. Empty such cells, or confirm the kind in `columns`.",
-            )
+    yield from _of_mixed_columns(schema)
     yield from islice(_of_outliers(fit), MAX_COLUMNS_WARNED_OF)
     yield from islice(_of_letter_case(fit), MAX_COLUMNS_WARNED_OF)
 
@@ -81,6 +75,21 @@ def _of_weights(fit: FitSummary, numbers: list[str]) -> Iterator[Notice]:
                 message=f"Column {quoted(name)} was learned from as a number. If it is {meaning}, "
                 f"the model is wrong: give it the kind `{kind}` in `columns`. If it describes the "
                 "row, confirm the kind `number`.",
+            )
+
+
+def _of_mixed_columns(schema: Schema) -> Iterator[Notice]:
+    """Warn of categories that are half numbers or dates, as when one file spells them otherwise."""
+    for name in schema.of_kind("category", "text"):
+        if name in schema.stated or (stats := schema.stats[name]).is_boolean:
+            continue
+        if stats.numeric + stats.dates >= max(stats.words, 1):
+            is_dated = stats.dates >= stats.numeric
+            held, cell = ("dates", stats.non_date) if is_dated else ("numbers", stats.non_number)
+            yield Notice(
+                code="mixed_column",
+                message=f"Column {quoted(name)} holds {held}, but was read as categories, as "
+                f"{cell}. Mend or empty such cells, or confirm the kind in `columns`.",
             )
 
 

@@ -47,16 +47,24 @@ def test_a_stray_word_among_numbers_is_refused_unless_the_kind_is_stated():
     assert column_kinds(stats, {"X ": "category"}) == {"x": "category"}
 
 
-def test_many_words_among_numbers_make_categories_with_a_warning():
+@pytest.mark.parametrize(
+    ("cells", "held", "named"),
+    [
+        ([1, 2, 3, "4+"], "numbers", "row 4 holds '4+'"),
+        ([31, 32, "old", "young"], "numbers", "row 3 holds 'old'"),
+        (["2024-09-26", "2024-09-27", 45561, 45562], "dates", "row 3 holds '45561'"),
+        (["2024-09-26", "2024-09-27", "2024-09-28", "soon"], "dates", "row 4 holds 'soon'"),
+        ([45561, 45562, 45563, "2024-09-26"], "numbers", "row 4 holds '2024-09-26'"),
+    ],
+)
+def test_many_other_cells_among_numbers_or_dates_make_categories_with_a_warning(cells, held, named):
     def report(**options):
         classifier = MeanMapClassifier(kernel="linear", **options)
-        proportions = {0: {"a": 1}, 1: {"b": 1}}
-        return classifier.fit(
-            [[1], [2], [3], ["4+"]], bags=[0, 0, 1, 1], proportions=proportions
-        ).report_
+        rows, proportions = list(zip(cells, range(4), strict=True)), {0: {"a": 1}, 1: {"b": 1}}
+        return classifier.fit(rows, bags=[0, 0, 1, 1], proportions=proportions).report_
 
-    assert report()["columns"] == {"0": "category"}
-    assert "row 4 holds '4+'" in str(report()["warnings"])
+    assert report()["columns"]["0"] == "category"
+    assert f"holds {held}, but was read as categories, as {named}" in str(report()["warnings"])
     assert "mixed_column" not in str(report(columns={0: "category"})["warnings"])
 
 
