@@ -60,10 +60,10 @@ def test_a_stray_word_among_numbers_is_refused_unless_the_kind_is_stated():
 def test_many_other_cells_among_numbers_or_dates_make_categories_with_a_warning(cells, held, named):
     def report(**options):
         classifier = MeanMapClassifier(kernel="linear", **options)
-        rows, proportions = list(zip(cells, range(4), strict=True)), {0: {"a": 1}, 1: {"b": 1}}
+        rows, proportions = [[cell] for cell in cells], {0: {"a": 1}, 1: {"b": 1}}
         return classifier.fit(rows, bags=[0, 0, 1, 1], proportions=proportions).report_
 
-    assert report()["columns"]["0"] == "category"
+    assert report()["columns"] == {"0": "category"}
     assert f"holds {held}, but was read as categories, as {named}" in str(report()["warnings"])
     assert "mixed_column" not in str(report(columns={0: "category"})["warnings"])
 
