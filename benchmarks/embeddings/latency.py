@@ -37,11 +37,11 @@ def latency(setup: running.Setup) -> None:
 
         one_row()
         tasks = {
-            "nothing is embedded": partial(time.sleep, 5),
             "200 pictures are fitted": partial(client.fit, "pictures"),
             "a helper starts": partial(client.predict, "pictures", files[:1]),
             "one picture is predicted": partial(client.predict, "pictures", files[1:2]),
             "100 pictures are predicted": partial(client.predict, "pictures", files[-100:]),
+            "nothing is embedded": partial(time.sleep, 5),  # last, or the worker is still starting
         }
         results = []
         for name, task in tasks.items():
