@@ -19,6 +19,9 @@ import numpy as np
 import polars as pl
 
 from meanmap import Client, MeanMapClassifier
+from meanmap.app.services.key_cache import digest
+from meanmap.app.store import keys
+from meanmap.app.store.database import Database
 from tests.support import mail, postgres
 from tests.support.api import QUICK
 from tests.support.data import counts_by, mail_rows
@@ -56,7 +59,9 @@ MODELS = {
     "mail": (messages, [{}]),
     "vectors": (vectors, [{}]),
     "counted": (mail_rows, [{}]),
+    "corrected": (mail_rows, [{}]),
 }
+FEEDBACK = [{"links": 9, "sender": "known"}]
 
 
 def large_model(path):
@@ -89,6 +94,14 @@ def exported(client, model, version, new, folder):
     )
 
 
+def add_keys(url):
+    """Each one's secret is its name, so that the fixtures need keep none."""
+    with closing(Database(url)) as database, database.writing() as session:
+        keys.add(session, "operator", digest(b"operator"), "admin", ["*"])
+        keys.add(session, "filter", digest(b"filter"), "predict", ["co*"])
+        keys.revoke(keys.add(session, "former", digest(b"former"), "admin", ["*"]))
+
+
 def fill(url, folder):
     expected = []
     with serving(url) as (api, _), Client(str(api.http.base_url)) as client:
@@ -107,6 +120,10 @@ def fill(url, folder):
                 report = counts_by(bags[1]["rows"], 8, "sender")
                 options = {"labels": ["spam", "ham"], "noise": 0.5, "bag": "inbox"}
                 client.upload_aggregate(model, "report", report, "sender", **options)
+            if model == "corrected":
+                client.set_proportions(model, "inbox", {"spam": "5..50%"}, rest="ham")
+                client.upload(model, "checks", rows(10, 1, 3), {"spam": 1}, role="check")
+                client.feedback(model, FEEDBACK, "ham")
             for options in fits:
                 version = client.fit(model, target="inbox", **options)["version"]
                 expected.append(exported(client, model, version, rows(4, 0.5, 9), folder))
@@ -118,6 +135,7 @@ def fill(url, folder):
     with serving(url, "--no-worker") as (api, _):  # model `spam` is left with a fit in the queue
         api.upload(20)
         api.request_fit(**QUICK)
+    add_keys(url)
     (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 
 

@@ -12,7 +12,7 @@ from meanmap.app.store import aggregates, blobs, chunks, models, schema, version
 from meanmap.app.store.database import Database
 from meanmap.app.store.tables import Base, Chunk, ChunkOverflow, Version, VersionOverflow
 from meanmap.core.model.file.schema import FORMAT
-from tests.support.api import ok
+from tests.support.api import assert_problem, ok
 from tests.support.processes import eventually, started
 
 FORMATS = Path(__file__).parents[2] / "formats"
@@ -22,6 +22,12 @@ CASES = [
     *((folder, way) for folder in FILES for way in ("as it is", "copied to Postgres")),
     *((folder, way) for folder in DUMPS for way in ("as it is", "with values too long")),
 ]
+KNOWN = {"rows": [{"links": 9, "sender": "known"}]}  # the feedback of the model `corrected`
+
+
+def of_format(number):
+    folders = FORMATS / str(number), FORMATS / f"{number}-postgres"
+    return pytest.mark.parametrize("case", [(folder, "as it is") for folder in folders])
 
 
 @pytest.fixture(params=CASES, ids=lambda case: f"{case[0].name} {case[1]}")
@@ -55,6 +61,12 @@ def database_url(case, request, tmp_path, monkeypatch):
                 for row in source.execute(sa.select(table)).mappings():
                     copy.execute(sa.insert(table), dict(row))
     return url
+
+
+@pytest.fixture
+def api(api):
+    api.http.headers["Authorization"] = "Bearer operator"
+    return api
 
 
 def test_today_s_formats_have_fixtures():
@@ -105,7 +117,7 @@ def test_stored_rows_fit_to_the_same_mean_map(api, folder, work):
             )
 
 
-@pytest.mark.parametrize("case", [(FORMATS / name, "as it is") for name in ("2", "2-postgres")])
+@of_format(2)
 def test_a_stored_aggregate_is_read_whole(api, database):
     number = ok(api.http.post("/models/counted/fit"))["version"]
     with database.reading() as session:
@@ -115,7 +127,7 @@ def test_a_stored_aggregate_is_read_whole(api, database):
     assert dict(zip(report.labels, report.lower.sum(axis=0), strict=True)) == {"spam": 8, "ham": 32}
 
 
-@pytest.mark.parametrize("case", [(FORMATS / name, "as it is") for name in ("2", "2-postgres")])
+@of_format(2)
 def test_stored_sums_of_traffic_are_added_to(api):
     def row_count():
         return ok(api.http.get("/models/large/drift"))["row_count"]
@@ -127,7 +139,26 @@ def test_stored_sums_of_traffic_are_added_to(api):
     eventually(lambda: row_count() == before + 100, 20)
 
 
-@pytest.mark.parametrize("case", [(FORMATS / name, "as it is") for name in ("1", "1-postgres")])
+@of_format(2)
+def test_stored_ranges_roles_and_feedback_are_kept(api):
+    bags = {bag["name"]: bag for bag in ok(api.http.get("/models/corrected/bags"))["items"]}
+    assert bags["inbox"]["proportions"]["spam"] == [0.05, 0.5]
+    assert sorted(bag["role"] for bag in bags.values()) == ["check", "feedback", "train", "train"]
+    assert ok(api.http.post("/feedback/forget?model=corrected", json=KNOWN))["forgotten"] == 1
+
+
+@of_format(2)
+def test_stored_keys_allow_what_they_did(api):
+    def asks(key, model):
+        headers = {"Authorization": f"Bearer {key}"}
+        return api.http.post(f"/predict?model={model}", json=KNOWN, headers=headers)
+
+    ok(asks("filter", "corrected"))
+    assert_problem(asks("filter", "mail"), 403, "model_not_allowed")
+    assert asks("former", "corrected").status_code == 401
+
+
+@of_format(1)
 def test_stored_bags_are_to_learn_from_and_take_feedback(api, folder):
     for case in json.loads((folder / "expected.json").read_text()):
         query = {"model": case["model"], "label": "spam"}
