@@ -31,7 +31,8 @@ def fit_scale_and_shifts(
 
     def likeliest(lowest: float, highest: float) -> tuple[float, Floats]:
         start = np.eye(1 + len(scores))[0] * np.clip(1, lowest, highest)
-        limits = [(lowest, highest), *[(-20, 20)] * len(scores)]
+        # With bounds on the shifts too, the first step would leap to them, where the loss is flat.
+        limits = [(lowest, highest), *[(None, None)] * len(scores)]
         found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=limits, tol=1e-7).x
         return float(found[0]), found[1:]
 

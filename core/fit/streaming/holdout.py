@@ -62,7 +62,8 @@ class Holdout:
 
         baseline = objective(unit * np.append(np.zeros(count), of_prior))[0]
         start = unit * np.append(np.full(count, 1 / max(count, 1)), of_prior)
-        limits = [(0, MAX_WEIGHT * unit)] * count + [(-30 * unit, 30 * unit)] * len(of_prior)
+        # Bounds on the shifts would trap the first step, as in calibration.py.
+        limits = [(0, MAX_WEIGHT * unit)] * count + [(None, None)] * len(of_prior)
         options = {"gtol": 0.05, "ftol": 0.02 / max(abs(baseline), 1), "maxfun": 50}
         found = minimize(
             objective, start, jac=True, method="L-BFGS-B", bounds=limits, options=options
