@@ -9,6 +9,7 @@ from threading import Timer
 import numpy as np
 import polars as pl
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
 from benchmarks import running
@@ -112,7 +113,9 @@ def _with_labels(count: int) -> float:
         codes = part["place"].str.slice(1).cast(int).to_numpy()[:, None]
         return np.hstack([part.drop("place").to_numpy(), encode(codes)], dtype="f")
 
-    encoder = TargetEncoder(target_type="binary")
-    trees = HistGradientBoostingClassifier(learning_rate=0.3, max_iter=100, early_stopping=False)
+    encoder = TargetEncoder(target_type="binary", cv=KFold())
+    trees = HistGradientBoostingClassifier(
+        learning_rate=0.3, max_iter=100, early_stopping=False, random_state=0
+    )
     trees.fit(matrix(rows, lambda codes: encoder.fit_transform(codes, labels)), labels)
     return _error(trees.predict_proba(matrix(TEST_ROWS, encoder.transform))[:, 1])
